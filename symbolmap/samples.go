@@ -1,0 +1,170 @@
+package symbolmap
+
+import (
+	"encoding/binary"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Samples is a sample profile: a forest of inline trees.
+type Samples struct {
+	// Probes says that offsets are pseudo-probe ids, not lines.
+	Probes bool
+	// Contexts says that each root is a function in one calling context, which may have no callers.
+	Contexts bool
+	// FlowSensitive says that discriminators hold all the bits of a flow-sensitive build.
+	FlowSensitive bool
+	// Partial says that a function with no samples is unknown, not cold.
+	Partial bool
+	// PreInlined says that inlining was decided ahead of the compiler: see [ShouldBeInlined].
+	PreInlined bool
+
+	roots  map[string]Root
+	listed map[string]struct{}
+}
+
+// Frame is a call site in a calling context.
+type Frame struct {
+	Name string
+	At   Position
+}
+
+// Root is the top of an inline tree.
+type Root struct {
+	// Callers is the calling context, outermost first. It must not be changed.
+	Callers []Frame
+	*Symbol
+}
+
+// Len returns the number of roots.
+func (s *Samples) Len() int { return len(s.roots) }
+
+// Root returns the function of that name in the given calling context, outermost caller first,
+// and creates it if there is none.
+func (s *Samples) Root(name string, callers ...Frame) *Symbol {
+	key := rootKey(name, callers)
+	root, found := s.roots[key]
+	if !found {
+		if s.roots == nil {
+			s.roots = map[string]Root{}
+		}
+		root = Root{slices.Clone(callers), &Symbol{name: name}}
+		s.roots[key] = root
+	}
+	return root.Symbol
+}
+
+// Find returns the function of that name in the given calling context, or nil.
+func (s *Samples) Find(name string, callers ...Frame) *Symbol {
+	return s.roots[rootKey(name, callers)].Symbol
+}
+
+// rootKey is unique, as valid names hold no NUL, and sorts as LLVM sorts contexts.
+func rootKey(name string, callers []Frame) string {
+	if len(callers) == 0 {
+		return name
+	}
+	key := make([]byte, 0, 256)
+	for _, caller := range callers {
+		key = append(append(key, caller.Name...), 0)
+		key = binary.BigEndian.AppendUint64(key, caller.At.key())
+	}
+	return string(append(key, name...))
+}
+
+// Roots yields the roots by name; with contexts, by each frame's name and position from the outermost.
+// Roots that are added on the way are not yielded.
+func (s *Samples) Roots() iter.Seq[Root] {
+	return func(yield func(Root) bool) {
+		for _, key := range slices.Sorted(maps.Keys(s.roots)) {
+			if root, found := s.roots[key]; found && !yield(root) {
+				return
+			}
+		}
+	}
+}
+
+// Delete removes the roots for which drop returns true. It asks in no fixed order.
+func (s *Samples) Delete(drop func(Root) bool) {
+	maps.DeleteFunc(s.roots, func(_ string, root Root) bool { return drop(root) })
+}
+
+// List adds a function to the symbol list: those that the profiled binary held.
+// A compiler takes a listed function with no samples for cold, and an unlisted one for new.
+func (s *Samples) List(name string) {
+	if s.listed == nil {
+		s.listed = map[string]struct{}{}
+	}
+	s.listed[name] = struct{}{}
+}
+
+// Listed returns the symbol list, sorted.
+func (s *Samples) Listed() []string { return slices.Sorted(maps.Keys(s.listed)) }
+
+// Unlist removes the names for which drop returns true from the symbol list.
+func (s *Samples) Unlist(drop func(name string) bool) {
+	maps.DeleteFunc(s.listed, func(name string, _ struct{}) bool { return drop(name) })
+}
+
+// Rename replaces every name: of symbols, callers, call targets and in the symbol list.
+// What then has the same name is merged.
+func (s *Samples) Rename(rename func(name string) string) {
+	roots, listed := s.roots, s.listed
+	s.roots, s.listed = nil, nil
+	for _, root := range roots {
+		for i := range root.Callers {
+			root.Callers[i].Name = rename(root.Callers[i].Name)
+		}
+		root.rename(rename)
+		s.Root(root.name, root.Callers...).Merge(root.Symbol)
+	}
+	for name := range listed {
+		s.List(rename(name))
+	}
+}
+
+func (s *Samples) mixes(other *Samples) error {
+	switch {
+	case s.Len() == 0 || other.Len() == 0:
+		return nil
+	case s.Probes != other.Probes:
+		return errors.New("one profile is probe-based and the other line-based; merge only profiles of builds that agree on -fpseudo-probe-for-profiling")
+	case s.Contexts != other.Contexts:
+		return errors.New("one profile has calling contexts and the other has none; convert the one with contexts with --step nest or --step flatten first")
+	}
+	return nil
+}
+
+func (s *Samples) merge(other *Samples) {
+	for name := range other.listed {
+		s.List(name)
+	}
+	s.FlowSensitive = s.FlowSensitive || other.FlowSensitive
+	s.Partial = s.Partial || other.Partial
+	s.PreInlined = s.PreInlined || other.PreInlined
+	if other.Len() == 0 {
+		return
+	}
+	if s.Len() == 0 {
+		s.Probes, s.Contexts, s.roots = other.Probes, other.Contexts, other.roots
+		return
+	}
+	for key, root := range other.roots {
+		if ours, found := s.roots[key]; found {
+			ours.Merge(root.Symbol)
+		} else {
+			s.roots[key] = root
+		}
+	}
+}
+
+func (s *Samples) scale(scale func(uint64) uint64) {
+	for _, root := range s.roots {
+		root.scale(scale)
+	}
+}
+
+func validName(name string) bool { return name != "" && strings.IndexByte(name, 0) < 0 }

@@ -1,0 +1,157 @@
+package symbolmap
+
+import (
+	"fmt"
+	"math"
+)
+
+// MaxDepth is the deepest that symbols may be inlined in a valid map.
+const MaxDepth = 10000
+
+func (s *Samples) settle(losses *Losses) {
+	s.nameGUIDs()
+	for _, root := range s.roots {
+		root.settle(losses)
+	}
+}
+
+// nameGUIDs lets a profile with hashed names add up with one that has the names.
+func (s *Samples) nameGUIDs() {
+	var hashed, plain bool
+	s.eachName(func(name string) {
+		isGUID := IsGUID(name)
+		hashed, plain = hashed || isGUID, plain || !isGUID
+	})
+	if !hashed || !plain {
+		return
+	}
+	seen, names := map[string]bool{}, map[string]string{}
+	s.eachName(func(name string) {
+		if !seen[name] && !IsGUID(name) {
+			seen[name] = true
+			names[NameOfGUID(GUID(name))] = name
+		}
+	})
+	s.Rename(func(name string) string {
+		if known, found := names[name]; found {
+			return known
+		}
+		return name
+	})
+}
+
+func (s *Samples) eachName(visit func(string)) {
+	for _, root := range s.roots {
+		for _, caller := range root.Callers {
+			visit(caller.Name)
+		}
+		root.eachName(visit)
+	}
+}
+
+func (s *Symbol) eachName(visit func(string)) {
+	for ; s != nil; s = s.rival {
+		visit(s.name)
+		for _, target := range s.targets {
+			visit(target.Name)
+		}
+		for _, callee := range s.inlined {
+			callee.symbol.eachName(visit)
+		}
+	}
+}
+
+// settle returns the weight that it dropped, which the callers' totals must lose too.
+func (s *Symbol) settle(losses *Losses) (dropped uint64) {
+	if s.rival != nil {
+		dropped = s.keepHeaviest(losses)
+	}
+	for _, callee := range s.inlined {
+		lost := callee.symbol.settle(losses)
+		s.Total -= min(s.Total, lost)
+		dropped = Add(dropped, lost)
+	}
+	saturated := s.Total == math.MaxUint64 || s.Head == math.MaxUint64
+	for _, c := range s.counts {
+		saturated = saturated || c.n == math.MaxUint64
+	}
+	if saturated {
+		losses.Saturated = append(losses.Saturated, s.name)
+	}
+	return dropped
+}
+
+// keepHeaviest replaces s by its heaviest version. One without a checksum contradicts none, and is added.
+func (s *Symbol) keepHeaviest(losses *Losses) (dropped uint64) {
+	first := *s
+	var heaviest, unchecked *Symbol
+	for version := &first; version != nil; version = version.rival {
+		switch {
+		case version.Checksum == 0:
+			unchecked = version
+		case heaviest == nil:
+			heaviest = version
+		default:
+			losses.Checksums = append(losses.Checksums, s.name)
+			dropped = Add(dropped, min(version.Total, heaviest.Total))
+			if version.Total > heaviest.Total || version.Total == heaviest.Total && version.Checksum > heaviest.Checksum {
+				heaviest = version
+			}
+		}
+	}
+	if heaviest == nil {
+		heaviest, unchecked = unchecked, nil
+	}
+	*s = *heaviest
+	s.rival = nil
+	if unchecked != nil {
+		s.add(unchecked)
+	}
+	return dropped
+}
+
+func (s *Samples) validate() error {
+	for _, root := range s.roots {
+		if len(root.Callers) > 0 && !s.Contexts {
+			return fmt.Errorf("function %q has callers, but the profile is not marked as having contexts", root.name)
+		}
+		for _, caller := range root.Callers {
+			if !validName(caller.Name) {
+				return invalidName(caller.Name)
+			}
+		}
+		if err := root.validate(0); err != nil {
+			return err
+		}
+	}
+	for name := range s.listed {
+		if !validName(name) {
+			return invalidName(name)
+		}
+	}
+	return nil
+}
+
+func (s *Symbol) validate(depth int) error {
+	if !validName(s.name) {
+		return invalidName(s.name)
+	}
+	if depth > MaxDepth {
+		return fmt.Errorf("function %q is inlined more than %d deep", s.name, MaxDepth)
+	}
+	for _, target := range s.targets {
+		if !validName(target.Name) {
+			return invalidName(target.Name)
+		}
+	}
+	for _, callee := range s.inlined {
+		if err := callee.symbol.validate(depth + 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func invalidName(name string) error {
+	return fmt.Errorf("the function name %q is empty or holds a NUL byte", name)
+}

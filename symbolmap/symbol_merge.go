@@ -1,0 +1,138 @@
+package symbolmap
+
+import "slices"
+
+// Merge adds the totals, counts, call targets and inlined symbols of other to s, whatever its name,
+// and joins their attributes. It takes over other's storage, so other must not be used again.
+// Counts under different checksums are never added: they stay apart until [Map.Settle].
+func (s *Symbol) Merge(other *Symbol) {
+	if s.blank() {
+		name := s.name
+		*s = *other
+		for version := s; version != nil; version = version.rival {
+			version.name = name
+		}
+		return
+	}
+	for other != nil {
+		next := other.rival
+		other.name, other.rival = s.name, nil
+		version := s
+		for version.Checksum != other.Checksum && version.rival != nil {
+			version = version.rival
+		}
+		if version.Checksum == other.Checksum {
+			version.add(other)
+		} else {
+			version.rival = other
+		}
+		other = next
+	}
+}
+
+func (s *Symbol) blank() bool {
+	return s.Total|s.Head|s.Checksum == 0 && s.Attributes == 0 &&
+		len(s.counts)+len(s.inlined) == 0 && s.rival == nil
+}
+
+func (s *Symbol) add(other *Symbol) {
+	s.Total = Add(s.Total, other.Total)
+	s.Head = Add(s.Head, other.Head)
+	s.Attributes |= other.Attributes
+	s.counts = mergeSorted(s.counts, other.counts, compareCounts, func(a *count, b count) { a.n = Add(a.n, b.n) })
+	s.targets = mergeSorted(s.targets, other.targets, compareTargets, func(a *Target, b Target) { a.Count = Add(a.Count, b.Count) })
+	s.inlined = mergeSorted(s.inlined, other.inlined, compareInlinees, func(a *inlinee, b inlinee) { a.symbol.Merge(b.symbol) })
+}
+
+// Clone returns a copy of s and of all that is inlined in it.
+func (s *Symbol) Clone() *Symbol {
+	clone := *s
+	clone.counts = slices.Clone(s.counts)
+	clone.targets = slices.Clone(s.targets)
+	clone.inlined = slices.Clone(s.inlined)
+	for i := range clone.inlined {
+		clone.inlined[i].symbol = clone.inlined[i].symbol.Clone()
+	}
+	if s.rival != nil {
+		clone.rival = s.rival.Clone()
+	}
+	return &clone
+}
+
+// mergeSorted merges b into a. Profiles of one program mostly have the same keys, so it works in
+// place and allocates only for keys that a lacks.
+func mergeSorted[T any](a, b []T, compare func(T, T) int, add func(*T, T)) []T {
+	if len(a) == 0 {
+		return b
+	}
+	missing, i := b[:0], 0
+	for _, item := range b {
+		order := 1
+		for ; i < len(a); i++ {
+			if order = compare(a[i], item); order >= 0 {
+				break
+			}
+		}
+		if order == 0 {
+			add(&a[i], item)
+			i++
+		} else {
+			missing = append(missing, item)
+		}
+	}
+	last := len(a) - 1
+	a = append(a, missing...)
+	for to, from := len(a)-1, len(missing)-1; from >= 0; to-- {
+		if last >= 0 && compare(a[last], missing[from]) > 0 {
+			a[to] = a[last]
+			last--
+		} else {
+			a[to] = missing[from]
+			from--
+		}
+	}
+	return a
+}
+
+// sortAndCombine sorts items and adds up those that compare equal.
+func sortAndCombine[T any](items []T, compare func(T, T) int, add func(*T, T)) []T {
+	slices.SortFunc(items, compare)
+	combined := items[:0]
+	for _, item := range items {
+		if last := len(combined) - 1; last >= 0 && compare(combined[last], item) == 0 {
+			add(&combined[last], item)
+		} else {
+			combined = append(combined, item)
+		}
+	}
+	return combined
+}
+
+func (s *Symbol) scale(scale func(uint64) uint64) {
+	for ; s != nil; s = s.rival {
+		s.Total, s.Head = scale(s.Total), scale(s.Head)
+		for i := range s.counts {
+			s.counts[i].n = scale(s.counts[i].n)
+		}
+		for i := range s.targets {
+			s.targets[i].Count = scale(s.targets[i].Count)
+		}
+		for _, callee := range s.inlined {
+			callee.symbol.scale(scale)
+		}
+	}
+}
+
+func (s *Symbol) rename(rename func(string) string) {
+	for ; s != nil; s = s.rival {
+		s.name = rename(s.name)
+		for i := range s.targets {
+			s.targets[i].Name = rename(s.targets[i].Name)
+		}
+		for _, callee := range s.inlined {
+			callee.symbol.rename(rename)
+		}
+		s.targets = sortAndCombine(s.targets, compareTargets, func(a *Target, b Target) { a.Count = Add(a.Count, b.Count) })
+		s.inlined = sortAndCombine(s.inlined, compareInlinees, func(a *inlinee, b inlinee) { a.symbol.Merge(b.symbol) })
+	}
+}
