@@ -1,0 +1,45 @@
+// Package fileio writes files whole or not at all, maps them into memory, and words the errors of both.
+package fileio
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// Cause strips the operation and the path from a file error, as the caller names the file, and adds the next step.
+func Cause(err error) error {
+	var pathError *fs.PathError
+	var linkError *os.LinkError
+	if errors.As(err, &pathError) {
+		err = pathError.Err
+	} else if errors.As(err, &linkError) {
+		err = linkError.Err
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%w; check the path", err)
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return fmt.Errorf("%w; check the rights to the file and its folder", err)
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		return fmt.Errorf("%w; make room or write elsewhere", err)
+	case errors.Is(err, syscall.EPIPE):
+		return fmt.Errorf("%w; the program that reads it ended early", err)
+	}
+	return err
+}
+
+// CountingReader counts the bytes that pass.
+type CountingReader struct {
+	io.Reader
+	Count uint64
+}
+
+func (r *CountingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.Count += uint64(n)
+	return n, err
+}

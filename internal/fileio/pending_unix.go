@@ -1,0 +1,14 @@
+//go:build !windows
+
+package fileio
+
+import (
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+func newPending(path string) (*renameio.PendingFile, error) {
+	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+}

@@ -1,0 +1,135 @@
+// Package textio reads text as people save it, and makes text from files safe to show.
+package textio
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxLine is the length of the longest line that is read.
+const MaxLine = 64 << 20
+
+// Scanner reads lines of UTF-8 or UTF-16, with or without a byte-order mark, that end in LF, CRLF or CR.
+type Scanner struct {
+	lines  *bufio.Scanner
+	number int
+}
+
+// NewScanner returns a scanner over r.
+func NewScanner(r io.Reader) *Scanner {
+	lines := bufio.NewScanner(decode(r))
+	lines.Buffer(make([]byte, 64<<10), MaxLine)
+	lines.Split(splitLines)
+	return &Scanner{lines: lines}
+}
+
+// Scan moves to the next line that is not blank.
+func (s *Scanner) Scan() bool {
+	for s.ScanAny() {
+		if len(s.Line()) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// ScanAny moves to the next line, blank or not.
+func (s *Scanner) ScanAny() bool {
+	s.number++
+	return s.lines.Scan()
+}
+
+// Line returns the line without trailing white space. It is valid until the next scan.
+func (s *Scanner) Line() []byte {
+	// A mark in the middle comes from files joined with cat.
+	line := bytes.TrimPrefix(s.lines.Bytes(), utf8Mark)
+	for n := len(line); n > 0 && (line[n-1] == ' ' || line[n-1] == '\t'); n-- {
+		line = line[:n-1]
+	}
+	return line
+}
+
+// Err returns the error that ended scanning, if any.
+func (s *Scanner) Err() error {
+	err := s.lines.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		return s.Errorf("it is longer than the limit of %d MiB", MaxLine>>20)
+	}
+	return err
+}
+
+// Errorf returns an error that names the current line.
+func (s *Scanner) Errorf(format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", s.number, fmt.Errorf(format, args...))
+}
+
+// FirstLines returns the lines at the start of a file that are neither blank nor comments with #, for detecting
+// its format. The last may be cut short. It returns nothing for binary data.
+func FirstLines(head []byte, limit int) []string {
+	var lines []string
+	for s := NewScanner(bytes.NewReader(head)); len(lines) < limit && s.Scan(); {
+		line := s.Line()
+		if bytes.IndexByte(line, 0) >= 0 {
+			return nil
+		}
+		if !bytes.HasPrefix(bytes.TrimLeft(line, " \t"), []byte("#")) {
+			lines = append(lines, string(line))
+		}
+	}
+	return lines
+}
+
+var utf8Mark = []byte("\xef\xbb\xbf")
+
+func decode(r io.Reader) io.Reader {
+	buffered := bufio.NewReader(r)
+	start, _ := buffered.Peek(4)
+	if len(start) < 4 {
+		start = append(bytes.Clone(start), 1, 1, 1, 1)
+	}
+	var order unicode.Endianness
+	switch {
+	case start[0] == 0xff && start[1] == 0xfe, start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0:
+		order = unicode.LittleEndian
+	case start[0] == 0xfe && start[1] == 0xff, start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0:
+		order = unicode.BigEndian
+	default:
+		return buffered
+	}
+	return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
+}
+
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	// Search in steps, so that a file with one kind of ending is not searched to its end for the other.
+	const step = 256
+	for start := 0; start < len(data); start += step {
+		part := data[start:min(start+step, len(data))]
+		feed := bytes.IndexByte(part, '\n')
+		if feed >= 0 {
+			part = part[:feed]
+		}
+		if i := bytes.IndexByte(part, '\r'); i >= 0 {
+			end := start + i
+			switch {
+			case end+1 < len(data) && data[end+1] == '\n':
+				return end + 2, data[:end], nil
+			case end+1 < len(data) || atEOF:
+				return end + 1, data[:end], nil
+			}
+			return 0, nil, nil
+		}
+		if feed >= 0 {
+			return start + feed + 1, data[:start+feed], nil
+		}
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
