@@ -1,0 +1,13 @@
+package converters
+
+import (
+	"github.com/profconv/profconv/converters/internal/symbolize"
+	"github.com/profconv/profconv/plugins"
+)
+
+// Builtin returns the steps that come with profconv.
+func Builtin() []plugins.Plugin {
+	return []plugins.Plugin{
+		symbolize.Plugin(),
+	}
+}

@@ -1,0 +1,209 @@
+package converters
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/inflate"
+	"github.com/profconv/profconv/plugins"
+)
+
+// expandInputs replaces folders by the files in them, at any depth.
+func (r *run) expandInputs() ([]Input, error) {
+	var files []Input
+	output, _ := os.Stat(r.Output) // nil if there is none yet
+	for _, input := range r.Inputs {
+		input.Weight = max(input.Weight, 1)
+		if input.Path == "-" && slices.ContainsFunc(files, func(f Input) bool { return f.Path == "-" }) {
+			return nil, plugins.Usagef("standard input can be read only once")
+		}
+		if info, err := os.Stat(input.Path); input.Path == "-" || err != nil || !info.IsDir() {
+			files = append(files, input)
+			continue
+		}
+		before := len(files)
+		// The separator makes the walk follow a link to a folder.
+		err := filepath.WalkDir(input.Path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return fmt.Errorf("%s: %w", path, fileio.Cause(err))
+			case entry.IsDir() && isThreadedRecording(path):
+				files = append(files, Input{filepath.Join(path, "data"), input.Weight})
+				return fs.SkipDir
+			case entry.IsDir() || fileio.IsUnfinished(path, r.Output):
+				return nil
+			}
+			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() && !os.SameFile(info, output) {
+				files = append(files, Input{path, input.Weight})
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(files) == before {
+			r.env(nil, "").Warnf("empty-input", 1, "the folder %s holds no files", input.Path)
+		}
+	}
+	return files, nil
+}
+
+// isThreadedRecording recognises the folder of perf record --threads, whose reader finds data.N from data.
+func isThreadedRecording(folder string) bool {
+	if _, err := os.Stat(filepath.Join(folder, "data.0")); err != nil {
+		return false
+	}
+	f, err := os.Open(filepath.Join(folder, "data"))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	magic, _ := bufio.NewReader(f).Peek(8)
+	return strings.HasPrefix(string(magic), "PERFILE") || strings.HasSuffix(string(magic), "ELIFREP")
+}
+
+// peek prepares an input and returns its first bytes, which are valid until buffer is used again.
+// A regular file is closed again, so any number of inputs fits a small limit of open files.
+func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
+	input := plugins.Input{Name: file.Path, Weight: file.Weight}
+	if file.Path == "-" {
+		input.Name = "standard input"
+		if r.Stdin == nil {
+			r.Stdin = os.Stdin
+		}
+		return peekStream(input, io.NopCloser(r.Stdin))
+	}
+	open := func() (io.ReadCloser, error) {
+		f, err := os.Open(file.Path)
+		if err != nil {
+			return nil, fileio.Cause(err)
+		}
+		return f, nil
+	}
+	f, err := open()
+	if err != nil {
+		return input, nil, err
+	}
+	info, err := f.(*os.File).Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return peekStream(input, f)
+	}
+	defer f.Close()
+	head, err := readHead(f, buffer)
+	if err != nil || !isCompressed(head) {
+		input.Path, input.Size, input.Open = file.Path, info.Size(), open
+		return input, head, err
+	}
+	input.Open = func() (io.ReadCloser, error) {
+		f, err := open()
+		if err != nil {
+			return nil, err
+		}
+		return decompress(bufio.NewReader(f), f)
+	}
+	inner, err := input.Open()
+	if err != nil {
+		return input, nil, err
+	}
+	defer inner.Close()
+	head, err = readHead(inner, buffer)
+	return input, head, err
+}
+
+func peekStream(input plugins.Input, source io.ReadCloser) (plugins.Input, []byte, error) {
+	stream, err := decompress(bufio.NewReader(source), source)
+	if err != nil {
+		return input, nil, err
+	}
+	head, err := readHead(stream, make([]byte, plugins.HeadSize))
+	opened := false
+	input.Open = func() (io.ReadCloser, error) {
+		if opened {
+			return nil, errors.New("a stream can be read only once; save it to a file first")
+		}
+		opened = true
+		return readCloser{io.MultiReader(bytes.NewReader(head), stream), stream.Close}, nil
+	}
+	return input, head, err
+}
+
+// readHead does not use io.ReadFull, which would hide that compressed data ends early.
+func readHead(r io.Reader, buffer []byte) ([]byte, error) {
+	size := 0
+	for size < len(buffer) {
+		n, err := r.Read(buffer[size:])
+		size += n
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, fileio.Cause(err)
+		}
+	}
+	return buffer[:size], nil
+}
+
+var gzipMagic, zstdMagic = []byte("\x1f\x8b\x08"), []byte("\x28\xb5\x2f\xfd")
+
+func isCompressed(head []byte) bool {
+	return bytes.HasPrefix(head, gzipMagic) || bytes.HasPrefix(head, zstdMagic)
+}
+
+func decompress(r *bufio.Reader, source io.Closer) (io.ReadCloser, error) {
+	head, _ := r.Peek(len(zstdMagic))
+	if !isCompressed(head) {
+		return readCloser{r, source.Close}, nil
+	}
+	guard := &inflation{packed: fileio.CountingReader{Reader: r}}
+	var err error
+	if bytes.HasPrefix(head, gzipMagic) {
+		guard.plain, err = gzip.NewReader(&guard.packed)
+	} else {
+		guard.plain, err = inflate.NewZstdReader(&guard.packed)
+	}
+	if err != nil {
+		source.Close()
+		return nil, damagedCompression(err)
+	}
+	return readCloser{guard, func() error { guard.plain.Close(); return source.Close() }}, nil
+}
+
+// inflation refuses a stream that grows beyond what real files do, and explains the decoder's errors.
+type inflation struct {
+	packed fileio.CountingReader
+	plain  io.ReadCloser
+	size   uint64
+}
+
+func (i *inflation) Read(p []byte) (int, error) {
+	n, err := i.plain.Read(p)
+	if i.size += uint64(n); i.size > inflate.Limit(i.packed.Count) {
+		return 0, fmt.Errorf("its first %d bytes inflate beyond the limit of %d; decompress it yourself if it is sound", i.packed.Count, inflate.Limit(i.packed.Count))
+	}
+	if err != nil && err != io.EOF {
+		err = damagedCompression(err)
+	}
+	return n, err
+}
+
+func damagedCompression(err error) error {
+	return fmt.Errorf("its compression is damaged or cut short (%v); copy the file again", err)
+}
+
+type readCloser struct {
+	io.Reader
+	close func() error
+}
+
+func (r readCloser) Close() error { return r.close() }

@@ -1,0 +1,96 @@
+package converters
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// log gathers the messages of plugins into a result that does not depend on the timing of threads.
+type log struct {
+	Result
+	progress func(stage string, done, total uint64)
+	lock     sync.Mutex
+	noted    map[string]bool
+}
+
+func (l *log) record(stage string, m plugins.Message) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	switch m.Kind {
+	case plugins.NoteMessage:
+		if l.noted == nil {
+			l.noted = map[string]bool{}
+		}
+		if !l.noted[m.Text] {
+			l.noted[m.Text] = true
+			l.Notes = append(l.Notes, m.Text)
+		}
+	case plugins.WarningMessage:
+		l.warn(Warning{m.Key, m.Count, m.Text})
+	case plugins.DamagedMessage:
+		l.Skipped = append(l.Skipped, Skip{m.Key, m.Text})
+		l.warn(Warning{"damaged-input", 1, "an input that cannot be read is left out"})
+	case plugins.TallyMessage:
+		i := slices.IndexFunc(l.Tallies, func(t Tally) bool { return t.Unit == m.Key })
+		if i < 0 {
+			i, l.Tallies = len(l.Tallies), append(l.Tallies, Tally{Unit: m.Key, Outcomes: map[string]uint64{}})
+		}
+		tally := &l.Tallies[i]
+		tally.Total = symbolmap.Add(tally.Total, m.Count)
+		tally.Outcomes[m.Text] = symbolmap.Add(tally.Outcomes[m.Text], m.Count)
+	case plugins.ProgressMessage:
+		if l.progress != nil {
+			l.progress(stage, m.Count, m.Total)
+		}
+	}
+}
+
+func (l *log) warn(w Warning) {
+	if i := slices.IndexFunc(l.Warnings, func(old Warning) bool { return old.Code == w.Code }); i >= 0 {
+		l.Warnings[i] = Warning{w.Code, symbolmap.Add(l.Warnings[i].Count, w.Count), min(l.Warnings[i].Text, w.Text)}
+	} else {
+		l.Warnings = append(l.Warnings, w)
+	}
+}
+
+func (l *log) skipEmpty(name string) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.Skipped = append(l.Skipped, Skip{name, "it is empty"})
+	l.warn(Warning{"empty-input", 1, name + " is empty and is left out; a process that is killed leaves such a file"})
+}
+
+func (l *log) warned(code string) bool {
+	return slices.ContainsFunc(l.result().Warnings, func(w Warning) bool { return w.Code == code })
+}
+
+// sortNotes orders the notes so far. Those of readers come from many threads; those of steps are in order.
+func (l *log) sortNotes() {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	slices.Sort(l.Notes)
+}
+
+// result returns empty lists, not nil ones, so that the JSON has one shape.
+func (l *log) result() *Result {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	result := l.Result
+	result.Read = append([]Reading{}, l.Read...)
+	result.Notes = append([]string{}, l.Notes...)
+	result.Skipped = sorted(l.Skipped, func(a, b Skip) int { return cmp.Compare(a.Input, b.Input) })
+	result.Warnings = sorted(l.Warnings, func(a, b Warning) int { return cmp.Compare(a.Code, b.Code) })
+	// Backwards through the alphabet, samples come before ranges and branches.
+	result.Tallies = sorted(l.Tallies, func(a, b Tally) int { return cmp.Compare(b.Unit, a.Unit) })
+	return &result
+}
+
+func sorted[T any](items []T, compare func(a, b T) int) []T {
+	items = append([]T{}, items...)
+	slices.SortFunc(items, compare)
+	return items
+}

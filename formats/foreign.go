@@ -1,0 +1,7 @@
+package formats
+
+import "github.com/profconv/profconv/plugins"
+
+func foreignFormats() []plugins.Plugin {
+	return nil
+}

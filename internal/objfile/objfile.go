@@ -1,0 +1,157 @@
+// Package objfile gives the sections, segments and symbols of executables and libraries.
+package objfile
+
+import (
+	"strings"
+
+	"github.com/profconv/profconv/internal/fileio"
+)
+
+// Format is a kind of object file.
+type Format string
+
+// The formats that Open reads.
+const (
+	ELF   Format = "ELF"
+	MachO Format = "Mach-O"
+	COFF  Format = "COFF"
+)
+
+// Arch names an instruction set. Those without a constant have the name that their format gives them.
+type Arch string
+
+// The instruction sets that can be decoded.
+const (
+	AMD64 Arch = "x86-64"
+	ARM64 Arch = "AArch64"
+)
+
+// File is an open object file. Its data is mapped, so read it only under parallel.Guard and before Close.
+type File struct {
+	Path        string
+	Format      Format
+	Arch        Arch
+	BigEndian   bool
+	PointerSize int
+	// BuildID is in lower-case hexadecimal, or empty.
+	BuildID string
+	// Program says that it is an executable, not a library or an object.
+	Program bool
+	// Relocatable says that it has not been linked.
+	Relocatable bool
+	Sections    []*Section
+	// Segments are the parts that get loaded.
+	Segments []Segment
+
+	symbols func() ([]Symbol, error)
+	mapped  *fileio.Mapped
+}
+
+// Section is a named part of a file. DWARF sections have their ELF names in every format.
+type Section struct {
+	Name string
+	// Address and Size are those in memory.
+	Address, Size uint64
+	Executable    bool
+	// Stored is false for a section that has no bytes in this file, as is the code in a debug file.
+	Stored bool
+
+	data func() ([]byte, error)
+}
+
+// Data returns the section's bytes, inflated on first use if they are compressed. A nil section has none.
+func (s *Section) Data() ([]byte, error) {
+	if s == nil || !s.Stored {
+		return nil, nil
+	}
+	return s.data()
+}
+
+// Segment maps Size bytes at a file offset to an address.
+type Segment struct {
+	Offset, Address, Size uint64
+	Executable            bool
+}
+
+// Symbol is a defined symbol.
+type Symbol struct {
+	Name          string
+	Address, Size uint64
+	// Section is nil for an absolute symbol.
+	Section  *Section
+	Function bool
+}
+
+// Close unmaps the file.
+func (f *File) Close() { f.mapped.Close() }
+
+// Section returns the first section of that name, or nil.
+func (f *File) Section(name string) *Section {
+	for _, s := range f.Sections {
+		if s.Name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// Has reports whether the file holds bytes of a section.
+func (f *File) Has(name string) bool {
+	s := f.Section(name)
+	return s != nil && s.Stored && s.Size > 0
+}
+
+// HasCode reports whether the file holds its instructions, which a separate debug file does not.
+func (f *File) HasCode() bool {
+	for _, s := range f.Sections {
+		if s.Executable && s.Stored && s.Size > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// HasDWARF reports whether the file holds debug information.
+func (f *File) HasDWARF() bool { return f.Has(".debug_info") }
+
+// Symbols returns the defined symbols in the order of their table; in a stripped file, the dynamic ones.
+func (f *File) Symbols() ([]Symbol, error) {
+	if f.symbols == nil {
+		return nil, nil
+	}
+	return f.symbols()
+}
+
+// AddressOf returns the address of code at a file offset.
+// Only executable segments count: with lld, others share their first and last pages.
+func (f *File) AddressOf(offset uint64) (uint64, bool) {
+	for _, s := range f.Segments {
+		if s.Executable && offset-s.Offset < s.Size {
+			return offset - s.Offset + s.Address, true
+		}
+	}
+	return 0, false
+}
+
+// CodePage returns the address from which llvm-profgen counts offsets: that of the first executable
+// segment, rounded down to 4 KiB whatever the size of a page.
+func (f *File) CodePage() uint64 {
+	for _, s := range f.Segments {
+		if s.Executable {
+			return s.Address &^ 0xfff
+		}
+	}
+	return 0
+}
+
+// SameBuildID compares build ids. Old recordings pad short ids with zeros to 20 bytes, and cut longer ones.
+func SameBuildID(a, b string) bool {
+	const recorded = 40
+	if len(b) == recorded {
+		a, b = b, a
+	}
+	if len(a) != recorded || b == "" {
+		return a == b
+	}
+	return a == (b + strings.Repeat("0", recorded))[:recorded]
+}
