@@ -1,0 +1,140 @@
+// Package cli is the command line. Every command builds one converters.Job and runs it.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+)
+
+// The exit statuses.
+const (
+	exitOK = iota
+	exitFailure
+	exitUsage
+)
+
+// command is a subcommand. Its setup declares the flags, and returns what to run once they are parsed.
+type command struct {
+	name, alias string
+	arguments   string
+	purpose     string
+	examples    string
+	setup       func(*pflag.FlagSet) action
+}
+
+type action func(ctx context.Context, args []string) error
+
+// Main runs the program with the arguments of the process, and returns its exit status.
+func Main(args []string) int {
+	ctx, stop := watchSignals()
+	defer stop()
+	err := parallel.Guard(func() error { return dispatch(ctx, args[1:]) })
+	if err == nil {
+		return exitOK
+	}
+	fmt.Fprintf(os.Stderr, "profconv: error: %s\n", printableLines(err.Error()))
+	if errors.Is(err, plugins.ErrUsage) {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// printableLines keeps only the line breaks that an indent follows, so that no text from a file can pass for a message.
+func printableLines(text string) string {
+	const indent = "\n  "
+	lines := strings.Split(text, indent)
+	for i, line := range lines {
+		lines[i] = textio.Printable(line)
+	}
+	return strings.Join(lines, indent)
+}
+
+// watchSignals lets an interrupted run clean up. It ends one that is blocked, as on a read of standard input.
+func watchSignals() (context.Context, func()) {
+	const grace = 3 * time.Second
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A closed pipe is then an error of the write, with a message.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		<-signals
+		cancel(interruption{})
+		select {
+		case <-signals:
+		case <-time.After(grace):
+		}
+		fmt.Fprintln(os.Stderr, "profconv: error:", interruption{})
+		os.Exit(exitFailure)
+	}()
+	return ctx, func() { signal.Stop(signals) }
+}
+
+type interruption struct{}
+
+func (interruption) Error() string        { return "interrupted; the old output, if any, is unchanged" }
+func (interruption) Is(target error) bool { return target == context.Canceled }
+
+func dispatch(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		fmt.Fprint(os.Stderr, overview())
+		return plugins.Usagef("name a command")
+	}
+	name, args := args[0], args[1:]
+	switch name {
+	case "--version", "version":
+		return printText("profconv " + version() + "\n")
+	case "--help", "-h", "help":
+		if len(args) == 0 {
+			return printText(overview())
+		}
+		name, args = args[0], []string{"--help"}
+	}
+	all := commands()
+	i := slices.IndexFunc(all, func(c command) bool { return c.name == name || c.alias == name && name != "" })
+	if i < 0 {
+		var names []string
+		for _, c := range all {
+			names = append(names, c.name)
+		}
+		return plugins.Usagef("there is no command %q; choose from %s", name, strings.Join(names, ", "))
+	}
+	c := all[i]
+	flags, run := c.flags()
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		return printText(c.help(flags))
+	case err != nil:
+		return plugins.Usagef("%v; see profconv %s --help", err, c.name)
+	}
+	return run(ctx, flags.Args())
+}
+
+func (c command) flags() (*pflag.FlagSet, action) {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags, flags.Usage = false, func() {}
+	flags.SetOutput(io.Discard)
+	return flags, c.setup(flags)
+}
+
+func printText(text string) error {
+	if _, err := io.WriteString(os.Stdout, text); err != nil {
+		return fmt.Errorf("cannot write standard output: %w", fileio.Cause(err))
+	}
+	return nil
+}

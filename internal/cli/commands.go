@@ -1,0 +1,5 @@
+package cli
+
+func commands() []command {
+	return []command{convertCommand(), showCommand(), pluginsCommand()}
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+const helpWidth = 100
+
+func overview() string {
+	var text strings.Builder
+	text.WriteString("profconv turns what a program did into the profile that a compiler wants.\n\nUsage:\n")
+	for _, c := range commands() {
+		fmt.Fprintf(&text, "  profconv %-28s %s\n", c.name+" "+c.arguments, c.purpose)
+	}
+	text.WriteString(`  profconv --version
+
+Example:
+  perf record -b -o perf.data -- ./app
+  profconv convert --binary app perf.data -o app.prof
+  clang -O2 -g -fprofile-sample-use=app.prof app.c -o app
+
+Run profconv COMMAND --help for its flags and more examples.
+`)
+	return text.String()
+}
+
+func (c command) help(flags *pflag.FlagSet) string {
+	text := fmt.Sprintf("Usage: profconv %s [flags] %s\n\n%s%s.\n", c.name, c.arguments, strings.ToUpper(c.purpose[:1]), c.purpose[1:])
+	if c.alias != "" {
+		text += fmt.Sprintf("The command %s is the same.\n", c.alias)
+	}
+	if flags.HasFlags() {
+		text += "\nFlags:\n" + flags.FlagUsagesWrapped(helpWidth)
+	}
+	return text + "\nExamples:" + c.examples + "\n"
+}
+
+func version() string {
+	release := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		release = info.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
