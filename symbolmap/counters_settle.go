@@ -1,0 +1,79 @@
+package symbolmap
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+func (c *Counters) settle(losses *Losses) {
+	c.compact()
+	kept := c.sorted[:0]
+	for rest := c.sorted; len(rest) > 0; {
+		f, shapes := rest[0], 1
+		for shapes < len(rest) && rest[shapes].Hash == f.Hash && rest[shapes].Name == f.Name {
+			shapes++
+		}
+		if shapes > 1 {
+			var whole bool
+			if f, whole = reconcile(rest[:shapes]); !whole {
+				losses.Shapes = append(losses.Shapes, f.Name)
+			}
+		}
+		if f.saturated() {
+			losses.Saturated = append(losses.Saturated, f.Name)
+		}
+		kept, rest = append(kept, f), rest[shapes:]
+	}
+	clear(c.sorted[len(kept):])
+	c.sorted = kept
+}
+
+// reconcile adds to the heaviest shape all that fits it, and reports whether everything did.
+// Lacking a bitmap or a kind of value contradicts nothing: the same function can be built without them.
+func reconcile(shapes []*Function) (f *Function, whole bool) {
+	slices.SortStableFunc(shapes, func(a, b *Function) int { return cmp.Compare(b.Total(), a.Total()) })
+	f, whole = shapes[0], true
+	for _, other := range shapes[1:] {
+		if compareCounterShapes(f, other) != 0 {
+			whole = false
+			continue
+		}
+		f.addCounts(other)
+		if makeRoom(&f.Bitmap, other.Bitmap) {
+			f.addBitmap(other)
+		} else {
+			whole = false
+		}
+		for kind := range ValueKinds {
+			if makeRoom(&f.Sites[kind], other.Sites[kind]) {
+				f.addSites(other, kind)
+			} else {
+				whole = false
+			}
+		}
+	}
+	return f, whole
+}
+
+// makeRoom gives an empty slice the length of other, and reports whether other can then be added to it.
+func makeRoom[T any](own *[]T, other []T) bool {
+	if len(*own) == 0 && len(other) > 0 {
+		*own = make([]T, len(other))
+	}
+	return len(other) == 0 || len(other) == len(*own)
+}
+
+func (f *Function) saturated() bool {
+	if f.Pseudo == NotPseudo && len(f.Counts) > 0 && slices.Max(f.Counts) >= MaxCounter {
+		return true
+	}
+	for _, sites := range f.Sites {
+		for _, site := range sites {
+			if slices.ContainsFunc(site, func(v Value) bool { return v.Count == math.MaxUint64 }) {
+				return true
+			}
+		}
+	}
+	return false
+}
