@@ -1,0 +1,268 @@
+package dwarf
+
+import (
+	"debug/dwarf"
+	"slices"
+
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Function is a function that has code of its own.
+type Function struct {
+	Unit *Unit
+	// ByGCC says that discriminators are plain numbers.
+	ByGCC bool
+	// Scopes is the function itself, then every copy inlined in it, each after its caller.
+	Scopes []Scope
+	// Parts is its code. The first holds the entry as a rule.
+	Parts []Part
+}
+
+// Name returns the linkage name, or the plain one if there is none.
+func (f *Function) Name() string { return f.Scopes[0].Name }
+
+// Declaration is what all copies of a function share.
+type Declaration struct {
+	Name string
+	// Line is where the function starts, or zero if the compiler did not say.
+	Line uint32
+}
+
+// Scope is a function or an inlined copy of one.
+type Scope struct {
+	*Declaration
+	// Caller is the index of the scope that this one is inlined in, or -1.
+	Caller int32
+	// Call is where in the caller.
+	Call Location
+}
+
+// Location is a place in the source. File is an index into [Unit.Files].
+type Location struct{ File, Line, Discriminator uint32 }
+
+// Part is a contiguous piece of a function.
+type Part struct {
+	Range
+	// Spans cover it whole, in order.
+	Spans []Span
+}
+
+// Span is code with one location in one scope. It lasts until the next span.
+type Span struct {
+	// Offset counts from the start of the part.
+	Offset uint32
+	Scope  int32
+	Location
+}
+
+// Reader reads the functions of units. It reuses its storage, so each goroutine needs its own.
+type Reader struct {
+	// IsCode tells the ranges of real code from those that the linker discarded.
+	IsCode func(Range) bool
+	// Wanted, if set, chooses the functions to return by their ranges.
+	Wanted func([]Range) bool
+
+	entries, other Entries
+	lines          lineTable
+	declarations   map[reference]*Declaration
+	names          map[string]string
+	open           []openScope
+	builders       []*builder // for the functions that are open; they nest in some languages
+	ranges         []Range
+	owners         []int32
+	scratch        []Span
+}
+
+// openScope is an entry that encloses the current one. Without a builder, all in it is ignored but other functions.
+type openScope struct {
+	depth   int
+	builder *builder
+	scope   int32
+}
+
+// builder collects one function.
+type builder struct {
+	scopes  []Scope
+	own     []Range
+	inlined []scopeRange
+}
+
+type scopeRange struct {
+	Range
+	scope int32
+}
+
+// Functions returns the functions of a unit, or a [*MissingError] if its split part cannot be found.
+func (r *Reader) Functions(u *Unit) ([]*Function, error) {
+	full, err := u.full()
+	if err != nil {
+		return nil, err
+	}
+	if err := r.lines.read(u); err != nil {
+		return nil, err
+	}
+	r.lines.index(r.IsCode)
+	e := &r.entries
+	if err := e.start(full, full.firstEntry); err != nil {
+		return nil, err
+	}
+	if r.names == nil {
+		r.declarations, r.names = map[reference]*Declaration{}, map[string]string{}
+	}
+	clear(r.declarations)
+	r.open = r.open[:0]
+	var functions []*Function
+	closeTo := func(depth int) {
+		for last := len(r.open) - 1; last >= 0 && r.open[last].depth >= depth; last-- {
+			if o := r.open[last]; o.builder != nil && o.scope == 0 {
+				functions = append(functions, &Function{Unit: u, ByGCC: full.byGCC, Scopes: slices.Clone(o.builder.scopes), Parts: r.parts(o.builder)})
+				r.builders = append(r.builders, o.builder)
+			}
+			r.open = r.open[:last]
+		}
+	}
+	for e.Next() {
+		closeTo(e.depth)
+		switch last := len(r.open) - 1; {
+		case len(r.open) > symbolmap.MaxDepth:
+			e.cursor.Failf("functions nest more than %d deep", symbolmap.MaxDepth)
+		case e.abbrev.tag == dwarf.TagSubprogram && e.abbrev.hasCode:
+			r.open = append(r.open, r.openFunction())
+		case e.abbrev.tag == dwarf.TagSubprogram && last >= 0:
+			r.open = append(r.open, openScope{depth: e.depth})
+		case e.abbrev.tag == dwarf.TagInlinedSubroutine && last >= 0 && r.open[last].builder != nil:
+			r.open = append(r.open, r.openInlined(r.open[last]))
+		}
+	}
+	closeTo(0)
+	return functions, e.Err()
+}
+
+func (r *Reader) openFunction() openScope {
+	e := &r.entries
+	var x extent
+	attrs := e.Attrs()
+	for i := range attrs {
+		x.take(&attrs[i])
+	}
+	r.ranges = slices.DeleteFunc(e.appendRanges(r.ranges[:0], &x), func(code Range) bool { return !r.IsCode(code) })
+	if len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges) {
+		return openScope{depth: e.depth}
+	}
+	declaration := r.declare(e)
+	if declaration.Name == "" {
+		return openScope{depth: e.depth}
+	}
+	b := &builder{}
+	if last := len(r.builders) - 1; last >= 0 {
+		b, r.builders = r.builders[last], r.builders[:last]
+	}
+	*b = builder{append(b.scopes[:0], Scope{Declaration: declaration, Caller: -1}), append(b.own[:0], r.ranges...), b.inlined[:0]}
+	return openScope{e.depth, b, 0}
+}
+
+func (r *Reader) openInlined(caller openScope) openScope {
+	e, b := &r.entries, caller.builder
+	scope := Scope{Caller: caller.scope}
+	var x extent
+	attrs := e.Attrs()
+	for i := range attrs {
+		switch a := &attrs[i]; a.Name {
+		case dwarf.AttrAbstractOrigin:
+			scope.Declaration = r.declarationAt(e.reference(*a))
+		case dwarf.AttrCallFile:
+			scope.Call.File = uint32(a.Value)
+		case dwarf.AttrCallLine:
+			scope.Call.Line = uint32(a.Value)
+		case attrGNUDiscriminator:
+			scope.Call.Discriminator = uint32(a.Value)
+		default:
+			x.take(a)
+		}
+	}
+	if scope.Declaration == nil {
+		scope.Declaration = r.declare(e)
+	}
+	if scope.Name == "" {
+		return openScope{depth: e.depth}
+	}
+	index := int32(len(b.scopes))
+	b.scopes = append(b.scopes, scope)
+	r.ranges = e.appendRanges(r.ranges[:0], &x)
+	for _, code := range r.ranges {
+		b.inlined = append(b.inlined, scopeRange{code, index})
+	}
+	return openScope{e.depth, b, index}
+}
+
+func (r *Reader) declarationAt(at reference) *Declaration {
+	declaration := r.declarations[at]
+	if declaration == nil && r.visit(at) {
+		declaration = r.declare(&r.other)
+		r.declarations[at] = declaration
+	}
+	return declaration
+}
+
+// visit moves r.other to an entry, and passes its errors on to the main walk.
+func (r *Reader) visit(at reference) bool {
+	if at.unit == nil {
+		return false
+	}
+	var err error
+	if o := &r.other; o.unit == at.unit {
+		o.abbrev = nil
+		o.cursor.Seek(at.offset)
+	} else {
+		err = o.start(at.unit, at.offset)
+	}
+	if err == nil && r.other.Next() {
+		return true
+	}
+	if err == nil {
+		err = r.other.Err()
+	}
+	r.fail(err)
+	return false
+}
+
+func (r *Reader) fail(err error) {
+	if err != nil && r.entries.problem == nil {
+		r.entries.problem = err
+		r.other.unit = nil
+	}
+}
+
+// declare follows an entry to its abstract origin and its specification; the first to give an attribute decides.
+func (r *Reader) declare(e *Entries) *Declaration {
+	const maxHops = 16
+	var linkageName, name []byte
+	declaration, hasLine := &Declaration{}, false
+	for range maxHops {
+		var next reference
+		for _, a := range e.Attrs() {
+			switch {
+			case (a.Name == dwarf.AttrLinkageName || a.Name == attrMIPSLinkageName) && linkageName == nil:
+				linkageName = e.String(a)
+			case a.Name == dwarf.AttrName && name == nil:
+				name = e.String(a)
+			case a.Name == dwarf.AttrDeclLine && !hasLine:
+				declaration.Line, hasLine = uint32(a.Value), true
+			case a.Name == dwarf.AttrAbstractOrigin || a.Name == dwarf.AttrSpecification:
+				next = e.reference(a)
+			}
+		}
+		if r.fail(e.Err()); len(linkageName) > 0 && hasLine || !r.visit(next) {
+			break
+		}
+		e = &r.other
+	}
+	if len(linkageName) > 0 {
+		name = linkageName
+	}
+	if declaration.Name = r.names[string(name)]; declaration.Name == "" {
+		declaration.Name = string(name)
+		r.names[declaration.Name] = declaration.Name
+	}
+	return declaration
+}

@@ -1,0 +1,212 @@
+package dwarf
+
+import (
+	"path"
+
+	"github.com/profconv/profconv/internal/cursor"
+)
+
+// row is a row of a line table.
+type row struct {
+	address                   uint64
+	file, line, discriminator uint32
+}
+
+// sequence is rows[first:end], which cover Range.
+type sequence struct {
+	Range
+	first, end int
+}
+
+// lineTable reuses its storage from unit to unit.
+type lineTable struct {
+	rows      []row
+	sequences []sequence
+}
+
+// lineHeader is the start of a line program.
+type lineHeader struct {
+	encoding
+	instructionSize, lineRange, opcodeBase uint8
+	lineBase                               int8
+	operands                               []byte
+	names, program                         cursor.Cursor
+}
+
+func (u *Unit) lineHeader() lineHeader {
+	c := u.object.cursor(sectionLine, u.lineOffset)
+	h := lineHeader{encoding: u.encoding}
+	var length uint64
+	length, h.offsetSize = readLength(&c)
+	c.Limit(length)
+	if h.version = int(c.U16()); h.version < 2 || h.version > 5 {
+		c.Failf("the version %d is unknown", h.version)
+	}
+	if h.version == 5 {
+		c.Skip(2) // the sizes of addresses and segment selectors
+	}
+	headerLength := c.Uint(h.offsetSize)
+	h.program = c
+	h.program.Skip(headerLength)
+	h.instructionSize = c.U8()
+	if h.version >= 4 {
+		c.Skip(1) // operations in an instruction, for VLIW
+	}
+	c.Skip(1) // whether rows start as statements
+	h.lineBase, h.lineRange, h.opcodeBase = int8(c.U8()), c.U8(), c.U8()
+	if h.lineRange == 0 || h.opcodeBase == 0 {
+		c.Failf("the header has a zero where none may be")
+	}
+	h.operands = c.Bytes(uint64(h.opcodeBase - 1))
+	if h.names = c; c.Err() != nil {
+		h.program = c
+	}
+	return h
+}
+
+// The opcodes of a line program that matter here.
+const (
+	lineExtended       = 0
+	lineCopy           = 1
+	lineAdvanceAddress = 2
+	lineAdvanceLine    = 3
+	lineSetFile        = 4
+	lineConstantAdd    = 8
+	lineFixedAdvance   = 9
+
+	lineEndSequence      = 1
+	lineSetAddress       = 2
+	lineSetDiscriminator = 4
+)
+
+func (t *lineTable) read(u *Unit) error {
+	t.rows, t.sequences = t.rows[:0], t.sequences[:0]
+	if !u.hasLines {
+		return nil
+	}
+	h := u.lineHeader()
+	c := &h.program
+	if c.Err() != nil {
+		return u.object.damaged(c.Err())
+	}
+	var special [256]struct{ address, line int32 }
+	for op := int(h.opcodeBase); op < len(special); op++ {
+		n := op - int(h.opcodeBase)
+		special[op].address, special[op].line = int32(n/int(h.lineRange)*int(h.instructionSize)), int32(int(h.lineBase)+n%int(h.lineRange))
+	}
+	state, first := row{file: 1, line: 1}, 0
+	for c.Len() > 0 {
+		op := c.U8()
+		if op >= h.opcodeBase {
+			state.address += uint64(special[op].address)
+			state.line += uint32(special[op].line)
+			op = lineCopy
+		}
+		switch op {
+		case lineCopy:
+			// Of several rows at one address, the last describes the instruction.
+			if last := len(t.rows) - 1; last >= first && t.rows[last].address == state.address {
+				t.rows[last] = state
+			} else {
+				t.rows = append(t.rows, state)
+			}
+			state.discriminator = 0
+		case lineAdvanceAddress:
+			state.address += c.ULEB() * uint64(h.instructionSize)
+		case lineAdvanceLine:
+			state.line += uint32(c.SLEB())
+		case lineSetFile:
+			state.file = uint32(c.ULEB())
+		case lineConstantAdd:
+			state.address += uint64(special[255].address)
+		case lineFixedAdvance:
+			state.address += uint64(c.U16())
+		case lineExtended:
+			if readExtended(c, &state) {
+				if first < len(t.rows) {
+					t.sequences = append(t.sequences, sequence{Range{t.rows[first].address, state.address}, first, len(t.rows)})
+				}
+				state, first = row{file: 1, line: 1}, len(t.rows)
+			}
+		default:
+			for range h.operands[op-1] {
+				c.ULEB()
+			}
+		}
+	}
+	return u.object.damaged(c.Err())
+}
+
+func readExtended(c *cursor.Cursor, state *row) (endsSequence bool) {
+	length := c.Count(c.ULEB(), 1)
+	if length == 0 {
+		return false
+	}
+	end := c.Offset() + length
+	op := c.U8()
+	switch {
+	case op == lineSetDiscriminator:
+		state.discriminator = uint32(c.ULEB())
+	case op == lineSetAddress && length <= 9:
+		state.address = c.Uint(length - 1)
+	}
+	c.Seek(uint64(end))
+	return op == lineEndSequence
+}
+
+// Files returns the paths of the unit's source files, by the numbers in spans and scopes.
+func (u *Unit) Files() ([]string, error) {
+	if err := u.readRootOnce(); err != nil || !u.hasLines {
+		return nil, err
+	}
+	h := u.lineHeader()
+	// Forms in the header have the sizes of the line table, which may differ from the unit's.
+	e := &Entries{unit: &Unit{encoding: h.encoding, object: u.object, root: u.root}, cursor: h.names}
+	if h.version == 5 {
+		return e.readNames(e.readNames([]string{u.folder})), e.Err()
+	}
+	c := &e.cursor
+	folders, files := []string{u.folder}, []string{""}
+	for name := c.CString(); len(name) > 0; name = c.CString() {
+		folders = append(folders, resolve(folders, 0, name))
+	}
+	for name := c.CString(); len(name) > 0; name = c.CString() {
+		files = append(files, resolve(folders, c.ULEB(), name))
+		c.ULEB() // time
+		c.ULEB() // size
+	}
+	return files, e.Err()
+}
+
+// readNames reads a table of folders or files of DWARF 5.
+func (e *Entries) readNames(folders []string) (paths []string) {
+	const contentPath, contentFolder = 1, 2
+	c := &e.cursor
+	fields, contents := make([]field, c.U8()), []uint64{}
+	for i := range fields {
+		contents = append(contents, c.ULEB())
+		fields[i].form = form(c.ULEB())
+		fields[i].size = int8(e.unit.sizeOf(fields[i].form))
+	}
+	for range c.Count(c.ULEB(), 1) {
+		var name []byte
+		var folder uint64
+		for i, content := range contents {
+			var a Attr
+			if e.unit.readField(c, &fields[i], &a); content == contentPath {
+				name = e.String(a)
+			} else if content == contentFolder {
+				folder = a.Value
+			}
+		}
+		paths = append(paths, resolve(folders, folder, name))
+	}
+	return paths
+}
+
+func resolve(folders []string, folder uint64, name []byte) string {
+	if path.IsAbs(string(name)) || folder >= uint64(len(folders)) {
+		return string(name)
+	}
+	return path.Join(folders[folder], string(name))
+}
