@@ -1,7 +1,12 @@
 package formats
 
-import "github.com/profconv/profconv/plugins"
+import (
+	"github.com/profconv/profconv/formats/internal/samplebinary"
+	"github.com/profconv/profconv/formats/internal/sampletext"
+	"github.com/profconv/profconv/plugins"
+)
 
+// sampleFormats starts with the one that is written by default.
 func sampleFormats() []plugins.Plugin {
-	return nil
+	return []plugins.Plugin{samplebinary.Extended(), sampletext.Plugin(), samplebinary.Plain()}
 }

@@ -1,0 +1,43 @@
+package sample
+
+import (
+	"fmt"
+
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// MaxOffset is the largest line offset or probe id that compilers read.
+const MaxOffset = 0xffff
+
+// OffsetError is the error for a position beyond [MaxOffset].
+func OffsetError(function string, at symbolmap.Position) error {
+	return fmt.Errorf("%s has the offset %d, and compilers read none above %d; keep such a profile with --to symbolmap",
+		textio.Excerpt(function), at.Offset, MaxOffset)
+}
+
+// WarnOfExtras warns about what only ext-binary holds, for a writer of another format.
+func WarnOfExtras(env *plugins.Env, format string, samples *symbolmap.Samples) {
+	const remedy = "write sample-extbinary to keep it"
+	if samples.FlowSensitive {
+		env.Warnf("flow-sensitive-dropped", 1, "%s cannot mark a profile as flow-sensitive; %s", format, remedy)
+	}
+	if samples.Partial {
+		env.Warnf("partial-dropped", 1, "%s cannot mark a profile as partial; %s", format, remedy)
+	}
+	if n := len(samples.Listed()); n > 0 {
+		env.Warnf("symbol-list-dropped", 1, "%s cannot hold the symbol list of %s; %s", format, textio.Plural(n, "name"), remedy)
+	}
+}
+
+// WarnOfHashes warns that n functions are written under their hashes, which only ext-binary tells from names.
+func WarnOfHashes(env *plugins.Env, format string, n int) {
+	env.Warnf("hashed-names", uint64(n),
+		"functions are known only by the MD5 of their names, which no compiler matches in %s; write sample-extbinary, or merge with a profile that has the names", format)
+}
+
+// WarnOfVTables warns that a reader has passed over the vtable counts of n call sites.
+func WarnOfVTables(env *plugins.Env, n uint64) {
+	env.Warnf("vtables-dropped", n, "the counts of vtables at virtual calls are left out; the call targets are kept")
+}

@@ -1,0 +1,215 @@
+package samplebinary
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// section is a section to be written.
+type section struct {
+	sampleinfo.Section
+	data []byte
+	err  error
+}
+
+// layout lists the same sections in two orders. A compiler reads by the table, and wants
+// the offsets before the functions; LLVM writes them after.
+type layout struct{ table, file []*section }
+
+func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+	if env.Options.Flag("split") && m.Samples.Contexts {
+		return errors.New("the split layout has no place for calling contexts; leave out the option split")
+	}
+	listed, err := symbolList(env, &m.Samples)
+	if err != nil {
+		return err
+	}
+	x := newIndex(&m.Samples)
+	x.warnOfNestedMetadata(env)
+	l := x.layOut(env, listed)
+	err = parallel.For(ctx, env.Threads(), len(l.file), func(_, i int) error {
+		if s := l.file[i]; s.err != nil || !env.Options.Flag("compress") {
+			return s.err
+		}
+		return l.file[i].compress()
+	})
+	if err != nil {
+		return err
+	}
+	return l.write(w)
+}
+
+func flagIf(set bool, flag uint64) uint64 {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func (x *index) section(kind sampleinfo.SectionType, flags uint64, fill func(*encoder)) *section {
+	e := encoder{index: x}
+	fill(&e)
+	return &section{sampleinfo.Section{Type: kind, Flags: flags}, e.data, e.err}
+}
+
+func (x *index) layOut(env *plugins.Env, listed []string) layout {
+	samples := x.samples
+	summary := x.section(sampleinfo.SummarySection,
+		flagIf(samples.Partial || env.Options.Flag("partial"), sampleinfo.SummaryPartial)|
+			flagIf(samples.Contexts, sampleinfo.SummaryContexts)|
+			flagIf(samples.FlowSensitive, sampleinfo.SummaryFlowSensitive)|
+			flagIf(samples.PreInlined, sampleinfo.SummaryPreInlined), (*encoder).summary)
+	names := x.namesSection(env.Options.Flag("md5"))
+	list := x.section(sampleinfo.SymbolListSection, 0, func(e *encoder) {
+		for _, name := range listed {
+			e.text(name)
+		}
+	})
+	metadata := x.section(sampleinfo.MetadataSection,
+		flagIf(samples.Probes, sampleinfo.MetadataProbes)|flagIf(x.hasAttributes(), sampleinfo.MetadataAttributes), (*encoder).metadataTable)
+	roots := sample.Heaviest(samples)
+	if env.Options.Flag("split") {
+		nested, nestedOffsets := x.profileSections(slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
+		flat, flatOffsets := x.profileSections(slices.DeleteFunc(roots, func(r symbolmap.Root) bool { return !isFlat(r) }), sampleinfo.Flat)
+		return layout{
+			table: []*section{summary, names, nestedOffsets, nested, flatOffsets, flat, list, metadata},
+			file:  []*section{summary, names, nested, nestedOffsets, flat, flatOffsets, list, metadata},
+		}
+	}
+	contexts := x.section(sampleinfo.ContextsSection, 0, (*encoder).contextTable)
+	profiles, offsets := x.profileSections(roots, 0)
+	return layout{
+		table: []*section{summary, names, contexts, offsets, profiles, list, metadata},
+		file:  []*section{summary, names, contexts, profiles, list, offsets, metadata},
+	}
+}
+
+func isFlat(root symbolmap.Root) bool {
+	_, _, inlined := root.Len()
+	return inlined == 0
+}
+
+func (x *index) namesSection(md5 bool) *section {
+	anyHash := x.hashedNames() > 0
+	md5 = md5 || anyHash
+	// Without this flag a compiler cuts the suffix off its own names before it looks them up.
+	// A hash may hide the suffix, and the flag does no harm to a build that has none.
+	unique := anyHash || slices.ContainsFunc(x.names, func(name string) bool { return strings.Contains(name, ".__uniq.") })
+	return x.section(sampleinfo.NamesSection,
+		flagIf(md5, sampleinfo.NamesMD5|sampleinfo.NamesFixedLength)|flagIf(unique, sampleinfo.NamesUniqueSuffix),
+		func(e *encoder) { e.nameTable(md5) })
+}
+
+func (x *index) profileSections(roots []symbolmap.Root, flags uint64) (profiles, offsets *section) {
+	var starts map[*symbolmap.Symbol]int
+	profiles = x.section(sampleinfo.ProfilesSection, flags, func(e *encoder) { starts = e.profiles(roots) })
+	offsets = x.section(sampleinfo.OffsetsSection, flags|flagIf(x.samples.Contexts, sampleinfo.OffsetsOrdered),
+		func(e *encoder) { e.offsetTable(roots, starts) })
+	return profiles, offsets
+}
+
+// warnOfNestedMetadata covers the one thing that ext-binary has no place for.
+func (x *index) warnOfNestedMetadata(env *plugins.Env) {
+	var lost uint64
+	for _, root := range x.roots[:len(x.contexts)] {
+		for s := range root.Tree() {
+			if s != root.Symbol && (s.Checksum != 0 || s.Attributes != 0) {
+				lost++
+			}
+		}
+	}
+	env.Warnf("inlined-metadata-dropped", lost,
+		"ext-binary holds no checksums or attributes for functions inlined within a context; add --step nest, or write sample-text")
+}
+
+func symbolList(env *plugins.Env, samples *symbolmap.Samples) ([]string, error) {
+	var names []string
+	if env.Options.Flag("symbol-list") {
+		names = samples.Listed()
+	}
+	path := env.Options["symbol-list-file"]
+	if path == "" {
+		return names, nil
+	}
+	more, err := readNameList(path)
+	if err != nil {
+		return nil, fmt.Errorf("the symbol list %s: %w", path, err)
+	}
+	names = append(names, more...)
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func readNameList(path string) (names []string, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fileio.Cause(err)
+	}
+	defer f.Close()
+	lines := textio.NewScanner(f)
+	for lines.Scan() {
+		name := bytes.TrimLeft(lines.Line(), " \t")
+		if bytes.IndexByte(name, 0) >= 0 {
+			return nil, lines.Errorf("it holds a NUL byte; give a text file with one name a line")
+		}
+		if name[0] != '#' {
+			names = append(names, string(name))
+		}
+	}
+	return names, fileio.Cause(lines.Err())
+}
+
+func (s *section) compress() error {
+	s.Flags |= sampleinfo.Compressed
+	if len(s.data) == 0 {
+		return nil
+	}
+	var packed bytes.Buffer
+	z := zlib.NewWriter(&packed)
+	_, err := z.Write(s.data)
+	if err := errors.Join(err, z.Close()); err != nil {
+		return err
+	}
+	sizes := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(s.data))), uint64(packed.Len()))
+	s.data = append(sizes, packed.Bytes()...)
+	return nil
+}
+
+func (l layout) write(w io.Writer) error {
+	header := binary.AppendUvarint(binary.AppendUvarint(nil, sampleinfo.ExtBinaryMagic), sampleinfo.Version)
+	header = binary.LittleEndian.AppendUint64(header, uint64(len(l.table)))
+	offset := uint64(len(header) + len(l.table)*sampleinfo.SectionRowSize)
+	for _, s := range l.file {
+		s.Offset, s.Size = offset, uint64(len(s.data))
+		offset += s.Size
+	}
+	for _, s := range l.table {
+		for _, field := range []uint64{uint64(s.Type), s.Flags, s.Offset, s.Size} {
+			header = binary.LittleEndian.AppendUint64(header, field)
+		}
+	}
+	_, err := w.Write(header)
+	for _, s := range l.file {
+		if err == nil {
+			_, err = w.Write(s.data)
+		}
+	}
+	return err
+}

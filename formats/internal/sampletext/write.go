@@ -1,0 +1,124 @@
+package sampletext
+
+import (
+	"context"
+	"io"
+	"strconv"
+
+	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// writer keeps its first error, so that it prints straight down.
+type writer struct {
+	samples *symbolmap.Samples
+	liner   sample.Liner
+	text    []byte
+	err     error
+}
+
+func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer) error {
+	w, hashed := writer{samples: &m.Samples}, 0
+	for _, root := range sample.Heaviest(&m.Samples) {
+		w.text = w.text[:0]
+		if w.root(root); w.err != nil {
+			return w.err
+		}
+		if _, err := out.Write(w.text); err != nil {
+			return err
+		}
+		if symbolmap.IsGUID(root.Name()) {
+			hashed++
+		}
+	}
+	sample.WarnOfExtras(env, name, &m.Samples)
+	sample.WarnOfHashes(env, name, hashed)
+	return nil
+}
+
+func (w *writer) put(text string) { w.text = append(w.text, text...) }
+
+func (w *writer) number(before string, n uint64) {
+	w.put(before)
+	w.text = strconv.AppendUint(w.text, n, 10)
+}
+
+func (w *writer) name(function string, as role) {
+	if w.err == nil {
+		w.err = checkName(function, as)
+	}
+	w.put(function)
+}
+
+func (w *writer) indent(depth int) {
+	for range depth {
+		w.text = append(w.text, ' ')
+	}
+}
+
+func (w *writer) position(function string, at symbolmap.Position) {
+	if at.Offset > sample.MaxOffset && w.err == nil {
+		w.err = sample.OffsetError(function, at)
+	}
+	w.number("", uint64(at.Offset))
+	if at.Discriminator != 0 {
+		w.number(".", uint64(at.Discriminator))
+	}
+}
+
+func (w *writer) root(root symbolmap.Root) {
+	if w.samples.Contexts {
+		w.put("[")
+		for _, caller := range root.Callers {
+			w.name(caller.Name, asFrame)
+			w.put(":")
+			w.position(caller.Name, caller.At)
+			w.put(frameSeparator)
+		}
+		w.name(root.Name(), asFrame)
+		w.put("]")
+	} else {
+		w.name(root.Name(), asFunction)
+	}
+	w.number(":", root.Total)
+	w.number(":", root.Head)
+	w.put("\n")
+	w.body(root.Symbol, 1)
+}
+
+func (w *writer) body(s *symbolmap.Symbol, depth int) {
+	for line := range w.liner.Lines(s) {
+		w.indent(depth)
+		w.position(s.Name(), line.At)
+		w.number(": ", line.Count)
+		for _, target := range line.Targets {
+			w.put(" ")
+			w.name(target.Name, asTarget)
+			w.number(":", target.Count)
+		}
+		w.put("\n")
+	}
+	for at, callee := range s.Inlined() {
+		w.indent(depth)
+		w.position(s.Name(), at)
+		w.put(": ")
+		w.name(callee.Name(), asInlined)
+		w.number(":", callee.Total)
+		w.put("\n")
+		w.body(callee, depth+1)
+	}
+	if w.samples.Probes {
+		w.metadata(depth, checksumWord, s.Checksum)
+	}
+	if s.Attributes != 0 {
+		w.metadata(depth, attributesWord, uint64(s.Attributes))
+	}
+}
+
+func (w *writer) metadata(depth int, word string, n uint64) {
+	w.indent(depth)
+	w.put(word)
+	w.number(" ", n)
+	w.put("\n")
+}
