@@ -1,13 +1,12 @@
 package converters
 
 import (
+	"github.com/profconv/profconv/converters/internal/steps"
 	"github.com/profconv/profconv/converters/internal/symbolize"
 	"github.com/profconv/profconv/plugins"
 )
 
 // Builtin returns the steps that come with profconv.
 func Builtin() []plugins.Plugin {
-	return []plugins.Plugin{
-		symbolize.Plugin(),
-	}
+	return append([]plugins.Plugin{symbolize.Plugin()}, steps.Plugins()...)
 }

@@ -1,0 +1,80 @@
+// Package steps holds the transformations that normalize a profile.
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Plugins returns the steps.
+func Plugins() []plugins.Plugin {
+	return []plugins.Plugin{
+		filterStep(), scaleStep(), trimStep(), flattenStep(), nestStep(),
+		maxTargetsStep(), stripSuffixesStep(), renameStep(), foldStep(), sparseStep(),
+	}
+}
+
+// namedParts are the parts of a map that have functions.
+const namedParts = symbolmap.SamplesPart | symbolmap.CountersPart
+
+// transform makes a step that refuses a map with addresses, which it would pass over in silence, or with none of its parts.
+func transform(parts symbolmap.Parts, apply func(*plugins.Env, *symbolmap.Map) error) func(context.Context, *plugins.Env, *symbolmap.Map) error {
+	return func(_ context.Context, env *plugins.Env, m *symbolmap.Map) error {
+		switch {
+		case m.Parts()&^parts&symbolmap.AddressesPart != 0:
+			return errors.New("it needs functions, and the profile still holds addresses; give --binary and a format that holds samples, and put the step after symbolize")
+		case m.Parts()&parts == 0:
+			return errors.New("it applies to sample profiles, and this one is instrumented; leave the step out")
+		}
+		return apply(env, m)
+	}
+}
+
+// census is the number and the weight of the roots and instrumented functions of a map.
+type census struct {
+	noun   string
+	number int
+	weight uint64
+}
+
+func takeCensus(m *symbolmap.Map) census {
+	c := census{noun: "function", number: m.Samples.Len() + m.Counters.Len(), weight: m.Counters.Total()}
+	if m.Samples.Contexts {
+		c.noun = "context"
+	}
+	for root := range m.Samples.Roots() {
+		c.weight = symbolmap.Add(c.weight, root.Total)
+	}
+	return c
+}
+
+// noteDropped reports what a step has dropped since the census, and fails if that is everything.
+func (before census) noteDropped(env *plugins.Env, m *symbolmap.Map, step, remark string) error {
+	after := takeCensus(m)
+	if after.number == 0 {
+		return fmt.Errorf("it leaves nothing of %s; check the profile with profconv show, and loosen the step's options", textio.Plural(before.number, before.noun))
+	}
+	env.Notef("%s: dropped %s of %s, with %s of the weight%s", step, textio.Number(before.number-after.number),
+		textio.Plural(before.number, before.noun), textio.Percent(before.weight-after.weight, before.weight), remark)
+	return nil
+}
+
+// needNames serves steps that look into names, which hashing has erased.
+func needNames(env *plugins.Env, m *symbolmap.Map) error {
+	hashed := 0
+	for root := range m.Samples.Roots() {
+		if symbolmap.IsGUID(root.Name()) {
+			hashed++
+		}
+	}
+	if hashed > 0 && hashed == m.Samples.Len() {
+		return errors.New("the profile holds only MD5 hashes of its names; apply the step before the profile is written with md5")
+	}
+	env.Warnf("hashed-names", uint64(hashed), "some functions are known only by an MD5 hash, so no pattern or suffix fits their names; apply steps before a profile is written with md5")
+	return nil
+}
