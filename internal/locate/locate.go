@@ -4,10 +4,11 @@ package locate
 import (
 	"context"
 	"fmt"
-	"path"
-	"path/filepath"
+	"os"
+	"strings"
 
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/debuginfod"
+	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -18,60 +19,56 @@ type Config struct {
 	Debuginfod       bool
 }
 
-// Locator serves plugins.Env.FindBinary.
+// Locator serves plugins.Env.FindBinary, from any number of goroutines.
 type Locator struct {
-	given []candidate
+	env     *plugins.Env
+	given   given
+	folders []string
+	// system is searched for debug files after folders, without being asked for.
+	system string
+	// client is nil unless downloads are allowed.
+	client *debuginfod.Client
+
+	answers   memo[plugins.BinaryQuery, plugins.Binary]
+	files     memo[string, *file]
+	downloads memo[download, debuginfod.Result]
 }
 
-type candidate struct {
-	path, buildID     string
-	hasCode, hasDWARF bool
+type download struct {
+	id   string
+	kind debuginfod.Kind
 }
 
-func inspect(path string) (candidate, error) {
-	f, err := objfile.Open(path)
-	if err != nil {
-		return candidate{}, err
-	}
-	defer f.Close()
-	return candidate{path, f.BuildID, f.HasCode(), f.HasDWARF()}, nil
-}
-
-// New checks the binaries that were given. Warnings go to env.
+// New checks the binaries and folders that were given. Warnings go to env.
 func New(config Config, env *plugins.Env) (*Locator, error) {
-	l := &Locator{}
-	for _, path := range config.Binaries {
-		c, err := inspect(path)
-		if err != nil {
+	l := &Locator{env: env, folders: config.DebugDirectories, system: "/usr/lib/debug"}
+	var err error
+	if l.given, err = inspectGiven(config.Binaries); err != nil {
+		return nil, err
+	}
+	for _, folder := range l.folders {
+		// A search path may list folders that only some machines have.
+		if info, err := os.Stat(folder); err != nil {
+			env.Warnf("debug-directory-missing", 1, "--debug-file-directory %s: %v", folder, fileio.Cause(err))
+		} else if !info.IsDir() {
+			return nil, fmt.Errorf("--debug-file-directory %s: it is not a folder; give a file with --binary", folder)
+		}
+	}
+	if config.Debuginfod {
+		if l.client, err = debuginfod.FromEnvironment(); err != nil {
 			return nil, err
 		}
-		l.given = append(l.given, c)
 	}
 	return l, nil
 }
 
-// Find returns the files that fit a query.
+// Find returns the files that fit a query. If there are none, the error matches plugins.ErrNoBinary
+// and says where it looked.
 func (l *Locator) Find(ctx context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
-	var found plugins.Binary
-	for _, c := range l.given {
-		fits := objfile.SameBuildID(c.buildID, query.BuildID)
-		if c.buildID == "" || query.BuildID == "" {
-			fits = query.BuildID == "" && (filepath.Base(c.path) == path.Base(query.Path) || query.Path == "" && len(l.given) == 1)
-		}
-		if fits && (found.Path == "" || c.hasCode) {
-			found.Path = c.path
-		}
-		if fits && (found.DebugPath == "" || c.hasDWARF) {
-			found.DebugPath = c.path
-		}
-	}
-	if found.Path != "" {
-		return found, nil
-	}
-	if len(l.given) == 0 && filepath.IsAbs(query.Path) {
-		if c, err := inspect(query.Path); err == nil && (query.BuildID == "" || objfile.SameBuildID(c.buildID, query.BuildID)) {
-			return plugins.Binary{Path: c.path, DebugPath: c.path, InPlace: true}, nil
-		}
-	}
-	return found, fmt.Errorf("%w: %s", plugins.ErrNoBinary, query.Path)
+	query.BuildID = strings.ToLower(query.BuildID)
+	query.Path = strings.TrimSuffix(query.Path, " (deleted)")
+	return l.answers.get(ctx, query, func() (plugins.Binary, error) {
+		s := search{Locator: l, ctx: ctx, query: query, id: query.BuildID}
+		return s.run()
+	})
 }
