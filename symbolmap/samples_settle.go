@@ -75,6 +75,9 @@ func (s *Symbol) settle(losses *Losses) (dropped uint64) {
 	for _, c := range s.counts {
 		saturated = saturated || c.n == math.MaxUint64
 	}
+	for _, target := range s.targets {
+		saturated = saturated || target.Count == math.MaxUint64
+	}
 	if saturated {
 		losses.Saturated = append(losses.Saturated, s.name)
 	}
@@ -133,6 +136,15 @@ func (s *Samples) validate() error {
 }
 
 func (s *Symbol) validate(depth int) error {
+	for version := s; version != nil; version = version.rival {
+		if err := version.validateVersion(depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Symbol) validateVersion(depth int) error {
 	if !validName(s.name) {
 		return invalidName(s.name)
 	}
