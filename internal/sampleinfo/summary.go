@@ -15,6 +15,11 @@ type Summary struct {
 	Entries            []summary.Entry
 }
 
+// Header returns the numbers that files hold ahead of the entries, in their order.
+func (s Summary) Header() []uint64 {
+	return []uint64{s.Total, s.MaxCount, s.MaxHead, s.Counts, s.Functions, uint64(len(s.Entries))}
+}
+
 // Summarize computes the summary for ascending cutoffs, such as [summary.Cutoffs].
 // As in LLVM, the contexts of one function are added up first.
 func Summarize(samples *symbolmap.Samples, cutoffs []uint64) Summary {

@@ -31,6 +31,13 @@ func WarnOfExtras(env *plugins.Env, format string, samples *symbolmap.Samples) {
 	}
 }
 
+// WarnOfAttributes warns, if the profile has attributes, that a format has no place for them.
+func WarnOfAttributes(env *plugins.Env, format string, present bool) {
+	if present {
+		env.Warnf("attributes-dropped", 1, "%s cannot hold the decisions of the pre-inliner; write sample-extbinary to keep them", format)
+	}
+}
+
 // WarnOfHashes warns that n functions are written under their hashes, which only ext-binary tells from names.
 func WarnOfHashes(env *plugins.Env, format string, n int) {
 	env.Warnf("hashed-names", uint64(n),

@@ -12,8 +12,64 @@ import (
 // Heaviest returns the roots as LLVM writes them: by descending total, then by name or context.
 func Heaviest(samples *symbolmap.Samples) []symbolmap.Root {
 	roots := slices.AppendSeq(make([]symbolmap.Root, 0, samples.Len()), samples.Roots())
-	slices.SortStableFunc(roots, func(a, b symbolmap.Root) int { return cmp.Compare(b.Total, a.Total) })
+	slices.SortFunc(roots, func(a, b symbolmap.Root) int {
+		if a.Total != b.Total {
+			return cmp.Compare(b.Total, a.Total)
+		}
+		return compareContexts(a, b)
+	})
 	return roots
+}
+
+func compareContexts(a, b symbolmap.Root) int {
+	for i := range min(len(a.Callers), len(b.Callers)) + 1 {
+		if order := compareFrames(frameOf(a, i), frameOf(b, i)); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(len(a.Callers), len(b.Callers))
+}
+
+func frameOf(root symbolmap.Root, i int) symbolmap.Frame {
+	if i < len(root.Callers) {
+		return root.Callers[i]
+	}
+	return symbolmap.Frame{Name: root.Name()}
+}
+
+func compareFrames(a, b symbolmap.Frame) int {
+	return cmp.Or(compareNames(a.Name, b.Name), a.At.Compare(b.At))
+}
+
+// Inlined yields the symbols inlined into s as LLVM writes them. That differs from the model's order only among GUIDs.
+func Inlined(s *symbolmap.Symbol) iter.Seq2[symbolmap.Position, *symbolmap.Symbol] {
+	return func(yield func(symbolmap.Position, *symbolmap.Symbol) bool) {
+		var room [8]callSite
+		for _, site := range callSites(s, room[:0]) {
+			if !yield(site.at, site.callee) {
+				return
+			}
+		}
+	}
+}
+
+type callSite struct {
+	at     symbolmap.Position
+	callee *symbolmap.Symbol
+}
+
+func callSites(s *symbolmap.Symbol, sites []callSite) []callSite {
+	shared := false
+	for at, callee := range s.Inlined() {
+		shared = shared || len(sites) > 0 && sites[len(sites)-1].at == at
+		sites = append(sites, callSite{at, callee})
+	}
+	if shared {
+		slices.SortFunc(sites, func(a, b callSite) int {
+			return cmp.Or(a.at.Compare(b.at), compareNames(a.callee.Name(), b.callee.Name()))
+		})
+	}
+	return sites
 }
 
 // Line is a position with its count and its call targets, by descending count, then name.
@@ -36,7 +92,7 @@ func (l *Liner) Lines(s *symbolmap.Symbol) iter.Seq[Line] {
 				n++
 			}
 			if n > 1 {
-				slices.SortStableFunc(rest[:n], func(a, b symbolmap.Target) int { return cmp.Compare(b.Count, a.Count) })
+				slices.SortFunc(rest[:n], compareTargets)
 			}
 			if !yield(Line{at, count, rest[:n]}) {
 				return
@@ -44,6 +100,10 @@ func (l *Liner) Lines(s *symbolmap.Symbol) iter.Seq[Line] {
 			rest = rest[n:]
 		}
 	}
+}
+
+func compareTargets(a, b symbolmap.Target) int {
+	return cmp.Or(cmp.Compare(b.Count, a.Count), compareNames(a.Name, b.Name))
 }
 
 func (l *Liner) collect(s *symbolmap.Symbol) []symbolmap.Target {

@@ -23,14 +23,7 @@ func position(c *cursor.Cursor) symbolmap.Position {
 	return symbolmap.Position{Offset: uint32(offset), Discriminator: uint32(discriminator)}
 }
 
-func (f *file) name(c *cursor.Cursor) string {
-	i := c.ULEB()
-	if i >= uint64(len(f.names)) || f.names[i] == "" {
-		c.Failf("there is no name number %d", i)
-		return ""
-	}
-	return f.names[i]
-}
+func (f *file) name(c *cursor.Cursor) string { return sample.NameAt(c, f.names, c.ULEB()) }
 
 // root reads the reference to a function that is not inlined.
 func (f *file) root(c *cursor.Cursor) (name string, callers []symbolmap.Frame) {
@@ -46,24 +39,41 @@ func (f *file) root(c *cursor.Cursor) (name string, callers []symbolmap.Frame) {
 	return frames[len(frames)-1].Name, frames[:len(frames)-1]
 }
 
-// decoder adds the functions of a file to symbols.
+// decoder adds the functions of a file to symbols. Given a nil symbol, its methods only check the data.
 type decoder struct {
 	*file
+	weight      uint64
 	vtableSites uint64
 }
 
-func (d *decoder) decode(into *symbolmap.Samples) error {
+// eachFunction leaves it to visit to read the body that follows a function's head.
+func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name string, callers []symbolmap.Frame)) error {
+	d.vtableSites = 0
 	for _, c := range d.profiles {
 		for c.Len() > 0 {
-			head := c.ULEB()
-			name, callers := d.root(&c)
-			s := into.Root(name, callers...)
-			s.Head = symbolmap.Add(s.Head, head)
-			d.body(&c, s, 0)
+			head := d.count(&c)
+			if name, callers := d.root(&c); c.Err() == nil {
+				visit(&c, head, name, callers)
+			}
 		}
 		if c.Err() != nil {
-			return damaged(c.Err())
+			return sample.Damaged(c.Err())
 		}
+	}
+	return nil
+}
+
+func (d *decoder) check() error {
+	return d.eachFunction(func(c *cursor.Cursor, _ uint64, _ string, _ []symbolmap.Frame) { d.body(c, nil, 0) })
+}
+
+// decode fills a profile that holds no other file's functions.
+func (d *decoder) decode(into *symbolmap.Samples) error {
+	err := d.eachFunction(func(c *cursor.Cursor, head uint64, name string, callers []symbolmap.Frame) {
+		d.function(c, into.Root(name, callers...), head)
+	})
+	if err != nil {
+		return err
 	}
 	for _, c := range d.metadata {
 		for c.Len() > 0 {
@@ -71,36 +81,55 @@ func (d *decoder) decode(into *symbolmap.Samples) error {
 			d.annotate(&c, into.Find(name, callers...), 0)
 		}
 		if c.Err() != nil {
-			return damaged(c.Err())
+			return sample.Damaged(c.Err())
 		}
 	}
 	return nil
 }
 
-func tooDeep(c *cursor.Cursor, depth int) bool {
-	if depth > symbolmap.MaxDepth {
-		c.Failf("functions are inlined deeper than the limit of %d", symbolmap.MaxDepth)
-	}
-	return c.Err() != nil
+func (d *decoder) count(c *cursor.Cursor) uint64 { return symbolmap.Multiply(c.ULEB(), d.weight) }
+
+func (d *decoder) function(c *cursor.Cursor, s *symbolmap.Symbol, head uint64) {
+	s.Head = symbolmap.Add(s.Head, head)
+	d.body(c, s, 0)
 }
 
 func (d *decoder) body(c *cursor.Cursor, s *symbolmap.Symbol, depth int) {
-	if tooDeep(c, depth) {
+	if sample.TooDeep(c, depth) {
 		return
 	}
-	s.Total = symbolmap.Add(s.Total, c.ULEB())
-	for lines := c.Count(c.ULEB(), lineSize); lines > 0 && c.Err() == nil; lines-- {
-		at := position(c)
-		s.AddCount(at, c.ULEB())
-		for targets := c.Count(c.ULEB(), targetSize); targets > 0 && c.Err() == nil; targets-- {
-			s.AddTarget(at, d.name(c), c.ULEB())
-		}
+	if total := d.count(c); s != nil {
+		s.Total = symbolmap.Add(s.Total, total)
 	}
+	d.lines(c, s)
 	for inlined := c.Count(c.ULEB(), inlinedSize); inlined > 0 && c.Err() == nil; inlined-- {
-		d.body(c, s.Inline(position(c), d.name(c)), depth+1)
+		var callee *symbolmap.Symbol
+		if at, name := position(c), d.name(c); s != nil {
+			callee = s.Inline(at, name)
+		}
+		d.body(c, callee, depth+1)
 	}
 	if d.vtables {
 		d.skipVTables(c)
+	}
+}
+
+func (d *decoder) lines(c *cursor.Cursor, s *symbolmap.Symbol) {
+	lines := c.Count(c.ULEB(), lineSize)
+	if s != nil {
+		known, _, _ := s.Len()
+		s.Grow(max(lines-known, 0), 0, 0)
+	}
+	for ; lines > 0 && c.Err() == nil; lines-- {
+		at, count := position(c), d.count(c)
+		if s != nil {
+			s.AddCount(at, count)
+		}
+		for targets := c.Count(c.ULEB(), targetSize); targets > 0 && c.Err() == nil; targets-- {
+			if name, count := d.name(c), d.count(c); s != nil {
+				s.AddTarget(at, name, count)
+			}
+		}
 	}
 }
 
@@ -116,7 +145,7 @@ func (d *decoder) skipVTables(c *cursor.Cursor) {
 
 // annotate reads the checksum and attributes of s, which is nil if the file has no counts for it.
 func (d *decoder) annotate(c *cursor.Cursor, s *symbolmap.Symbol, depth int) {
-	if tooDeep(c, depth) {
+	if sample.TooDeep(c, depth) {
 		return
 	}
 	var checksum, attributes uint64

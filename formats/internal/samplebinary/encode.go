@@ -2,7 +2,6 @@ package samplebinary
 
 import (
 	"encoding/binary"
-	"maps"
 	"slices"
 
 	"github.com/profconv/profconv/formats/internal/sample"
@@ -16,38 +15,33 @@ type index struct {
 	samples *symbolmap.Samples
 	// roots are in the order of their names or contexts.
 	roots    []symbolmap.Root
-	names    []string
-	numbers  map[string]uint64
+	names    sample.Names
 	contexts map[*symbolmap.Symbol]uint64
-
+	// attributes says that every symbol is written with its attributes.
 	attributes bool
 }
 
 func newIndex(samples *symbolmap.Samples) *index {
 	x := &index{
-		samples: samples, roots: slices.Collect(samples.Roots()),
-		numbers: make(map[string]uint64, samples.Len()), contexts: map[*symbolmap.Symbol]uint64{},
+		samples: samples, roots: slices.Collect(samples.Roots()), names: sample.NumberNames(samples),
+		contexts: map[*symbolmap.Symbol]uint64{},
 	}
-	for i, root := range x.roots {
-		if samples.Contexts {
+	if samples.Contexts {
+		for i, root := range x.roots {
 			x.contexts[root.Symbol] = uint64(i)
 		}
-		for _, caller := range root.Callers {
-			x.numbers[caller.Name] = 0
-		}
-		for s := range root.Tree() {
-			x.numbers[s.Name()] = 0
-			x.attributes = x.attributes || s.Attributes != 0
-			for target := range s.Targets() {
-				x.numbers[target.Name] = 0
-			}
-		}
 	}
-	x.names = slices.Sorted(maps.Keys(x.numbers))
-	for i, name := range x.names {
-		x.numbers[name] = uint64(i)
-	}
+	x.attributes = samples.Contexts || samples.PreInlined || slices.ContainsFunc(x.roots, hasAttributes)
 	return x
+}
+
+func hasAttributes(root symbolmap.Root) bool {
+	for s := range root.Tree() {
+		if s.Attributes != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // encoder keeps its first error, so that it writes straight down.
@@ -64,7 +58,7 @@ func (e *encoder) length(n int) { e.number(uint64(n)) }
 
 func (e *encoder) text(text string) { e.data = append(append(e.data, text...), 0) }
 
-func (e *encoder) name(name string) { e.number(e.numbers[name]) }
+func (e *encoder) name(name string) { e.number(e.names.Number(name)) }
 
 func (e *encoder) position(function string, at symbolmap.Position) {
 	if at.Offset > sample.MaxOffset && e.err == nil {
@@ -84,7 +78,7 @@ func (e *encoder) root(root symbolmap.Root) {
 
 func (e *encoder) summary() {
 	s := sampleinfo.Summarize(e.samples, summary.Cutoffs)
-	for _, n := range []uint64{s.Total, s.MaxCount, s.MaxHead, s.Counts, s.Functions, uint64(len(s.Entries))} {
+	for _, n := range s.Header() {
 		e.number(n)
 	}
 	for _, entry := range s.Entries {
@@ -95,8 +89,8 @@ func (e *encoder) summary() {
 }
 
 func (e *encoder) nameTable(hashed bool) {
-	e.length(len(e.names))
-	for _, name := range e.names {
+	e.length(len(e.names.Sorted))
+	for _, name := range e.names.Sorted {
 		if hashed {
 			e.data = binary.LittleEndian.AppendUint64(e.data, symbolmap.GUID(name))
 		} else {
@@ -144,7 +138,7 @@ func (e *encoder) body(s *symbolmap.Symbol) {
 		}
 	}
 	e.length(inlined)
-	for at, callee := range s.Inlined() {
+	for at, callee := range sample.Inlined(s) {
 		e.position(s.Name(), at)
 		e.name(callee.Name())
 		e.body(callee)
@@ -162,12 +156,8 @@ func (e *encoder) offsetTable(roots []symbolmap.Root, offsets map[*symbolmap.Sym
 	}
 }
 
-func (x *index) hasAttributes() bool {
-	return x.attributes || x.samples.Contexts || x.samples.PreInlined
-}
-
 func (e *encoder) metadataTable() {
-	if e.samples.Probes || e.hasAttributes() {
+	if e.samples.Probes || e.attributes {
 		for _, root := range e.roots {
 			e.root(root)
 			e.metadata(root.Symbol)
@@ -179,7 +169,7 @@ func (e *encoder) metadata(s *symbolmap.Symbol) {
 	if e.samples.Probes {
 		e.number(s.Checksum)
 	}
-	if e.hasAttributes() {
+	if e.attributes {
 		e.number(uint64(s.Attributes))
 	}
 	if e.samples.Contexts {
@@ -187,7 +177,7 @@ func (e *encoder) metadata(s *symbolmap.Symbol) {
 	}
 	_, _, inlined := s.Len()
 	e.length(inlined)
-	for at, callee := range s.Inlined() {
+	for at, callee := range sample.Inlined(s) {
 		e.position(s.Name(), at)
 		e.name(callee.Name())
 		e.metadata(callee)

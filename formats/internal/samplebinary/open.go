@@ -1,10 +1,11 @@
 package samplebinary
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
 
+	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/internal/sampleinfo"
@@ -13,7 +14,10 @@ import (
 
 // file is a profile whose tables are read and whose functions are not yet.
 type file struct {
-	// kind has the flags of the profile, and no functions.
+	size int
+	pool *namePool
+
+	// kind has the flags and the symbol list of the profile, and no functions.
 	kind       symbolmap.Samples
 	attributes bool
 	vtables    bool
@@ -21,42 +25,33 @@ type file struct {
 	names []string
 	// contexts end with the function itself.
 	contexts [][]symbolmap.Frame
-	listed   []string
 	profiles []cursor.Cursor
 	metadata []cursor.Cursor
 	unknown  []sampleinfo.SectionType
 }
 
-// damaged adds the remedy to an error of a cursor.
-func damaged(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w; copy or write the profile again", err)
-}
-
-func openPlain(data []byte) (*file, error) {
+func openPlain(data []byte, pool *namePool) (*file, error) {
 	c := cursor.New("the file", data)
 	if err := sampleinfo.ReadHeader(&c, sampleinfo.BinaryMagic); err != nil {
 		return nil, err
 	}
-	f := &file{}
+	f := &file{size: len(data), pool: pool}
 	skipSummary(&c)
 	f.readNames(&c, sampleinfo.Section{})
 	f.profiles = []cursor.Cursor{c}
-	return f, damaged(c.Err())
+	return f, sample.Damaged(c.Err())
 }
 
-func openExtended(data []byte) (*file, error) {
+func openExtended(data []byte, pool *namePool) (*file, error) {
 	sections, err := sampleinfo.Sections(data)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{}
+	f := &file{size: len(data), pool: pool}
 	var claimed uint64
 	for _, section := range sections {
 		if claimed += section.Size; claimed > uint64(len(data)) {
-			return nil, damaged(errors.New("its sections overlap"))
+			return nil, sample.Damaged(errors.New("its sections overlap"))
 		}
 		if section.Size == 0 {
 			continue
@@ -64,7 +59,7 @@ func openExtended(data []byte) (*file, error) {
 		if !section.Type.Known() {
 			f.unknown = append(f.unknown, section.Type)
 		} else if err := f.readSection(section, data[section.Offset:][:section.Size]); err != nil {
-			return nil, damaged(err)
+			return nil, sample.Damaged(err)
 		}
 	}
 	return f, nil
@@ -100,11 +95,7 @@ func (f *file) readSection(section sampleinfo.Section, data []byte) error {
 	case sampleinfo.ContextsSection:
 		f.readContexts(&c)
 	case sampleinfo.SymbolListSection:
-		for c.Len() > 0 {
-			if name := c.CString(); len(name) > 0 {
-				f.listed = append(f.listed, string(name))
-			}
-		}
+		f.readList(&c)
 	case sampleinfo.ProfilesSection:
 		f.profiles = append(f.profiles, c)
 		return nil
@@ -130,37 +121,54 @@ func skipSummary(c *cursor.Cursor) {
 	}
 }
 
+// entries reads the length of a table. Its entries all differ, so however well they are compressed,
+// a real file has more bytes than that.
+func (f *file) entries(c *cursor.Cursor, entrySize int) int {
+	n := c.Count(c.ULEB(), entrySize)
+	if n > f.size {
+		c.Failf("a file of %d bytes cannot have %d different entries", f.size, n)
+		return 0
+	}
+	return n
+}
+
 func (f *file) readNames(c *cursor.Cursor, section sampleinfo.Section) {
 	if f.names != nil {
 		c.Failf("it is the second table of names")
 	}
-	f.names = []string{}
-	for n := c.Count(c.ULEB(), 1); n > 0 && c.Err() == nil; n-- {
-		var name string
+	f.names = make([]string, f.entries(c, 1))
+	f.pool.Lock()
+	defer f.pool.Unlock()
+	var digits [20]byte
+	for i := range f.names {
 		switch {
 		case section.Has(sampleinfo.NamesFixedLength):
-			name = symbolmap.NameOfGUID(c.U64())
+			f.names[i] = f.pool.Intern(strconv.AppendUint(digits[:0], c.U64(), 10))
 		case section.Has(sampleinfo.NamesMD5):
-			name = symbolmap.NameOfGUID(c.ULEB())
+			f.names[i] = f.pool.Intern(strconv.AppendUint(digits[:0], c.ULEB(), 10))
 		default:
-			if bytes.HasPrefix(c.Rest(), []byte{0}) && len(f.names) > 0 {
-				c.Failf("a name is empty")
-			}
-			name = string(c.CString())
+			f.names[i] = f.pool.Intern(c.CString())
 		}
-		f.names = append(f.names, name)
+	}
+}
+
+func (f *file) readList(c *cursor.Cursor) {
+	for c.Len() > 0 {
+		if name := c.CString(); len(name) > 0 {
+			f.kind.List(string(name))
+		}
 	}
 }
 
 func (f *file) readContexts(c *cursor.Cursor) {
 	const frameSize = 3
-	for n := c.Count(c.ULEB(), 1+frameSize); n > 0 && c.Err() == nil; n-- {
-		var frames []symbolmap.Frame
-		for depth := c.Count(c.ULEB(), frameSize); depth > 0 && c.Err() == nil; depth-- {
-			frames = append(frames, symbolmap.Frame{Name: f.name(c), At: position(c)})
-		}
-		if frames == nil {
+	for n := f.entries(c, 1+frameSize); n > 0 && c.Err() == nil; n-- {
+		frames := make([]symbolmap.Frame, c.Count(c.ULEB(), frameSize))
+		if len(frames) == 0 {
 			c.Failf("a context has no frame")
+		}
+		for i := 0; i < len(frames) && c.Err() == nil; i++ {
+			frames[i] = symbolmap.Frame{Name: f.name(c), At: position(c)}
 		}
 		f.contexts = append(f.contexts, frames)
 	}

@@ -83,7 +83,7 @@ func (x *index) layOut(env *plugins.Env, listed []string) layout {
 		}
 	})
 	metadata := x.section(sampleinfo.MetadataSection,
-		flagIf(samples.Probes, sampleinfo.MetadataProbes)|flagIf(x.hasAttributes(), sampleinfo.MetadataAttributes), (*encoder).metadataTable)
+		flagIf(samples.Probes, sampleinfo.MetadataProbes)|flagIf(x.attributes, sampleinfo.MetadataAttributes), (*encoder).metadataTable)
 	roots := sample.Heaviest(samples)
 	if env.Options.Flag("split") {
 		nested, nestedOffsets := x.profileSections(slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
@@ -107,11 +107,11 @@ func isFlat(root symbolmap.Root) bool {
 }
 
 func (x *index) namesSection(md5 bool) *section {
-	anyHash := x.hashedNames() > 0
+	anyHash := x.names.Hashed() > 0
 	md5 = md5 || anyHash
 	// Without this flag a compiler cuts the suffix off its own names before it looks them up.
 	// A hash may hide the suffix, and the flag does no harm to a build that has none.
-	unique := anyHash || slices.ContainsFunc(x.names, func(name string) bool { return strings.Contains(name, ".__uniq.") })
+	unique := anyHash || slices.ContainsFunc(x.names.Sorted, func(name string) bool { return strings.Contains(name, ".__uniq.") })
 	return x.section(sampleinfo.NamesSection,
 		flagIf(md5, sampleinfo.NamesMD5|sampleinfo.NamesFixedLength)|flagIf(unique, sampleinfo.NamesUniqueSuffix),
 		func(e *encoder) { e.nameTable(md5) })

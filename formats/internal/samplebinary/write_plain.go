@@ -27,19 +27,8 @@ func writePlain(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writ
 		return e.err
 	}
 	sample.WarnOfExtras(env, plainName, &m.Samples)
-	sample.WarnOfHashes(env, plainName, e.hashedNames())
-	if e.hasAttributes() {
-		env.Warnf("attributes-dropped", 1, "%s cannot hold the decisions of the pre-inliner; write sample-extbinary to keep them", plainName)
-	}
+	sample.WarnOfHashes(env, plainName, e.names.Hashed())
+	sample.WarnOfAttributes(env, plainName, e.attributes)
 	_, err := w.Write(e.data)
 	return err
-}
-
-func (x *index) hashedNames() (n int) {
-	for _, name := range x.names {
-		if symbolmap.IsGUID(name) {
-			n++
-		}
-	}
-	return n
 }

@@ -17,12 +17,14 @@ import (
 // reader builds each frame apart and merges it when it ends, as only then is its checksum known.
 type reader struct {
 	samples *symbolmap.Samples
-	names   map[string]string
+	names   sample.Interner
 	// open holds the function being read, then the frames inlined in it down to the current line.
 	open []frame
 	// spare are symbols for the frames at each depth.
 	spare          []*symbolmap.Symbol
 	vtables, flats uint64
+	// unchecked counts the functions that had no checksum line.
+	unchecked uint64
 }
 
 type frame struct {
@@ -33,7 +35,7 @@ type frame struct {
 
 func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) (*symbolmap.Map, error) {
 	m := &symbolmap.Map{}
-	r := reader{samples: &m.Samples, names: map[string]string{}}
+	r := reader{samples: &m.Samples, names: sample.Interner{}}
 	lines := textio.NewScanner(in)
 	for n := 0; lines.Scan(); n++ {
 		if n%(1<<16) == 0 && ctx.Err() != nil {
@@ -49,6 +51,10 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 	r.closeTo(0)
 	sample.WarnOfVTables(env, r.vtables)
 	env.Warnf("flat-mark-dropped", r.flats, "the mark %s is left out, and the functions that had it are kept", flatWord)
+	if m.Samples.Probes {
+		env.Warnf("checksum-missing", r.unchecked,
+			"functions of a probe-based profile have no checksum, so a compiler ignores them; check that the file is whole and holds one profile")
+	}
 	return m, nil
 }
 
@@ -87,18 +93,12 @@ func (r *reader) begin(into *symbolmap.Symbol, total, head uint64) {
 
 func (r *reader) closeTo(depth int) {
 	for last := len(r.open) - 1; last >= depth; last-- {
+		if last == 0 && !r.open[last].checked {
+			r.unchecked++
+		}
 		r.open[last].into.Merge(r.open[last].read)
 		r.open = r.open[:last]
 	}
-}
-
-func (r *reader) intern(name []byte) string {
-	known, found := r.names[string(name)]
-	if !found {
-		known = string(name)
-		r.names[known] = known
-	}
-	return known
 }
 
 func (r *reader) header(line []byte) (err error) {
@@ -117,7 +117,7 @@ func (r *reader) header(line []byte) (err error) {
 		}
 	}
 	r.closeTo(0)
-	r.begin(r.samples.Root(r.intern(name), callers...), total, head)
+	r.begin(r.samples.Root(r.names.Intern(name), callers...), total, head)
 	return nil
 }
 
@@ -134,7 +134,7 @@ func (r *reader) context(text []byte) (callers []symbolmap.Frame, leaf []byte, e
 		if colon <= 0 || !ok {
 			return nil, nil, malformed
 		}
-		callers, text = append(callers, symbolmap.Frame{Name: r.intern(call[:colon]), At: at}), rest
+		callers, text = append(callers, symbolmap.Frame{Name: r.names.Intern(call[:colon]), At: at}), rest
 	}
 	if !closed || len(text) == 0 {
 		return nil, nil, malformed
@@ -187,7 +187,7 @@ func (r *reader) body(s *symbolmap.Symbol, text []byte) error {
 	case len(r.open) > symbolmap.MaxDepth:
 		return fmt.Errorf("it is inlined deeper than the limit of %d", symbolmap.MaxDepth)
 	}
-	r.begin(s.Inline(at, r.intern(name)), total, 0)
+	r.begin(s.Inline(at, r.names.Intern(name)), total, 0)
 	return nil
 }
 
@@ -202,7 +202,7 @@ func (r *reader) counts(s *symbolmap.Symbol, at symbolmap.Position, digits, targ
 		if name, count, targets, ok = cutTarget(targets); !ok {
 			return errors.New("expected call targets as NAME:COUNT, with counts of at most 64 bits")
 		}
-		s.AddTarget(at, r.intern(name), count)
+		s.AddTarget(at, r.names.Intern(name), count)
 	}
 	return nil
 }

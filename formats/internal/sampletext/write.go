@@ -99,7 +99,7 @@ func (w *writer) body(s *symbolmap.Symbol, depth int) {
 		}
 		w.put("\n")
 	}
-	for at, callee := range s.Inlined() {
+	for at, callee := range sample.Inlined(s) {
 		w.indent(depth)
 		w.position(s.Name(), at)
 		w.put(": ")
