@@ -1,7 +1,10 @@
 package formats
 
-import "github.com/profconv/profconv/plugins"
+import (
+	"github.com/profconv/profconv/formats/internal/mapfile"
+	"github.com/profconv/profconv/plugins"
+)
 
 func ownFormats() []plugins.Plugin {
-	return nil
+	return []plugins.Plugin{mapfile.Plugin()}
 }

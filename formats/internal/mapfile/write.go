@@ -1,0 +1,81 @@
+package mapfile
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+
+	"github.com/klauspost/compress/zstd"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/profconv/profconv/internal/inflate"
+	"github.com/profconv/profconv/internal/mapcodec"
+	"github.com/profconv/profconv/internal/pluginpb"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+type writer struct {
+	w             io.Writer
+	compressor    *zstd.Encoder
+	sum           checksum
+	growth        growth
+	plain, packed []byte
+}
+
+func write(_ context.Context, _ *plugins.Env, m *symbolmap.Map, out io.Writer) error {
+	w, err := newWriter(out)
+	if err != nil {
+		return err
+	}
+	if err := mapcodec.Encode(m, w.chunk); err != nil {
+		return err
+	}
+	return w.block(nil, 0)
+}
+
+// newWriter writes the header.
+func newWriter(out io.Writer) (*writer, error) {
+	compressor, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{w: out, compressor: compressor}
+	return w, w.put(binary.LittleEndian.AppendUint32([]byte(magic), version))
+}
+
+func (w *writer) chunk(chunk *pluginpb.Chunk) (err error) {
+	if w.plain, err = (proto.MarshalOptions{Deterministic: true}).MarshalAppend(w.plain[:0], chunk); err != nil {
+		return err
+	}
+	w.packed = w.compressor.EncodeAll(w.plain, w.packed[:0])
+	w.growth.addNames(chunk)
+	stored, size := w.packed, uint64(len(w.plain))
+	if packed := uint64(len(stored)); packed >= size || size > inflate.Limit(packed) || !w.growth.fits(packed, size) {
+		stored = w.plain
+	}
+	if size > math.MaxInt32 || !w.growth.fits(uint64(len(stored)), size) {
+		return errors.New("a function or the names are too large for the symbolmap format; drop the largest with --step filter")
+	}
+	w.growth.addBlock(uint64(len(stored)), size)
+	return w.block(stored, uint32(size))
+}
+
+func (w *writer) block(stored []byte, plainSize uint32) error {
+	sizes := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, uint32(len(stored))), plainSize)
+	if err := w.put(sizes); err != nil {
+		return err
+	}
+	if err := w.put(stored); err != nil {
+		return err
+	}
+	return binary.Write(w.w, binary.LittleEndian, w.sum)
+}
+
+func (w *writer) put(data []byte) error {
+	w.sum.add(data)
+	_, err := w.w.Write(data)
+	return err
+}
