@@ -1,0 +1,37 @@
+package compiler
+
+import "github.com/profconv/profconv/plugins"
+
+// AFDOVersion returns the only version of its sample profile that a GCC reads.
+func AFDOVersion(gcc plugins.Compiler) uint32 {
+	switch {
+	case gcc.Major == 0 || gcc.Major >= 16:
+		return 3
+	case gcc.Major >= 12:
+		return 2
+	}
+	return 1
+}
+
+// MatchesDiscriminators reports whether a GCC tells apart the blocks of one line.
+func MatchesDiscriminators(gcc plugins.Compiler) bool { return gcc.Major == 0 || gcc.Major >= 13 }
+
+// IndexedVersion returns the newest version of the indexed profile that a clang or a rustc reads.
+func IndexedVersion(c plugins.Compiler) uint32 {
+	switch llvm := c.LLVM; {
+	case llvm == 0 || llvm >= 22:
+		return 13
+	case llvm >= 19:
+		return 12
+	case llvm >= 15:
+		return uint32(llvm - 7)
+	case llvm >= 12:
+		return 7
+	case llvm == 11:
+		return 6
+	}
+	return 5
+}
+
+// FindsSemicolonNames reports whether a clang or a rustc looks for local functions of an IR profile as file;name.
+func FindsSemicolonNames(c plugins.Compiler) bool { return c.LLVM == 0 || c.LLVM >= 18 }
