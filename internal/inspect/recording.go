@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/profconv/profconv/internal/textio"
@@ -77,7 +76,7 @@ func (r *Recording) print(p *page) {
 	rows := [][]string{{"share", "samples", "ranges", "build id", "binary"}}
 	for _, b := range r.Binaries {
 		rows = append(rows, []string{
-			fmt.Sprintf("%.1f%%", 100*b.Share), textio.Number(b.Samples), textio.Number(b.Ranges), cmp.Or(b.BuildID, "none"), cmp.Or(b.Path, "(not named)"),
+			percent(b.Share), textio.Number(b.Samples), textio.Number(b.Ranges), cmp.Or(b.BuildID, "none"), cmp.Or(b.Path, "(not named)"),
 		})
 	}
 	p.table(rows)

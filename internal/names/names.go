@@ -19,14 +19,22 @@ const (
 
 // Demangle returns a C++ or Rust name as it reads in the source, and any other name as it is.
 // The file that instrumentation puts before a local name stays.
-func Demangle(name string) string {
+func Demangle(name string) string { return demangleWith(name) }
+
+// Short is Demangle without parameters, template arguments and the suffixes of clones.
+func Short(name string) string {
+	name, _, _ = strings.Cut(name, ".__uniq.")
+	return demangleWith(name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones, demangle.NoABITags)
+}
+
+func demangleWith(name string, options ...demangle.Option) string {
 	file, symbol := SplitLocal(name)
 	if !strings.HasPrefix(symbol, "_") || len(symbol) > longestMangled {
 		return name
 	}
 	// A name that the demangler fails on is still a name.
 	_ = parallel.Guard(func() error {
-		name = file + demangle.Filter(symbol, demangle.MaxLength(longestDemangledLog))
+		name = file + demangle.Filter(symbol, append(options, demangle.MaxLength(longestDemangledLog))...)
 		return nil
 	})
 	return name
