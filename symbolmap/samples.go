@@ -24,6 +24,8 @@ type Samples struct {
 
 	roots  map[string]Root
 	listed map[string]struct{}
+	// order holds the sorted keys of roots from Settle until a root is added. Some may have been deleted since.
+	order []string
 }
 
 // Frame is a call site in a calling context.
@@ -52,7 +54,7 @@ func (s *Samples) Root(name string, callers ...Frame) *Symbol {
 			s.roots = map[string]Root{}
 		}
 		root = Root{slices.Clone(callers), &Symbol{name: name}}
-		s.roots[key] = root
+		s.roots[key], s.order = root, nil
 	}
 	return root.Symbol
 }
@@ -79,12 +81,21 @@ func rootKey(name string, callers []Frame) string {
 // Roots that are added on the way are not yielded.
 func (s *Samples) Roots() iter.Seq[Root] {
 	return func(yield func(Root) bool) {
-		for _, key := range slices.Sorted(maps.Keys(s.roots)) {
+		for _, key := range s.sortedKeys() {
 			if root, found := s.roots[key]; found && !yield(root) {
 				return
 			}
 		}
 	}
+}
+
+func (s *Samples) sortedKeys() []string {
+	if s.order != nil {
+		return s.order
+	}
+	keys := slices.AppendSeq(make([]string, 0, len(s.roots)), maps.Keys(s.roots))
+	slices.Sort(keys)
+	return keys
 }
 
 // Delete removes the roots for which drop returns true. It asks in no fixed order.
@@ -148,6 +159,7 @@ func (s *Samples) merge(other *Samples) {
 	if other.Len() == 0 {
 		return
 	}
+	s.order = nil
 	if s.Len() == 0 {
 		s.Probes, s.Contexts, s.roots = other.Probes, other.Contexts, other.roots
 		return

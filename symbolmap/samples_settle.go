@@ -9,22 +9,51 @@ import (
 const MaxDepth = 10000
 
 func (s *Samples) settle(losses *Losses) {
-	s.nameGUIDs()
+	var found findings
 	for _, root := range s.roots {
-		root.settle(losses)
+		for _, caller := range root.Callers {
+			found.name(caller.Name)
+		}
+		found.symbol(root.Symbol)
+	}
+	mixed := found.hashed && found.plain
+	if mixed {
+		s.nameGUIDs()
+	}
+	if mixed || found.losses {
+		for _, root := range s.roots {
+			root.settle(losses)
+		}
+	}
+	s.order = s.sortedKeys()
+}
+
+// findings is what one walk learns. Most profiles need no second.
+type findings struct{ hashed, plain, losses bool }
+
+func (f *findings) name(name string) {
+	if IsGUID(name) {
+		f.hashed = true
+	} else {
+		f.plain = true
+	}
+}
+
+func (f *findings) symbol(s *Symbol) {
+	for ; s != nil; s = s.rival {
+		f.losses = f.losses || s.rival != nil || s.saturated()
+		f.name(s.name)
+		for _, target := range s.targets {
+			f.name(target.Name)
+		}
+		for _, callee := range s.inlined {
+			f.symbol(callee.symbol)
+		}
 	}
 }
 
 // nameGUIDs lets a profile with hashed names add up with one that has the names.
 func (s *Samples) nameGUIDs() {
-	var hashed, plain bool
-	s.eachName(func(name string) {
-		isGUID := IsGUID(name)
-		hashed, plain = hashed || isGUID, plain || !isGUID
-	})
-	if !hashed || !plain {
-		return
-	}
 	seen, names := map[string]bool{}, map[string]string{}
 	s.eachName(func(name string) {
 		if !seen[name] && !IsGUID(name) {
@@ -71,17 +100,21 @@ func (s *Symbol) settle(losses *Losses) (dropped uint64) {
 		s.Total -= min(s.Total, lost)
 		dropped = Add(dropped, lost)
 	}
-	saturated := s.Total == math.MaxUint64 || s.Head == math.MaxUint64
-	for _, c := range s.counts {
-		saturated = saturated || c.n == math.MaxUint64
-	}
-	for _, target := range s.targets {
-		saturated = saturated || target.Count == math.MaxUint64
-	}
-	if saturated {
+	if s.saturated() {
 		losses.Saturated = append(losses.Saturated, s.name)
 	}
 	return dropped
+}
+
+func (s *Symbol) saturated() bool {
+	largest := max(s.Total, s.Head)
+	for _, c := range s.counts {
+		largest = max(largest, c.n)
+	}
+	for _, target := range s.targets {
+		largest = max(largest, target.Count)
+	}
+	return largest == math.MaxUint64
 }
 
 // keepHeaviest replaces s by its heaviest version. One without a checksum contradicts none, and is added.

@@ -67,18 +67,10 @@ type inlinee struct {
 
 func compareCounts(a, b count) int { return a.at.Compare(b.at) }
 
-func compareTargets(a, b Target) int {
-	if a.At != b.At {
-		return a.At.Compare(b.At)
-	}
-	return strings.Compare(a.Name, b.Name)
-}
+func compareTargets(a, b Target) int { return compareSites(a.At, &a.Name, b.At, b.Name) }
 
 func compareInlinees(a, b inlinee) int {
-	if a.at != b.at {
-		return a.at.Compare(b.at)
-	}
-	return strings.Compare(a.symbol.name, b.symbol.name)
+	return compareSites(a.at, &a.symbol.name, b.at, b.symbol.name)
 }
 
 // Name returns the function's linkage name, which may be one from [NameOfGUID].
@@ -155,12 +147,20 @@ func (s *Symbol) countAt(at Position) *uint64 {
 }
 
 // Targets yields the call targets by position, then name.
-func (s *Symbol) Targets() iter.Seq[Target] { return slices.Values(s.targets) }
+func (s *Symbol) Targets() iter.Seq[Target] {
+	return func(yield func(Target) bool) {
+		for _, target := range s.targets {
+			if !yield(target) {
+				return
+			}
+		}
+	}
+}
 
 // TargetsAt yields the targets of the calls at one position, by name.
 func (s *Symbol) TargetsAt(at Position) iter.Seq[Target] {
 	return func(yield func(Target) bool) {
-		i, _ := slices.BinarySearchFunc(s.targets, Target{At: at}, compareTargets)
+		i, _ := s.findTarget(at, "")
 		for ; i < len(s.targets) && s.targets[i].At == at; i++ {
 			if !yield(s.targets[i]) {
 				return
@@ -171,13 +171,42 @@ func (s *Symbol) TargetsAt(at Position) iter.Seq[Target] {
 
 // AddTarget adds n calls from a position to a function. The position gets a count of zero if it has none.
 func (s *Symbol) AddTarget(at Position, name string, n uint64) {
-	s.countAt(at)
-	target := Target{at, name, n}
-	if i, found := slices.BinarySearchFunc(s.targets, target, compareTargets); found {
+	if i, found := s.findTarget(at, name); found {
 		s.targets[i].Count = Add(s.targets[i].Count, n)
 	} else {
-		s.targets = slices.Insert(s.targets, i, target)
+		s.countAt(at)
+		s.targets = slices.Insert(s.targets, i, Target{at, name, n})
 	}
+}
+
+// findTarget, like the other searches, is spelled out: merging spends its time here, and a callback doubles it.
+func (s *Symbol) findTarget(at Position, name string) (int, bool) {
+	low, high := 0, len(s.targets)
+	for low < high {
+		middle := (low + high) / 2
+		switch order := compareSites(s.targets[middle].At, &s.targets[middle].Name, at, name); {
+		case order == 0:
+			return middle, true
+		case order < 0:
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	return low, false
+}
+
+// compareSites takes the first name by pointer, as fetching it is dear and mostly needless.
+func compareSites(at Position, name *string, otherAt Position, otherName string) int {
+	switch {
+	case at.key() < otherAt.key():
+		return -1
+	case at != otherAt:
+		return 1
+	case *name == otherName:
+		return 0
+	}
+	return strings.Compare(*name, otherName)
 }
 
 // DeleteTargets removes the call targets for which drop returns true.
@@ -214,15 +243,10 @@ func (s *Symbol) FindInlined(at Position, name string) *Symbol {
 }
 
 func (s *Symbol) findInlined(at Position, name string) (int, bool) {
-	key := at.key()
 	low, high := 0, len(s.inlined)
 	for low < high {
 		middle := (low + high) / 2
-		order := cmp.Compare(s.inlined[middle].at.key(), key)
-		if order == 0 {
-			order = strings.Compare(s.inlined[middle].symbol.name, name)
-		}
-		switch {
+		switch order := compareSites(s.inlined[middle].at, &s.inlined[middle].symbol.name, at, name); {
 		case order == 0:
 			return middle, true
 		case order < 0:

@@ -17,23 +17,33 @@ type Names struct {
 
 // NumberNames lists the names of all symbols, callers and call targets.
 func NumberNames(samples *symbolmap.Samples) Names {
-	numbers := make(map[string]uint64, samples.Len())
+	n := Names{numbers: make(map[string]uint64, 2*samples.Len())}
 	for root := range samples.Roots() {
 		for _, caller := range root.Callers {
-			numbers[caller.Name] = 0
+			n.numbers[caller.Name] = 0
 		}
-		for s := range root.Tree() {
-			numbers[s.Name()] = 0
-			for target := range s.Targets() {
-				numbers[target.Name] = 0
-			}
-		}
+		n.collect(root.Symbol)
 	}
-	sorted := slices.SortedFunc(maps.Keys(numbers), compareNames)
-	for i, name := range sorted {
-		numbers[name] = uint64(i)
+	n.Sorted = slices.AppendSeq(make([]string, 0, len(n.numbers)), maps.Keys(n.numbers))
+	if slices.ContainsFunc(n.Sorted, symbolmap.IsGUID) {
+		slices.SortFunc(n.Sorted, compareNames)
+	} else {
+		slices.Sort(n.Sorted)
 	}
-	return Names{sorted, numbers}
+	for i, name := range n.Sorted {
+		n.numbers[name] = uint64(i)
+	}
+	return n
+}
+
+func (n Names) collect(s *symbolmap.Symbol) {
+	n.numbers[s.Name()] = 0
+	for target := range s.Targets() {
+		n.numbers[target.Name] = 0
+	}
+	for _, callee := range s.Inlined() {
+		n.collect(callee)
+	}
 }
 
 // Number returns the index of a name in Sorted.

@@ -103,7 +103,10 @@ func (l *Liner) Lines(s *symbolmap.Symbol) iter.Seq[Line] {
 }
 
 func compareTargets(a, b symbolmap.Target) int {
-	return cmp.Or(cmp.Compare(b.Count, a.Count), compareNames(a.Name, b.Name))
+	if a.Count != b.Count {
+		return cmp.Compare(b.Count, a.Count)
+	}
+	return compareNames(a.Name, b.Name)
 }
 
 func (l *Liner) collect(s *symbolmap.Symbol) []symbolmap.Target {

@@ -2,47 +2,10 @@ package samplebinary
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/profconv/profconv/formats/internal/sample"
-	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
-
-// index numbers the names and contexts of a profile, and notes what else a writer must know beforehand.
-type index struct {
-	samples *symbolmap.Samples
-	// roots are in the order of their names or contexts.
-	roots    []symbolmap.Root
-	names    sample.Names
-	contexts map[*symbolmap.Symbol]uint64
-	// attributes says that every symbol is written with its attributes.
-	attributes bool
-}
-
-func newIndex(samples *symbolmap.Samples) *index {
-	x := &index{
-		samples: samples, roots: slices.Collect(samples.Roots()), names: sample.NumberNames(samples),
-		contexts: map[*symbolmap.Symbol]uint64{},
-	}
-	if samples.Contexts {
-		for i, root := range x.roots {
-			x.contexts[root.Symbol] = uint64(i)
-		}
-	}
-	x.attributes = samples.Contexts || samples.PreInlined || slices.ContainsFunc(x.roots, hasAttributes)
-	return x
-}
-
-func hasAttributes(root symbolmap.Root) bool {
-	for s := range root.Tree() {
-		if s.Attributes != 0 {
-			return true
-		}
-	}
-	return false
-}
 
 // encoder keeps its first error, so that it writes straight down.
 type encoder struct {
@@ -77,11 +40,10 @@ func (e *encoder) root(root symbolmap.Root) {
 }
 
 func (e *encoder) summary() {
-	s := sampleinfo.Summarize(e.samples, summary.Cutoffs)
-	for _, n := range s.Header() {
+	for _, n := range e.totals.Header() {
 		e.number(n)
 	}
-	for _, entry := range s.Entries {
+	for _, entry := range e.totals.Entries {
 		e.number(entry.Cutoff)
 		e.number(entry.MinCount)
 		e.number(entry.Counts)
@@ -112,16 +74,10 @@ func (e *encoder) contextTable() {
 	}
 }
 
-// profiles returns where each root starts.
-func (e *encoder) profiles(roots []symbolmap.Root) map[*symbolmap.Symbol]int {
-	offsets := make(map[*symbolmap.Symbol]int, len(roots))
-	for _, root := range roots {
-		offsets[root.Symbol] = len(e.data)
-		e.number(root.Head)
-		e.root(root)
-		e.body(root.Symbol)
-	}
-	return offsets
+func (e *encoder) function(root symbolmap.Root) {
+	e.number(root.Head)
+	e.root(root)
+	e.body(root.Symbol)
 }
 
 func (e *encoder) body(s *symbolmap.Symbol) {
@@ -145,14 +101,19 @@ func (e *encoder) body(s *symbolmap.Symbol) {
 	}
 }
 
-func (e *encoder) offsetTable(roots []symbolmap.Root, offsets map[*symbolmap.Symbol]int) {
+// offsetTable keeps each context beside those that extend it, as a compiler reads them together.
+func (e *encoder) offsetTable(roots []symbolmap.Root, offsets []int) {
 	if e.samples.Contexts {
-		roots = e.roots
+		reordered := make([]int, len(offsets))
+		for i, root := range roots {
+			reordered[e.contexts[root.Symbol]] = offsets[i]
+		}
+		roots, offsets = e.roots, reordered
 	}
 	e.length(len(roots))
-	for _, root := range roots {
+	for i, root := range roots {
 		e.root(root)
-		e.length(offsets[root.Symbol])
+		e.length(offsets[i])
 	}
 }
 

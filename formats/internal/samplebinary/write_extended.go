@@ -13,7 +13,6 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
-	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/sampleinfo"
@@ -41,9 +40,12 @@ func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io
 	if err != nil {
 		return err
 	}
-	x := newIndex(&m.Samples)
+	x, err := newIndex(ctx, env.Threads(), &m.Samples)
+	if err != nil {
+		return err
+	}
 	x.warnOfNestedMetadata(env)
-	l := x.layOut(env, listed)
+	l := x.layOut(ctx, env, listed)
 	err = parallel.For(ctx, env.Threads(), len(l.file), func(_, i int) error {
 		if s := l.file[i]; s.err != nil || !env.Options.Flag("compress") {
 			return s.err
@@ -69,7 +71,7 @@ func (x *index) section(kind sampleinfo.SectionType, flags uint64, fill func(*en
 	return &section{sampleinfo.Section{Type: kind, Flags: flags}, e.data, e.err}
 }
 
-func (x *index) layOut(env *plugins.Env, listed []string) layout {
+func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) layout {
 	samples := x.samples
 	summary := x.section(sampleinfo.SummarySection,
 		flagIf(samples.Partial || env.Options.Flag("partial"), sampleinfo.SummaryPartial)|
@@ -84,17 +86,17 @@ func (x *index) layOut(env *plugins.Env, listed []string) layout {
 	})
 	metadata := x.section(sampleinfo.MetadataSection,
 		flagIf(samples.Probes, sampleinfo.MetadataProbes)|flagIf(x.attributes, sampleinfo.MetadataAttributes), (*encoder).metadataTable)
-	roots := sample.Heaviest(samples)
+	roots := x.heaviest
 	if env.Options.Flag("split") {
-		nested, nestedOffsets := x.profileSections(slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
-		flat, flatOffsets := x.profileSections(slices.DeleteFunc(roots, func(r symbolmap.Root) bool { return !isFlat(r) }), sampleinfo.Flat)
+		nested, nestedOffsets := x.profileSections(ctx, slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
+		flat, flatOffsets := x.profileSections(ctx, slices.DeleteFunc(roots, func(r symbolmap.Root) bool { return !isFlat(r) }), sampleinfo.Flat)
 		return layout{
 			table: []*section{summary, names, nestedOffsets, nested, flatOffsets, flat, list, metadata},
 			file:  []*section{summary, names, nested, nestedOffsets, flat, flatOffsets, list, metadata},
 		}
 	}
 	contexts := x.section(sampleinfo.ContextsSection, 0, (*encoder).contextTable)
-	profiles, offsets := x.profileSections(roots, 0)
+	profiles, offsets := x.profileSections(ctx, roots, 0)
 	return layout{
 		table: []*section{summary, names, contexts, offsets, profiles, list, metadata},
 		file:  []*section{summary, names, contexts, profiles, list, offsets, metadata},
@@ -117,9 +119,9 @@ func (x *index) namesSection(md5 bool) *section {
 		func(e *encoder) { e.nameTable(md5) })
 }
 
-func (x *index) profileSections(roots []symbolmap.Root, flags uint64) (profiles, offsets *section) {
-	var starts map[*symbolmap.Symbol]int
-	profiles = x.section(sampleinfo.ProfilesSection, flags, func(e *encoder) { starts = e.profiles(roots) })
+func (x *index) profileSections(ctx context.Context, roots []symbolmap.Root, flags uint64) (profiles, offsets *section) {
+	data, starts, err := x.encodeFunctions(ctx, roots)
+	profiles = &section{sampleinfo.Section{Type: sampleinfo.ProfilesSection, Flags: flags}, data, err}
 	offsets = x.section(sampleinfo.OffsetsSection, flags|flagIf(x.samples.Contexts, sampleinfo.OffsetsOrdered),
 		func(e *encoder) { e.offsetTable(roots, starts) })
 	return profiles, offsets

@@ -11,24 +11,29 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-func writePlain(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+func writePlain(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 	switch {
 	case m.Samples.Probes:
 		return errors.New(plainName + " cannot hold the checksums of a probe-based profile; write sample-extbinary")
 	case m.Samples.Contexts:
 		return errors.New(plainName + " cannot hold calling contexts; write sample-extbinary, or add --step flatten")
 	}
-	e := encoder{index: newIndex(&m.Samples)}
+	x, err := newIndex(ctx, env.Threads(), &m.Samples)
+	if err != nil {
+		return err
+	}
+	functions, _, err := x.encodeFunctions(ctx, x.heaviest)
+	if err != nil {
+		return err
+	}
+	e := encoder{index: x}
 	e.number(sampleinfo.BinaryMagic)
 	e.number(sampleinfo.Version)
 	e.summary()
 	e.nameTable(false)
-	if e.profiles(sample.Heaviest(&m.Samples)); e.err != nil {
-		return e.err
-	}
 	sample.WarnOfExtras(env, plainName, &m.Samples)
 	sample.WarnOfHashes(env, plainName, e.names.Hashed())
 	sample.WarnOfAttributes(env, plainName, e.attributes)
-	_, err := w.Write(e.data)
+	_, err = w.Write(append(e.data, functions...))
 	return err
 }

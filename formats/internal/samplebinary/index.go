@@ -1,0 +1,86 @@
+package samplebinary
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// index is what a writer must know of the whole profile before it encodes any function.
+type index struct {
+	samples *symbolmap.Samples
+	threads int
+	// roots are in the order of their names or contexts, and heaviest in that of the file.
+	roots, heaviest []symbolmap.Root
+	names           sample.Names
+	contexts        map[*symbolmap.Symbol]uint64
+	totals          sampleinfo.Summary
+	// attributes says that every symbol is written with its attributes.
+	attributes bool
+}
+
+func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples) (*index, error) {
+	x := &index{samples: samples, threads: threads}
+	tasks := []func(){
+		func() { x.names = sample.NumberNames(samples) },
+		func() { x.totals = sampleinfo.Summarize(samples, summary.Cutoffs) },
+		func() { x.heaviest = sample.Heaviest(samples) },
+		x.listRoots,
+	}
+	return x, parallel.For(ctx, threads, len(tasks), func(_, i int) error { tasks[i](); return nil })
+}
+
+func (x *index) listRoots() {
+	x.roots = slices.AppendSeq(make([]symbolmap.Root, 0, x.samples.Len()), x.samples.Roots())
+	if x.samples.Contexts {
+		x.contexts = make(map[*symbolmap.Symbol]uint64, len(x.roots))
+		for i, root := range x.roots {
+			x.contexts[root.Symbol] = uint64(i)
+		}
+	}
+	x.attributes = x.samples.Contexts || x.samples.PreInlined || slices.ContainsFunc(x.roots, hasAttributes)
+}
+
+func hasAttributes(root symbolmap.Root) bool {
+	for s := range root.Tree() {
+		if s.Attributes != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// encodeFunctions returns the encoded roots, and where each starts.
+func (x *index) encodeFunctions(ctx context.Context, roots []symbolmap.Root) (data []byte, offsets []int, err error) {
+	const batchSize = 128
+	batches := slices.Collect(slices.Chunk(roots, batchSize))
+	encoded, encoders := make([][]byte, len(batches)), make([]*encoder, x.threads)
+	offsets = make([]int, len(roots))
+	err = parallel.For(ctx, x.threads, len(batches), func(worker, batch int) error {
+		if encoders[worker] == nil {
+			encoders[worker] = &encoder{index: x}
+		}
+		e := encoders[worker]
+		e.data = e.data[:0]
+		for i, root := range batches[batch] {
+			offsets[batch*batchSize+i] = len(e.data)
+			e.function(root)
+		}
+		encoded[batch] = bytes.Clone(e.data)
+		return e.err
+	})
+	start := 0
+	for batch, part := range encoded {
+		for i := range batches[batch] {
+			offsets[batch*batchSize+i] += start
+		}
+		start += len(part)
+	}
+	return slices.Concat(encoded...), offsets, err
+}
