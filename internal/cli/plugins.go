@@ -8,35 +8,25 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
-// pluginFlags say where plugins come from.
-type pluginFlags struct{}
-
-func (*pluginFlags) declare(*pflag.FlagSet) {}
-
-// supply gives a job its plugins, and returns what releases them.
-func (*pluginFlags) supply(_ context.Context, job *converters.Job) (release func(), err error) {
-	job.Plugins = builtinPlugins()
-	return func() {}, nil
-}
-
 func pluginsCommand() command {
 	return command{
-		name: "plugins", purpose: "list every format and step with its options",
-		examples: "\n  profconv plugins\n  profconv plugins --json",
+		name: "plugins", purpose: "list every format and step with its options, built in or found",
+		examples: "\n  profconv plugins\n  profconv plugins --json\n  profconv plugins --plugin ./profconv-mine",
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := flags.Bool("json", false, "print JSON")
-			return func(_ context.Context, args []string) error {
+			var sources pluginFlags
+			sources.declare(flags)
+			return func(ctx context.Context, args []string) error {
 				if len(args) > 0 {
-					return plugins.Usagef("plugins takes no arguments")
+					return plugins.Usagef("plugins takes no arguments; name an executable with --plugin")
 				}
-				var listed []listedPlugin
-				for _, p := range builtinPlugins() {
-					listed = append(listed, listPlugin(p, "built-in"))
+				listed, err := listPlugins(ctx, &sources)
+				if err != nil {
+					return err
 				}
 				if *asJSON {
 					return writeJSON(os.Stdout, listed)
@@ -45,6 +35,23 @@ func pluginsCommand() command {
 			}
 		},
 	}
+}
+
+func listPlugins(ctx context.Context, sources *pluginFlags) ([]listedPlugin, error) {
+	l, err := sources.newLoader()
+	if err != nil {
+		return nil, err
+	}
+	defer l.close()
+	if err := l.require(ctx, sources.files); err != nil {
+		return nil, err
+	}
+	l.loadRest(ctx)
+	var listed []listedPlugin
+	for _, p := range l.plugins {
+		listed = append(listed, listPlugin(p, l.origins[p.Name]))
+	}
+	return listed, context.Cause(ctx)
 }
 
 type listedPlugin struct {

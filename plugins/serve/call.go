@@ -1,0 +1,172 @@
+package serve
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/profconv/profconv/internal/mapcodec"
+	"github.com/profconv/profconv/internal/pluginpb"
+	"github.com/profconv/profconv/internal/settle"
+	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// progressInterval keeps a plugin that reports from its inner loop from flooding the connection.
+const progressInterval = 50 * time.Millisecond
+
+// call is one Run.
+type call struct {
+	stream wire.PluginStream
+
+	sending  sync.Mutex
+	finished bool
+
+	lastProgress atomic.Pointer[time.Time]
+	lastID       atomic.Uint64
+	// waiting holds a chan *pluginpb.Reply for the id of each unanswered request.
+	waiting sync.Map
+	// hungUp is closed when no more replies can come.
+	hungUp chan struct{}
+}
+
+func newCall(stream wire.PluginStream) *call {
+	return &call{stream: stream, hungUp: make(chan struct{})}
+}
+
+var errEnded = errors.New("the call has ended")
+
+func (c *call) send(message *pluginpb.FromPlugin) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	if c.finished {
+		return errEnded
+	}
+	c.finished = message.GetDone() != nil
+	return c.stream.Send(message)
+}
+
+func (c *call) finish(err error) error {
+	return c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Done{Done: &pluginpb.Done{Failure: wire.EncodeError(err)}}})
+}
+
+func (c *call) run(p plugins.Plugin, start *pluginpb.Start) (err error) {
+	ctx, env := c.stream.Context(), wire.DecodeEnv(start)
+	env.Report, env.Locate = c.report, c.locate
+	var m *symbolmap.Map
+	if start.Role != pluginpb.Start_READ {
+		if m, err = c.receiveMap(); err != nil {
+			return err
+		}
+	}
+	go c.deliverReplies()
+	switch {
+	case start.Role == pluginpb.Start_READ && p.Read != nil:
+		m, err = p.Read(ctx, env, c.inputs(start.Inputs))
+	case start.Role == pluginpb.Start_TRANSFORM && p.Transform != nil:
+		err = p.Transform(ctx, env, m)
+	case start.Role == pluginpb.Start_WRITE && p.Write != nil:
+		w := bufio.NewWriterSize(output{c}, wire.DataSize)
+		if err := p.Write(ctx, env, m, w); err != nil {
+			return err
+		}
+		return w.Flush()
+	default:
+		return fmt.Errorf("%s has no role %v", p.Name, start.Role)
+	}
+	if err != nil || m == nil {
+		return err
+	}
+	settle.Map(m, env)
+	return mapcodec.Encode(m, func(chunk *pluginpb.Chunk) error {
+		return c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Chunk{Chunk: chunk}})
+	})
+}
+
+func (c *call) receiveMap() (*symbolmap.Map, error) {
+	var decoder mapcodec.Decoder
+	for {
+		message, err := c.stream.Recv()
+		if err != nil {
+			return nil, err
+		}
+		if message.GetEndOfMap() != nil {
+			return decoder.Map()
+		}
+		if message.GetChunk() == nil {
+			return nil, errors.New("the host sent something else before the end of the map")
+		}
+		if err := decoder.Add(message.GetChunk()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *call) report(m plugins.Message) {
+	if m.Kind == plugins.ProgressMessage && (m.Total == 0 || m.Count < m.Total) {
+		if last := c.lastProgress.Load(); last != nil && time.Since(*last) < progressInterval {
+			return
+		}
+		c.lastProgress.Store(new(time.Now()))
+	}
+	// If the stream is broken, the call fails as a whole.
+	_ = c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Message{Message: wire.EncodeMessage(m)}})
+}
+
+// ask sends a request and waits for its reply.
+func (c *call) ask(ctx context.Context, request *pluginpb.Request) (*pluginpb.Reply, error) {
+	request.Id = c.lastID.Add(1)
+	answer := make(chan *pluginpb.Reply, 1)
+	c.waiting.Store(request.Id, answer)
+	defer c.waiting.Delete(request.Id)
+	if err := c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Request{Request: request}}); err != nil {
+		return nil, err
+	}
+	select {
+	case reply := <-answer:
+		return reply, wire.DecodeError(reply.Failure)
+	case <-c.hungUp:
+		return nil, context.Canceled
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (c *call) deliverReplies() {
+	defer close(c.hungUp)
+	for {
+		message, err := c.stream.Recv()
+		if err != nil {
+			return
+		}
+		if answer, found := c.waiting.LoadAndDelete(message.GetReply().GetId()); found {
+			answer.(chan *pluginpb.Reply) <- message.GetReply()
+		}
+	}
+}
+
+func (c *call) locate(ctx context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
+	reply, err := c.ask(ctx, &pluginpb.Request{What: &pluginpb.Request_FindBinary{
+		FindBinary: &pluginpb.FindBinary{BuildId: query.BuildID, Path: []byte(query.Path), NeedsCode: query.NeedsCode},
+	}})
+	found := reply.GetBinary()
+	return plugins.Binary{Path: string(found.GetPath()), DebugPath: string(found.GetDebugPath()), InPlace: found.GetInPlace()}, err
+}
+
+type output struct{ call *call }
+
+func (o output) Write(data []byte) (written int, err error) {
+	for piece := range slices.Chunk(data, wire.DataSize) {
+		if err := o.call.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Output{Output: piece}}); err != nil {
+			return written, err
+		}
+		written += len(piece)
+	}
+	return written, nil
+}
