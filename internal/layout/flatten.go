@@ -96,3 +96,12 @@ func Entries(s *symbolmap.Symbol) uint64 {
 	}
 	return max(entries, min(s.Total, 1))
 }
+
+// Self returns the weight of a symbol without what is inlined in it.
+func Self(s *symbolmap.Symbol) uint64 {
+	self := s.Total
+	for _, callee := range s.Inlined() {
+		self -= min(self, callee.Total)
+	}
+	return self
+}
