@@ -112,6 +112,7 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) error {
 	if err := r.chooseWriter(m.Parts()); err != nil {
 		return err
 	}
+	r.inferCompiler()
 	steps := r.steps
 	if r.needsSymbols(m) {
 		step, err := r.symbolizer()

@@ -84,6 +84,13 @@ func (r *run) chooseWriter(parts symbolmap.Parts) (err error) {
 	return plugins.Usagef("no plugin writes %s", parts)
 }
 
+// inferCompiler tells symbolization that a format which only GCC reads is for GCC, whose discriminators differ.
+func (r *run) inferCompiler() {
+	if r.compiler.Family == "" && r.writer != nil && len(r.writer.Compilers) == 1 && r.writer.Compilers[0] == "gcc" {
+		r.compiler.Family = "gcc"
+	}
+}
+
 func mixesCounters(parts symbolmap.Parts) bool {
 	return parts&symbolmap.CountersPart != 0 && parts != symbolmap.CountersPart
 }

@@ -133,6 +133,16 @@ func (f *File) AddressOf(offset uint64) (uint64, bool) {
 	return 0, false
 }
 
+// InCode reports whether an address is in an executable section.
+func (f *File) InCode(address uint64) bool {
+	for _, s := range f.Sections {
+		if s.Executable && address-s.Address < s.Size {
+			return true
+		}
+	}
+	return false
+}
+
 // CodePage returns the address from which llvm-profgen counts offsets: that of the first executable
 // segment, rounded down to 4 KiB whatever the size of a page.
 func (f *File) CodePage() uint64 {

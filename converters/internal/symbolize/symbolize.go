@@ -1,10 +1,144 @@
-// Package symbolize turns the addresses of a map into samples.
+// Package symbolize turns the addresses of a map into samples, by the rules of llvm-profgen.
 package symbolize
 
-import "github.com/profconv/profconv/plugins"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/profconv/profconv/converters/internal/contexts"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
 
 // Name is the name of the step.
 const Name = "symbolize"
 
 // Plugin returns the step.
-func Plugin() plugins.Plugin { return plugins.Plugin{Name: Name} }
+func Plugin() plugins.Plugin {
+	return plugins.Plugin{
+		Name: Name,
+		Doc:  "turns addresses into samples; it runs first by itself, so name it only to give options",
+		Options: slices.Concat([]plugins.Option{
+			{Name: "infer", Default: "true", Doc: "without branch stacks, estimate how often each block ran; else count each address as it is"},
+			{Name: "probes", Default: "true", Doc: "count by pseudo probe if the binary has them; else by line"},
+			{Name: "contexts", Default: "true", Doc: "keep calling contexts if samples have call stacks and branch stacks"},
+			{Name: "zero-all", Doc: "give every function counts of zero, not only those that ran"},
+			{Name: "sum-totals", Doc: "make each total the sum of the counts under it"},
+			{Name: "symbol-list", Doc: "list all functions of the binary, so that the compiler takes those without samples for cold"},
+			{Name: "dwp", Kind: plugins.Text, Doc: "the package of split debug information, if it is not BINARY.dwp"},
+		}, contexts.Options()),
+		Transform: transform,
+	}
+}
+
+func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
+	if m.Parts()&symbolmap.AddressesPart == 0 {
+		return errors.New("there are no addresses to symbolize; this step is for recordings")
+	}
+	recording := m.Addresses
+	m.Addresses = symbolmap.Addresses{}
+	targets, err := chooseTargets(ctx, env, &recording)
+	if err != nil {
+		return err
+	}
+	branches := hasBranches(&recording)
+	if !branches {
+		env.Notef("there are no branch stacks, so the profile is weaker than one from perf record -b")
+	}
+	for b := range recording.Binaries() {
+		if !slices.ContainsFunc(targets, func(t *target) bool { return slices.Contains(t.recorded, b) }) {
+			tallyBinary(env, b, branches, "in other binaries")
+		}
+	}
+	var failures []error
+	for _, t := range targets {
+		var part symbolmap.Map
+		err := convert(ctx, env, &recording, t, branches, &part.Samples)
+		if _, nothing := errors.AsType[nothingError](err); nothing {
+			failures = append(failures, err)
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := m.Merge(&part); err != nil {
+			return fmt.Errorf("the profile of %s does not mix with the rest: %w", t.Path, err)
+		}
+	}
+	if len(failures) == len(targets) {
+		return failures[0]
+	}
+	for _, failure := range failures {
+		env.Warnf("unused-binary", 1, "%v", failure)
+	}
+	return nil
+}
+
+// nothingError says why a binary adds nothing to the profile. It is fatal only if no other does.
+type nothingError struct{ error }
+
+func hasBranches(recording *symbolmap.Addresses) bool {
+	for b := range recording.Binaries() {
+		if _, ranges, _ := b.Totals(); ranges > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// The units of tallies. Without branch stacks, the samples that the reader counted are followed further.
+const (
+	rangeUnit  = "ranges"
+	branchUnit = "branches"
+	hitUnit    = "counted samples"
+)
+
+func tallyBinary(env *plugins.Env, b *symbolmap.Binary, withBranches bool, outcome string) {
+	hits, ranges, branches := b.Totals()
+	env.Tally(rangeUnit, outcome, ranges)
+	env.Tally(branchUnit, outcome, branches)
+	if !withBranches {
+		env.Tally(hitUnit, outcome, hits)
+	}
+}
+
+// dropInitializers removes the functions that run static initializers. Every file has its own under one name,
+// so their counts mean nothing together.
+func dropInitializers(env *plugins.Env, samples *symbolmap.Samples) {
+	dropped := map[string]bool{}
+	drop := func(s *symbolmap.Symbol) bool {
+		name := s.Name()
+		if len(name) < 2 || name[1] != '_' || !strings.HasPrefix(name, "__cxx_global_var_init") && !strings.HasPrefix(name, "__tls_init") {
+			return false
+		}
+		dropped[name] = true
+		return true
+	}
+	samples.Delete(func(root symbolmap.Root) bool {
+		if drop(root.Symbol) {
+			return true
+		}
+		for s := range root.Tree() {
+			s.DeleteInlined(func(_ symbolmap.Position, callee *symbolmap.Symbol) bool { return drop(callee) })
+		}
+		return false
+	})
+	if len(dropped) > 0 {
+		env.Notef("left out %s, whose names are not unique", textio.Plural(len(dropped), "static initializer"))
+	}
+}
+
+func sumTotals(s *symbolmap.Symbol) {
+	s.Total = 0
+	for _, n := range s.Counts() {
+		s.Total = symbolmap.Add(s.Total, n)
+	}
+	for _, callee := range s.Inlined() {
+		sumTotals(callee)
+		s.Total = symbolmap.Add(s.Total, callee.Total)
+	}
+}

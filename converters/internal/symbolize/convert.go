@@ -1,0 +1,151 @@
+package symbolize
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/profconv/profconv/converters/internal/contexts"
+	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/probe"
+	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// conversion makes the profile of one binary.
+type conversion struct {
+	env     *plugins.Env
+	program *program.Program
+	probes  *probe.Table // nil for a profile by lines
+	// addressers turn the offsets of each recorded name of the binary into addresses.
+	addressers map[*symbolmap.Binary]func(uint64) (uint64, bool)
+	recording  *symbolmap.Addresses
+
+	hits     []counts.Hit
+	ranges   []counts.Range
+	branches []counts.Branch
+}
+
+func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, t *target, withBranches bool, samples *symbolmap.Samples) error {
+	// GCC reads neither probes nor contexts.
+	forGCC := env.For.Family == "gcc"
+	p, err := program.Open(t.Binary, program.Options{Package: env.Options["dwp"], PlainGCC: forGCC})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	var probeFile *objfile.File
+	for _, f := range []*objfile.File{p.Debug, p.Code} {
+		if probe.Present(f) && env.Options.Flag("probes") && !forGCC {
+			probeFile = f
+		}
+	}
+	if probeFile == nil && !p.Debug.HasDWARF() {
+		for _, b := range t.recorded {
+			tallyBinary(env, b, withBranches, noDebugInfo)
+		}
+		return nothingError{fmt.Errorf("%s has no debug information; build it with -g (and with clang -fdebug-info-for-profiling), or give its debug file with --binary, --debug-file-directory or --debuginfod", t.Path)}
+	}
+	c := &conversion{env: env, program: p, recording: recording}
+	if err := c.gather(t, withBranches); err != nil {
+		return fmt.Errorf("%s: %w", t.Path, err)
+	}
+	withContexts := withBranches && env.Options.Flag("contexts") && !forGCC && c.stacksHaveBranches()
+	if err := c.load(ctx, probeFile, withContexts || !withBranches); err != nil {
+		return err
+	}
+	if err := c.sift(withBranches); err != nil {
+		return err
+	}
+	if !withBranches {
+		if err := c.estimate(ctx); err != nil {
+			return err
+		}
+	}
+	samples.Probes, samples.FlowSensitive = c.probes != nil, p.FlowSensitive
+	switch {
+	case withContexts:
+		err = contexts.Generate(ctx, env, p, c.probes, c.stacks(), samples)
+	case c.probes != nil:
+		err = c.countProbes(ctx, samples)
+	default:
+		err = c.countLines(ctx, samples)
+	}
+	if err != nil {
+		return err
+	}
+	return c.finish(samples)
+}
+
+func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withStacks bool) (err error) {
+	p := c.program
+	c.want(withStacks)
+	if c.env.Options.Flag("zero-all") || c.env.Options.Flag("symbol-list") {
+		p.WantAll()
+	}
+	if err := p.Load(ctx, c.env); err != nil {
+		return err
+	}
+	if probeFile == nil {
+		c.checkStartLines()
+		return nil
+	}
+	p.AddSymbols()
+	var symbols []objfile.Symbol
+	for _, f := range p.Functions {
+		for _, part := range f.Parts {
+			symbols = append(symbols, p.SymbolsAt(part.Start)...)
+		}
+	}
+	if c.probes, err = probe.Read(probeFile, symbols); err != nil {
+		return err
+	}
+	c.env.Warnf("undescribed-probes", c.probes.Undescribed, "%s has probes of functions that have no descriptor, which are skipped; link with a linker that keeps .pseudo_probe_desc whole", probeFile.Path)
+	if len(c.probes.Probes) == 0 && !p.SymbolFile().Has(".symtab") {
+		return fmt.Errorf("%s has no symbol table, without which its pseudo probes cannot be placed; give the unstripped binary", p.Code.Path)
+	}
+	return nil
+}
+
+// checkStartLines catches -gline-tables-only alone, with which every offset would be wrong.
+func (c *conversion) checkStartLines() {
+	lacking := 0
+	for _, f := range c.program.Functions {
+		if f.Parts[0].Source.Scopes[0].Line == 0 {
+			lacking++
+		}
+	}
+	if 2*lacking > len(c.program.Functions) {
+		c.env.Warnf("no-start-lines", uint64(lacking), "the debug information of %s does not say where functions start, so the compiler cannot place their counts; build with -g or -fdebug-info-for-profiling",
+			c.program.Code.Path)
+	}
+}
+
+func (c *conversion) finish(samples *symbolmap.Samples) error {
+	dropInitializers(c.env, samples)
+	if samples.Len() == 0 {
+		return nothingError{fmt.Errorf("the samples in %s give no function a count; record a longer run", c.program.Code.Path)}
+	}
+	if c.env.Options.Flag("sum-totals") {
+		for root := range samples.Roots() {
+			sumTotals(root.Symbol)
+		}
+	}
+	if c.env.Options.Flag("symbol-list") {
+		for _, f := range c.program.Functions {
+			samples.List(f.Name)
+		}
+	}
+	kind := "lines"
+	if c.probes != nil {
+		kind = "pseudo probes"
+	}
+	noun := "function"
+	if samples.Contexts {
+		noun = "context"
+	}
+	c.env.Notef("symbolized %s by %s: %s", c.program.Code.Path, kind, textio.Plural(samples.Len(), noun))
+	return nil
+}

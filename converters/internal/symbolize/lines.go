@@ -1,0 +1,115 @@
+package symbolize
+
+import (
+	"context"
+	"slices"
+
+	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/dwarf"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// countLines gives each line the largest count among its instructions. Totals weigh each instruction by its bytes.
+func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples) error {
+	functions, activities, levels := c.program.Functions, c.activities(), counts.Sum(c.ranges)
+	roots := make([]*symbolmap.Symbol, len(functions))
+	for i, f := range functions {
+		if activities[i].touched {
+			roots[i] = samples.Root(f.Name)
+		}
+	}
+	counters := make([]lineCounter, c.env.Threads())
+	return parallel.For(ctx, c.env.Threads(), len(functions), func(worker, i int) error {
+		if roots[i] != nil {
+			counter := &counters[worker]
+			counter.program, counter.levels = c.program, levels
+			counter.count(functions[i], &activities[i], roots[i])
+		}
+		return nil
+	})
+}
+
+// lineCounter fills the inline tree of one function after another.
+type lineCounter struct {
+	program *program.Program
+	levels  counts.Levels
+
+	root   *symbolmap.Symbol
+	source *dwarf.Function
+	// symbols and totals are by scope of source. A symbol is made when its scope first gets a count.
+	symbols []*symbolmap.Symbol
+	totals  []uint64
+}
+
+func (l *lineCounter) count(f *program.Function, a *activity, root *symbolmap.Symbol) {
+	l.root, root.Head = root, a.entered
+	for _, part := range f.Parts {
+		l.source = part.Source
+		l.symbols, l.totals = zeroed(l.symbols, len(l.source.Scopes)), zeroed(l.totals, len(l.source.Scopes))
+		l.countBody(part, a.ran)
+		for _, call := range a.calls {
+			if part.Start <= call.from && call.from < part.End {
+				span := part.SpanAt(call.from)
+				l.symbol(span.Scope).AddTarget(l.position(span.Scope, span.Location), call.callee, call.count)
+			}
+		}
+		for i := len(l.symbols) - 1; i >= 0; i-- {
+			if s := l.symbols[i]; s != nil {
+				s.Total = symbolmap.Add(s.Total, l.totals[i])
+				if caller := l.source.Scopes[i].Caller; caller >= 0 {
+					l.totals[caller] = symbolmap.Add(l.totals[caller], l.totals[i])
+				}
+			}
+		}
+	}
+	counts.RaiseToCalls(root)
+}
+
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}
+
+func (l *lineCounter) countBody(part *program.Part, ran bool) {
+	shapes, levels := l.program.Text.Shapes(part.Start, part.End), l.levels.From(part.Start)
+	offset := 0
+	for i := range part.Spans {
+		span, end := &part.Spans[i], len(shapes)
+		if i+1 < len(part.Spans) {
+			end = min(end, int(part.Spans[i+1].Offset))
+		}
+		var largest, total uint64
+		found := false
+		for offset < end {
+			size := program.SizeOf(shapes[offset])
+			if size > 0 {
+				levels = levels.Advance(part.Start + uint64(offset))
+				n := levels[0].Count
+				largest, total, found = max(largest, n), symbolmap.Add(total, symbolmap.Multiply(n, size)), true
+			}
+			offset += max(int(size), 1)
+		}
+		if found && (ran || largest > 0) {
+			l.symbol(span.Scope).RaiseCount(l.position(span.Scope, span.Location), symbolmap.Multiply(largest, l.program.Copies(l.source, span.Location)))
+			l.totals[span.Scope] = symbolmap.Add(l.totals[span.Scope], total)
+		}
+	}
+}
+
+func (l *lineCounter) position(scope int32, at dwarf.Location) symbolmap.Position {
+	return l.program.Position(l.source, l.source.Scopes[scope].Declaration, at)
+}
+
+func (l *lineCounter) symbol(index int32) *symbolmap.Symbol {
+	if l.symbols[index] == nil {
+		if scope := &l.source.Scopes[index]; scope.Caller < 0 {
+			l.symbols[index] = l.root
+		} else {
+			l.symbols[index] = l.symbol(scope.Caller).Inline(l.position(scope.Caller, scope.Call), scope.Name)
+		}
+	}
+	return l.symbols[index]
+}

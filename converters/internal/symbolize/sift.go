@@ -1,0 +1,118 @@
+package symbolize
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// fate is what becomes of a hit, a range or a branch.
+type fate int
+
+const (
+	attributed fate = iota
+	undescribed
+	inStub
+	offInstruction
+	impossible
+	fates
+)
+
+const noDebugInfo = "in code without debug information"
+
+var outcomes = [fates]string{
+	"attributed", noDebugInfo, "in library stubs",
+	"dropped: not at an instruction", "dropped: passing a call, jump or return",
+}
+
+type tally [fates]uint64
+
+// add counts a fate, and reports whether the item is to be dropped.
+func (t *tally) add(f fate, n uint64) bool {
+	t[f] = symbolmap.Add(t[f], n)
+	return f > undescribed || n == 0
+}
+
+func (t *tally) total() (sum uint64) {
+	for _, n := range t {
+		sum = symbolmap.Add(sum, n)
+	}
+	return sum
+}
+
+func (c *conversion) fateAt(address uint64) fate {
+	switch text := c.program.Text; {
+	case text.Kind(address) != insn.Invalid:
+		if c.program.PartAt(address) == nil {
+			return undescribed
+		}
+		return attributed
+	case address != counts.External && !text.Contains(address) && c.program.Code.InCode(address):
+		return inStub
+	}
+	return offInstruction
+}
+
+// sift drops what cannot have happened in this binary, accounts for everything, and judges whether the binary fits.
+func (c *conversion) sift(withBranches bool) error {
+	var hits, ranges, branches tally
+	text := c.program.Text
+	c.hits = slices.DeleteFunc(c.hits, func(hit counts.Hit) bool { return hits.add(c.fateAt(hit.Address), hit.Count) })
+	c.ranges = slices.DeleteFunc(c.ranges, func(r counts.Range) bool {
+		f := c.fateAt(r.First)
+		switch {
+		case f > undescribed:
+		case text.Kind(r.Last) == insn.Invalid:
+			f = offInstruction
+		case !text.FallsThrough(r.First, r.Last):
+			f = impossible
+		}
+		return ranges.add(f, r.Count)
+	})
+	c.branches = slices.DeleteFunc(c.branches, func(b counts.Branch) bool { return branches.add(c.fateAt(b.To), b.Count) })
+	for f, outcome := range outcomes {
+		c.env.Tally(hitUnit, outcome, hits[f])
+		c.env.Tally(rangeUnit, outcome, ranges[f])
+		c.env.Tally(branchUnit, outcome, branches[f])
+	}
+	if withBranches {
+		return c.judge(&ranges, rangeUnit)
+	}
+	return c.judge(&hits, "samples")
+}
+
+// Interrupts and gaps in the hardware's records spoil a few ranges in a hundred; another build spoils most.
+const (
+	suspectShare     = 0.1
+	hopelessShare    = 0.5
+	undescribedShare = 0.1
+)
+
+func (c *conversion) judge(t *tally, unit string) error {
+	p, total := c.program, t.total()
+	bad := symbolmap.Add(t[offInstruction], t[impossible])
+	misfit := fmt.Sprintf("%s of the %s in %s do not fit its code, so it is probably not the build that ran; give the binary that was recorded, or record again",
+		textio.Percent(bad, total), unit, p.Code.Path)
+	switch {
+	case float64(bad) > hopelessShare*float64(total):
+		return fmt.Errorf("%s", misfit)
+	case t[attributed] == 0 && len(p.Missing) > 0:
+		return nothingError{fmt.Errorf("%s: %w", p.Code.Path, p.Missing[0])}
+	case t[attributed] == 0:
+		return nothingError{fmt.Errorf("none of the %s %s in %s is in code with debug information; build all of it with -g, or record a longer run",
+			textio.Number(total), unit, p.Code.Path)}
+	case float64(bad) > suspectShare*float64(total):
+		c.env.Warnf("binary-mismatch", 1, "%s", misfit)
+	}
+	if len(p.Missing) > 0 {
+		c.env.Warnf("missing-split-dwarf", uint64(len(p.Missing)), "%s: %v", p.Code.Path, p.Missing[0])
+	} else if float64(t[undescribed]) > undescribedShare*float64(total) {
+		c.env.Warnf("no-debug-info", 1, "%s of the %s in %s are in code without debug information; build all of it with -g",
+			textio.Percent(t[undescribed], total), unit, p.Code.Path)
+	}
+	return nil
+}

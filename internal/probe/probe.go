@@ -1,0 +1,199 @@
+package probe
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Table holds the probes of some functions.
+type Table struct {
+	// Frames has each frame after its caller.
+	Frames []Frame
+	// Probes has those of each frame side by side.
+	Probes []Probe
+	// Undescribed counts the probes that were skipped because a function has no descriptor.
+	Undescribed uint64
+
+	sorted []Probe // by address
+}
+
+// Frame is a function, or a copy of one inlined at a call probe.
+type Frame struct {
+	*Descriptor
+	// Caller is an index into [Table.Frames], or -1. Site is the id of the call probe there.
+	Caller int32
+	Site   uint32
+	// First and End delimit its own probes in [Table.Probes].
+	First, End int32
+}
+
+// Probe marks a block or a call of the source at an instruction.
+type Probe struct {
+	Address uint64
+	At      symbolmap.Position
+	Frame   int32
+	Call    bool
+}
+
+// IsEntry reports whether the probe marks the first block of its function.
+func (p *Probe) IsEntry() bool { return p.At.Offset == 1 }
+
+// Read decodes the probes of the functions whose symbols are given, and skips all others. Its errors name the file.
+func Read(f *objfile.File, symbols []objfile.Symbol) (*Table, error) {
+	descriptors, err := Descriptors(f)
+	if err != nil {
+		return nil, err
+	}
+	d := decoder{descriptors: descriptors, starts: map[uint64][]uint64{}, table: &Table{}}
+	if d.Cursor, err = open(f, probeSection); err != nil {
+		return nil, err
+	}
+	for _, symbol := range symbols {
+		guid := symbolmap.GUID(symbol.Name)
+		d.starts[guid] = append(d.starts[guid], symbol.Address)
+	}
+	// The smallest probe takes three bytes, and few take more.
+	d.table.Probes = make([]Probe, 0, min(d.Len()/3, 1<<20))
+	for d.Len() > 0 {
+		d.readFrame(-1, 0, 0, true)
+	}
+	return d.table, damaged(f, d.Err())
+}
+
+type decoder struct {
+	cursor.Cursor
+	descriptors map[uint64]*Descriptor
+	// starts has the addresses of symbols by GUID, ascending.
+	starts map[uint64][]uint64
+	table  *Table
+	// address is that of the last probe; it is known unless the function is not wanted.
+	address uint64
+	known   bool
+	// absolute marks the scheme of clang 14 and 15, in which distances run on from one function to the next.
+	absolute bool
+}
+
+// moveTo goes to a symbol. Static functions of one name are taken in turn, as linkers keep probes and code in one order.
+func (d *decoder) moveTo(guid uint64) {
+	starts := d.starts[guid]
+	if d.known = len(starts) > 0; d.known {
+		d.address = starts[0]
+	}
+	if len(starts) > 1 {
+		d.starts[guid] = starts[1:]
+	}
+}
+
+// The bits of the byte after a probe's id.
+const (
+	kindMask         = 0x0f
+	sentinel         = 0x20
+	hasDiscriminator = 0x40
+	isDistance       = 0x80
+)
+
+func (d *decoder) readFrame(caller int32, site uint32, depth int, described bool) {
+	t := d.table
+	guid, probes, inlined := d.U64(), d.Count(d.ULEB(), 3), d.Count(d.ULEB(), 11)
+	if depth > symbolmap.MaxDepth {
+		d.Failf("functions nest more than %d deep", symbolmap.MaxDepth)
+		return
+	}
+	if depth == 0 && !d.absolute && !d.startsWithSentinel(probes) {
+		d.moveTo(guid)
+	}
+	frame := Frame{Descriptor: d.descriptors[guid], Caller: caller, Site: site, First: int32(len(t.Probes))}
+	index := int32(len(t.Frames))
+	described = described && frame.Descriptor != nil
+	for range probes {
+		switch probe, real := d.readProbe(); {
+		case !real || !d.known:
+		case described:
+			probe.Frame = index
+			t.Probes = append(t.Probes, probe)
+		default:
+			t.Undescribed++
+		}
+	}
+	if frame.End = int32(len(t.Probes)); described {
+		t.Frames = append(t.Frames, frame)
+	}
+	for range inlined {
+		d.readFrame(index, uint32(d.ULEB()), depth+1, described)
+	}
+	if described && frame.First == int32(len(t.Probes)) {
+		t.Frames = t.Frames[:index]
+	}
+}
+
+func (d *decoder) startsWithSentinel(probes int) bool {
+	ahead := d.Cursor
+	ahead.ULEB()
+	return probes > 0 && ahead.U8()&sentinel != 0
+}
+
+// readProbe returns false for a sentinel, which names the symbol that the following probes count from.
+func (d *decoder) readProbe() (probe Probe, real bool) {
+	probe.At.Offset = uint32(d.ULEB())
+	bits := d.U8()
+	switch {
+	case bits&isDistance != 0:
+		d.address += uint64(d.SLEB())
+	case bits&sentinel != 0:
+		d.moveTo(d.U64())
+	default:
+		d.address, d.absolute, d.known = d.U64(), true, true
+	}
+	if bits&hasDiscriminator != 0 {
+		probe.At.Discriminator = uint32(d.ULEB())
+	}
+	probe.Address, probe.Call = d.address, bits&kindMask != 0
+	return probe, bits&sentinel == 0 || d.absolute
+}
+
+// Sort prepares for [Table.In] and [Table.CallAt].
+func (t *Table) Sort() {
+	type key struct {
+		address uint64
+		index   int
+	}
+	keys := make([]key, len(t.Probes))
+	for i := range t.Probes {
+		keys[i] = key{t.Probes[i].Address, i}
+	}
+	slices.SortFunc(keys, func(a, b key) int {
+		if a.address != b.address {
+			return cmp.Compare(a.address, b.address)
+		}
+		return a.index - b.index
+	})
+	t.sorted = make([]Probe, len(keys))
+	for i, k := range keys {
+		t.sorted[i] = t.Probes[k.index]
+	}
+}
+
+// In returns the probes from one address to another, both included.
+func (t *Table) In(first, last uint64) []Probe {
+	start, _ := slices.BinarySearchFunc(t.sorted, first, func(p Probe, address uint64) int { return cmp.Compare(p.Address, address) })
+	end := start
+	for end < len(t.sorted) && t.sorted[end].Address <= last {
+		end++
+	}
+	return t.sorted[start:end]
+}
+
+// CallAt returns the probe of the call at an address, or nil.
+func (t *Table) CallAt(address uint64) *Probe {
+	probes := t.In(address, address)
+	for i := range probes {
+		if probes[i].Call {
+			return &probes[i]
+		}
+	}
+	return nil
+}
