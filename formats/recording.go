@@ -1,7 +1,10 @@
 package formats
 
-import "github.com/profconv/profconv/plugins"
+import (
+	"github.com/profconv/profconv/formats/internal/perfdata"
+	"github.com/profconv/profconv/plugins"
+)
 
 func recordingFormats() []plugins.Plugin {
-	return nil
+	return []plugins.Plugin{perfdata.Plugin()}
 }

@@ -1,0 +1,133 @@
+package perfcount
+
+import (
+	"slices"
+
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Fill chooses the events to count and makes a map of them. It tallies every sample, and the ranges and
+// branches that it drops. It returns the chosen events too, and uses up their counters.
+func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.Map, []*Event, error) {
+	chosen, err := choose(env, events)
+	if err != nil {
+		return nil, nil, err
+	}
+	m := &symbolmap.Map{}
+	f := filler{env: env, images: &processes.images, addresses: &m.Addresses}
+	for _, e := range events {
+		counted := slices.Contains(chosen, e)
+		m.Addresses.AddEvent(symbolmap.Event{Name: e.Name, Samples: e.Samples, Branches: e.hasBranches(), Counted: counted && e.Samples > 0})
+		if !counted {
+			env.Tally("samples", "of other events", e.Samples)
+			continue
+		}
+		for _, c := range e.Counters {
+			f.add(c)
+			*c = Counter{}
+		}
+	}
+	return m, chosen, nil
+}
+
+type filler struct {
+	env       *plugins.Env
+	images    *images
+	addresses *symbolmap.Addresses
+	// targets has the regions of the counter at hand, by number.
+	targets []target
+}
+
+type target struct {
+	binary *symbolmap.Binary
+	base   uint64
+	doubt  doubt
+	hits   uint64
+}
+
+func (f *filler) address(p place) symbolmap.Address {
+	t := &f.targets[p.region()]
+	return symbolmap.Address{Binary: t.binary, Offset: t.base + uint64(p&regionMask)}
+}
+
+func (f *filler) add(c *Counter) {
+	f.targets = make([]target, 1, 1+len(c.regions))
+	for _, r := range c.regions {
+		id, doubt := f.images.identify(r.image)
+		f.targets = append(f.targets, target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt})
+	}
+	f.addHits(c)
+	f.addBranches(c)
+	f.addRanges(c)
+	var stack symbolmap.Stack
+	var key []byte
+	for packed, n := range c.stacks {
+		key = append(key[:0], packed...)
+		unpackStack(key, f.address, &stack)
+		f.addresses.AddStack(stack, n)
+		delete(c.stacks, packed)
+	}
+}
+
+func (f *filler) addHits(c *Counter) {
+	for s, n := range c.hits.all {
+		t := &f.targets[s.to.region()]
+		if t.hits = symbolmap.Add(t.hits, n); t.binary != nil {
+			t.binary.AddHit(f.address(s.to).Offset, n)
+		}
+	}
+	f.env.Tally("samples", "outside any mapping", f.targets[0].hits)
+	for _, t := range f.targets[1:] {
+		f.env.Tally("samples", "counted", t.hits)
+		switch t.doubt {
+		case deleted:
+			f.env.Warnf("deleted-binary", t.hits, "%s was deleted while it ran and has no build id, so only its name pairs it with a binary; "+
+				"make sure to give the build that ran, or record with --buildid-mmap", t.binary.ID().Path)
+		case replaced:
+			f.env.Warnf("replaced-binary", t.hits, "several files had one path, and the recording does not say which build %s was, so its samples are kept apart; "+
+				"record with --buildid-mmap", t.binary.ID().Path)
+		}
+	}
+}
+
+func (f *filler) addBranches(c *Counter) {
+	var unmapped uint64
+	for s, n := range c.steps.all {
+		from, to := f.address(s.from), f.address(s.to)
+		if to.Binary == nil {
+			unmapped = symbolmap.Add(unmapped, n)
+			continue
+		}
+		if from.Binary != to.Binary {
+			from.Offset = symbolmap.External
+		}
+		to.Binary.AddBranch(symbolmap.Branch{From: from.Offset, To: to.Offset}, n)
+	}
+	f.env.Tally("branches", "dropped: outside any mapping", unmapped)
+	f.env.Tally("branches", "dropped: zero entry", c.zeroEntries)
+	f.env.Tally("branches", "dropped: repeated entry", c.repeatedEntries)
+	f.env.Tally("branches", "dropped: wrong path", c.wrongPathEntries)
+}
+
+func (f *filler) addRanges(c *Counter) {
+	var unmapped, across, backwards uint64
+	for s, n := range c.steps.all {
+		if s.start == noPlace {
+			continue
+		}
+		switch first, last := f.address(s.start), f.address(s.from); {
+		case first.Binary == nil || last.Binary == nil:
+			unmapped = symbolmap.Add(unmapped, n)
+		case first.Binary != last.Binary:
+			across = symbolmap.Add(across, n)
+		case first.Offset > last.Offset:
+			backwards = symbolmap.Add(backwards, n)
+		default:
+			first.Binary.AddRange(symbolmap.Range{First: first.Offset, Last: last.Offset}, n)
+		}
+	}
+	f.env.Tally("ranges", "dropped: outside any mapping", unmapped)
+	f.env.Tally("ranges", "dropped: ends in two binaries", across)
+	f.env.Tally("ranges", "dropped: backwards", backwards)
+}

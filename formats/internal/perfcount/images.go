@@ -1,0 +1,96 @@
+package perfcount
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Inode tells apart the files that had one path. What is not known is zero.
+type Inode struct{ Device, Number, Generation uint64 }
+
+// replaces reports whether the two are surely different files of one file system.
+// One path on two devices is most often one program in two containers.
+func (i Inode) replaces(old Inode) bool {
+	return i.Device == old.Device && i.Number != 0 && old.Number != 0 &&
+		(i.Number != old.Number || i.Generation != old.Generation && i.Generation != 0 && old.Generation != 0)
+}
+
+// file is what a mapping says about its file.
+type file struct {
+	symbolmap.BinaryID
+	inode Inode
+}
+
+// image is a file that was mapped. Which binary it is becomes certain only at the end of the recording.
+type image struct{ file }
+
+const (
+	deletedMark = " (deleted)"
+	// replacedMark keeps a build whose id is lost from being paired, by its name, with its successor.
+	replacedMark = " (replaced)"
+)
+
+type pathOnDevice struct {
+	path   string
+	device uint64
+}
+
+type images struct {
+	byFile map[file]*image
+	// newest is the file that was mapped last and not marked as deleted.
+	newest   map[pathOnDevice]Inode
+	buildIDs map[string][]string
+}
+
+func (s *images) intern(f file) *image {
+	if s.byFile == nil {
+		s.byFile, s.newest = map[file]*image{}, map[pathOnDevice]Inode{}
+	}
+	s.newest[pathOnDevice{f.Path, f.inode.Device}] = f.inode
+	if s.byFile[f] == nil {
+		s.byFile[f] = &image{f}
+	}
+	return s.byFile[f]
+}
+
+func (s *images) setBuildID(path, buildID string) {
+	if s.buildIDs == nil {
+		s.buildIDs = map[string][]string{}
+	}
+	// Two are enough to know that the table does not decide.
+	if known := s.buildIDs[path]; strings.Trim(buildID, "0") != "" && len(known) < 2 && !slices.Contains(known, buildID) {
+		s.buildIDs[path] = append(known, buildID)
+	}
+}
+
+// doubt is why an image has no build id that can be trusted.
+type doubt uint8
+
+const (
+	noDoubt doubt = iota
+	deleted
+	replaced
+)
+
+// identify names an image. perf reads its table of build ids from the files as they are when
+// it stops, so an entry says nothing about an earlier file of that path.
+func (s *images) identify(i *image) (symbolmap.BinaryID, doubt) {
+	id, listed := i.BinaryID, s.buildIDs[i.Path]
+	var wasDeleted bool
+	id.Path, wasDeleted = strings.CutSuffix(id.Path, deletedMark)
+	switch {
+	case id.BuildID != "":
+	case wasDeleted && len(listed) == 1:
+		id.BuildID = listed[0]
+	case len(listed) > 1 || s.newest[pathOnDevice{id.Path, i.inode.Device}].replaces(i.inode):
+		id.Path += replacedMark
+		return id, replaced
+	case len(s.buildIDs[id.Path]) == 1:
+		id.BuildID = s.buildIDs[id.Path][0]
+	case wasDeleted:
+		return id, deleted
+	}
+	return id, noDoubt
+}

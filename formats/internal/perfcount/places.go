@@ -1,0 +1,91 @@
+package perfcount
+
+// place is an offset in an image, packed into a word: the number of a region, and the offset within it.
+// Zero is an address outside every mapping.
+type place uint64
+
+const (
+	regionShift = 40
+	regionMask  = 1<<regionShift - 1
+	// The last region is never used, which leaves a value for noPlace.
+	maxRegions       = 1<<(64-regionShift) - 1
+	noPlace    place = 1<<64 - 1
+)
+
+func (p place) region() int { return int(p >> regionShift) }
+
+// region is an aligned terabyte of an image. No real file has two.
+type region struct {
+	image *image
+	base  uint64
+}
+
+// window is a run of addresses that one addition turns into places.
+type window struct {
+	first, extent uint64
+	bias          uint64
+	keep          uint64 // all ones, or zero where nothing is mapped
+}
+
+func (w *window) holds(address uint64) bool  { return address-w.first <= w.extent }
+func (w *window) place(address uint64) place { return place((address + w.bias) & w.keep) }
+
+// resolver turns addresses into places. Places, unlike addresses, are the same in all
+// processes, so the tables do not grow with their number.
+type resolver struct {
+	regions []region // by number, from 1
+	numbers map[region]int
+	space   Space
+	// windows are those of space that were last looked up. The zero window is right for the address 0.
+	windows [8]window
+	oldest  int
+	current window
+}
+
+func (r *resolver) enter(space Space) {
+	if space != r.space {
+		r.space, r.windows, r.current = space, [len(r.windows)]window{}, window{}
+	}
+}
+
+func (r *resolver) resolve(address uint64) place {
+	if !r.current.holds(address) {
+		r.move(address)
+	}
+	return r.current.place(address)
+}
+
+func (r *resolver) move(address uint64) {
+	for i := range r.windows {
+		if r.windows[i].holds(address) {
+			r.current = r.windows[i]
+			return
+		}
+	}
+	r.current = r.lookUp(address)
+	r.windows[r.oldest] = r.current
+	r.oldest = (r.oldest + 1) % len(r.windows)
+}
+
+func (r *resolver) lookUp(address uint64) window {
+	found, same := r.space.find(address)
+	if found == nil || address == 0 || len(r.regions)+1 == maxRegions {
+		return window{first: same.first, extent: same.last - same.first}
+	}
+	offset := address + found.bias
+	within := offset & regionMask
+	before, after := min(address-max(same.first, 1), within), min(same.last-address, regionMask-within)
+	number := r.number(region{found.image, offset - within})
+	return window{first: address - before, extent: before + after, bias: uint64(number)<<regionShift + within - address, keep: 1<<64 - 1}
+}
+
+func (r *resolver) number(of region) int {
+	if r.numbers[of] == 0 {
+		if r.numbers == nil {
+			r.numbers = map[region]int{}
+		}
+		r.regions = append(r.regions, of)
+		r.numbers[of] = len(r.regions)
+	}
+	return r.numbers[of]
+}

@@ -1,0 +1,150 @@
+package perfcount
+
+import (
+	"math"
+	"sort"
+	"strings"
+
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// KernelPID is the process that the mappings of the kernel and its modules belong to.
+const KernelPID = -1
+
+// KernelPath is the path of the kernel itself.
+const KernelPath = "[kernel.kallsyms]"
+
+// Mapping is an MMAP or MMAP2 record.
+type Mapping struct {
+	Start, Size, Offset uint64
+	Path                string
+	// BuildID is set, in place of Inode, by perf record --buildid-mmap.
+	BuildID string
+	Inode   Inode
+	// Data says that it cannot be executed, so it only removes what it overlaps.
+	Data bool
+}
+
+// Processes follows the address space of each process through time. The zero value knows none.
+// Changes should come in the order of time, and before the samples that depend on them.
+type Processes struct {
+	// Late counts the changes that came after something that they should have preceded.
+	Late uint64
+
+	images    images
+	kernel    timeline
+	timelines map[int32]*timeline
+	recent    *timeline
+	recentPID int32
+}
+
+type timeline struct {
+	moments []moment
+	// open is the earliest time at which a change would not alter an answer already given.
+	open uint64
+}
+
+type moment struct {
+	since uint64
+	tree  *node
+}
+
+func (t *timeline) at(time uint64) *node {
+	i := len(t.moments)
+	if i > 0 && t.moments[i-1].since > time {
+		i = sort.Search(i, func(i int) bool { return t.moments[i].since > time })
+	}
+	if i == 0 {
+		return nil
+	}
+	return t.moments[i-1].tree
+}
+
+func (p *Processes) timeline(pid int32) *timeline {
+	if pid == KernelPID {
+		return &p.kernel
+	}
+	if p.recent == nil || p.recentPID != pid {
+		if p.recent, p.recentPID = p.timelines[pid], pid; p.recent == nil {
+			if p.timelines == nil {
+				p.timelines = map[int32]*timeline{}
+			}
+			p.recent = &timeline{}
+			p.timelines[pid] = p.recent
+		}
+	}
+	return p.recent
+}
+
+func (p *Processes) set(t *timeline, time uint64, tree *node) {
+	if time < t.open {
+		p.Late++
+	}
+	t.open = max(t.open, time)
+	if last := len(t.moments) - 1; last >= 0 && t.moments[last].since >= time {
+		t.moments[last].tree = tree
+	} else {
+		t.moments = append(t.moments, moment{time, tree})
+	}
+}
+
+// At returns the space that a sample of a process sees.
+func (p *Processes) At(time uint64, pid int32) Space {
+	t := p.timeline(pid)
+	t.open, p.kernel.open = max(t.open, time+1), max(p.kernel.open, time+1)
+	return Space{own: t.at(time), kernel: p.kernel.at(time)}
+}
+
+// Fork starts a process with the mappings of its parent.
+func (p *Processes) Fork(time uint64, pid, parent int32) {
+	if pid == parent || pid == KernelPID {
+		return // a thread
+	}
+	t := p.timeline(parent)
+	t.open = max(t.open, time)
+	p.set(p.timeline(pid), time, t.at(time))
+}
+
+// Exec takes all mappings from a process.
+func (p *Processes) Exec(time uint64, pid int32) {
+	if pid != KernelPID {
+		p.set(p.timeline(pid), time, nil)
+	}
+}
+
+// Map adds a mapping to a process, in place of what it overlaps.
+func (p *Processes) Map(time uint64, pid int32, m Mapping) {
+	if m.Size == 0 {
+		return
+	}
+	a := area{span: span{m.Start, symbolmap.Add(m.Start, m.Size-1)}, bias: m.Offset - m.Start}
+	origin := symbolmap.FileStart
+	if anchor, isKernel := strings.CutPrefix(m.Path, KernelPath); isKernel {
+		if m.Start == 0 && m.Offset == 0 {
+			return // kptr_restrict hid where the kernel is
+		}
+		// Offset is the address of the anchor. Old recordings give 0 for Start.
+		if m.Offset != 0 && m.Offset <= a.last {
+			a.first, a.bias = max(a.first, m.Offset), -m.Offset
+		} else {
+			a.bias = -m.Start
+		}
+		if m.Path, origin = KernelPath, symbolmap.KernelText; anchor == "_stext" {
+			origin = symbolmap.KernelStext
+		}
+	}
+	if !m.Data {
+		a.image = p.images.intern(file{symbolmap.BinaryID{Path: m.Path, BuildID: m.BuildID, Origin: origin}, m.Inode})
+	}
+	t := p.timeline(pid)
+	p.set(t, time, t.at(math.MaxUint64).with(a))
+}
+
+// Unplaced returns the space of samples that come with no mappings: each address is that of the linker.
+func (p *Processes) Unplaced() Space {
+	whole := p.images.intern(file{BinaryID: symbolmap.BinaryID{Origin: symbolmap.AddressZero}})
+	return Space{own: &node{area: area{span: span{1, math.MaxUint64 - 1}, image: whole}}}
+}
+
+// SetBuildID records an entry of the recording's table of build ids. It may come at any time.
+func (p *Processes) SetBuildID(path, buildID string) { p.images.setBuildID(path, buildID) }

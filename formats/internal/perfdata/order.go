@@ -1,0 +1,113 @@
+package perfdata
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/profconv/profconv/formats/internal/perfcount"
+)
+
+// Each processor has its own buffer, and perf copies those out in turn, so a file is not in the order of
+// time. Samples need no order among themselves. They only have to wait for the changes of
+// address spaces that came before them, and so blocks are held back for a while.
+
+// window bounds the bytes that are held back. Between the bounds, perf's marks for rounds decide:
+// no record is older than any that came two rounds before it.
+type window struct{ least, most int }
+
+var (
+	// A file can be read again, so it is worth trying with little.
+	fileWindow   = window{0, 16 << 20}
+	streamWindow = window{4 << 20, 48 << 20}
+)
+
+type changeKind uint8
+
+const (
+	mapChange changeKind = iota
+	forkChange
+	execChange
+)
+
+// change is a record that alters an address space.
+type change struct {
+	time        uint64
+	kind        changeKind
+	pid, parent int32
+	mapping     *perfcount.Mapping
+}
+
+// sequencer gives each sample the address space of its time.
+type sequencer struct {
+	window    window
+	processes perfcount.Processes
+	round     int
+	held      []*block
+	heldSize  int
+	// waiting are the changes that have not been applied.
+	waiting []change
+	sorted  bool
+	// canRepeat says that there can be a second pass, for which history keeps all changes.
+	canRepeat bool
+	history   []change
+	foreseen  bool
+}
+
+// foresee takes all the changes of the recording from an earlier pass.
+func (q *sequencer) foresee(history []change) {
+	q.waiting, q.foreseen = history, true
+	q.applyUntil(noTime)
+}
+
+// mustRepeat says that this pass is good only for its history.
+func (q *sequencer) mustRepeat() bool { return q.canRepeat && q.processes.Late > 0 }
+
+func (q *sequencer) queue(c change) {
+	if q.foreseen {
+		return
+	}
+	q.waiting, q.sorted = append(q.waiting, c), false
+	if q.canRepeat {
+		q.history = append(q.history, c)
+	}
+}
+
+func (q *sequencer) hold(b *block) {
+	b.round = q.round
+	q.held, q.heldSize = append(q.held, b), q.heldSize+b.footprint()
+}
+
+// ripe reports whether the oldest block has waited long enough.
+func (q *sequencer) ripe() bool {
+	return len(q.held) > 0 && (q.foreseen || q.heldSize > q.window.most || q.heldSize > q.window.least && q.held[0].round+2 <= q.round)
+}
+
+// release returns the oldest block, with the spaces of its samples filled in.
+func (q *sequencer) release() *block {
+	b := q.held[0]
+	q.held, q.heldSize = q.held[1:], q.heldSize-b.footprint()
+	q.applyUntil(b.newest)
+	for i := range b.samples {
+		if s := &b.samples[i]; !s.guest {
+			s.space = q.processes.At(s.time, s.pid)
+		}
+	}
+	return b
+}
+
+func (q *sequencer) applyUntil(time uint64) {
+	if !q.sorted {
+		slices.SortStableFunc(q.waiting, func(a, b change) int { return cmp.Compare(a.time, b.time) })
+		q.sorted = true
+	}
+	for ; len(q.waiting) > 0 && q.waiting[0].time <= time; q.waiting = q.waiting[1:] {
+		switch c := q.waiting[0]; c.kind {
+		case mapChange:
+			q.processes.Map(c.time, c.pid, *c.mapping)
+		case forkChange:
+			q.processes.Fork(c.time, c.pid, c.parent)
+		case execChange:
+			q.processes.Exec(c.time, c.pid)
+		}
+	}
+}

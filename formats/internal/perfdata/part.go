@@ -1,0 +1,144 @@
+package perfdata
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// blockSize stays within a core's cache, and well above the size of a record.
+const blockSize = 256 << 10
+
+// part is a series of records: the data of a file, a stream, or a file of a --threads folder.
+type part struct {
+	// r is nil until path is opened.
+	r    io.Reader
+	path string
+	// start is its offset in the file, for messages. size is zero if it is not known.
+	start, size uint64
+
+	file     *os.File
+	counted  *fileio.CountingReader
+	inflater *inflater
+	// rest is the start of a record that the last block cut.
+	rest []byte
+	// toSkip is what is left of a payload that follows its record.
+	toSkip uint64
+	// rewound says that the end of the last block is to be read again, through the inflater.
+	rewound bool
+}
+
+// brokenEnd is the error of records that stop making sense, as they do where perf was killed.
+type brokenEnd struct {
+	error
+	bytes uint64 // that cannot be used
+	// inner says that the file is whole, and only what it inflates to ends early.
+	inner bool
+}
+
+func (p *part) open() error {
+	if p.r == nil {
+		f, err := os.Open(p.path)
+		if err != nil {
+			return fileio.Cause(err)
+		}
+		p.file, p.r = f, io.LimitReader(f, int64(p.size))
+	}
+	p.counted = &fileio.CountingReader{Reader: p.r}
+	p.r = p.counted
+	return nil
+}
+
+func (p *part) close() {
+	if p.file != nil {
+		p.file.Close()
+	}
+	if p.inflater != nil {
+		p.inflater.close()
+	}
+	p.r, p.inflater, p.rest = nil, nil, nil
+}
+
+func (p *part) consumed() uint64 {
+	if p.counted == nil {
+		return 0
+	}
+	return p.counted.Count
+}
+
+// fill reads the next block, and reports whether more may follow.
+func (p *part) fill(b *block) (more bool, err error) {
+	if p.counted == nil {
+		if err := p.open(); err != nil {
+			return false, err
+		}
+	}
+	if p.rewound = false; p.toSkip > 0 {
+		skipped, err := skip(p.r, p.toSkip)
+		if p.toSkip -= skipped; err != nil {
+			return false, err
+		}
+	}
+	if b.data == nil {
+		b.data = make([]byte, blockSize)
+	}
+	kept := copy(b.data[:blockSize], p.rest)
+	n, err := readFull(p.r, b.data[kept:blockSize])
+	b.data, p.rest = b.data[:kept+n], p.rest[:0]
+	return len(b.data) == blockSize, err
+}
+
+// skip discards n bytes, or fewer if r ends.
+func skip(r io.Reader, n uint64) (uint64, error) {
+	skipped, err := io.Copy(io.Discard, io.LimitReader(r, int64(min(n, 1<<62))))
+	return uint64(skipped), fileio.Cause(err)
+}
+
+// inflateFrom puts an inflater before all that is left, which starts with rest.
+func (p *part) inflateFrom(rest []byte, order byteOrder) (err error) {
+	if p.inflater != nil {
+		return damaged(errors.New("a compressed record holds another"))
+	}
+	p.inflater, err = newInflater(io.MultiReader(bytes.NewReader(bytes.Clone(rest)), p.r), order)
+	p.r, p.rewound = p.inflater, true
+	return err
+}
+
+// impossibleSize describes a record that starts some bytes before the end of what has been read.
+func (p *part) impossibleSize(before, size int) error {
+	if p.inflater != nil {
+		return damaged(fmt.Errorf("a compressed record has the impossible size %d", size))
+	}
+	at := p.consumed() - uint64(before)
+	return brokenEnd{
+		error: damaged(fmt.Errorf("the record at byte %d has the impossible size %d", p.start+at, size)),
+		bytes: max(p.size, at) - at,
+	}
+}
+
+// checkEnd makes sure that the part ended where a record does.
+func (p *part) checkEnd(order byteOrder) error {
+	present, missing := uint64(len(p.rest)), p.toSkip
+	switch {
+	case p.consumed() < p.size:
+		return fmt.Errorf("it shrank from %d bytes to %d while it was read; run again when nothing writes to it", p.start+p.size, p.start+p.consumed())
+	case p.inflater != nil:
+		if present, missing = p.inflater.outerPresent, p.inflater.outerMissing; missing == 0 && p.inflater.innerPresent > 0 {
+			return brokenEnd{error: errors.New("its last compressed record is cut short"), bytes: p.inflater.innerPresent, inner: true}
+		}
+	case present >= recordHeaderSize:
+		missing = uint64(order.sizeOf(p.rest)) - present
+	case present > 0:
+		missing = recordHeaderSize - present
+	}
+	if missing == 0 {
+		return nil
+	}
+	end := p.start + p.consumed()
+	return brokenEnd{error: cutShort(end, symbolmap.Add(end, missing)), bytes: present}
+}

@@ -1,0 +1,186 @@
+// Package perfdata reads the perf.data files and streams of Linux perf.
+//
+// Layouts are those of linux/perf_event.h and of perf's perf.data-file-format.txt.
+package perfdata
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Plugin returns the format "perf".
+func Plugin() plugins.Plugin {
+	return plugins.Plugin{
+		Name:    "perf",
+		Doc:     "perf.data from perf record, as a file, a stream or a --threads folder",
+		Options: perfcount.Options(),
+		Detect:  detect,
+		Read:    plugins.ReadEach(read),
+	}
+}
+
+const (
+	littleMagic = "PERFILE2"
+	bigMagic    = "2ELIFREP"
+	firstMagic  = "PERFFILE"
+	// A stream's header is the magic and this size.
+	pipeHeaderSize = 16
+)
+
+func detect(head []byte) bool {
+	magic := string(head[:min(len(head), len(littleMagic))])
+	return magic == littleMagic || magic == bigMagic || magic == firstMagic
+}
+
+func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
+	head := make([]byte, pipeHeaderSize)
+	n, err := readFull(r, head)
+	switch {
+	case err != nil:
+		return nil, err
+	case !detect(head[:n]):
+		return nil, errors.New("it is no perf.data file; leave out --from to have its format found")
+	case n < len(head):
+		return nil, cutShort(uint64(n), pipeHeaderSize)
+	case bytes.HasPrefix(head, []byte(firstMagic)):
+		return nil, errors.New("it is in the format of perf before Linux 3.4; record again with a newer perf")
+	}
+	order := byteOrder{big: bytes.HasPrefix(head, []byte(bigMagic))}
+	piped := order.u64(head[8:]) == pipeHeaderSize
+
+	if file, seekable := r.(io.ReaderAt); seekable && input.Path != "" {
+		return readFile(ctx, env, &source{ReaderAt: file, size: uint64(input.Size), path: input.Path, order: order, piped: piped})
+	}
+	if piped {
+		s := newScanner(env, order, streamWindow)
+		s.parts = []part{{r: r, start: pipeHeaderSize}}
+		if err := s.run(ctx); err != nil {
+			return nil, err
+		}
+		return s.finish()
+	}
+	return readSpooled(ctx, env, io.MultiReader(bytes.NewReader(head), r), order)
+}
+
+// readFile counts in one pass. Only if a mapping turns out to lie far behind samples that
+// it concerns does it take a second, with all mappings known.
+func readFile(ctx context.Context, env *plugins.Env, file *source) (*symbolmap.Map, error) {
+	pass := func(first *scanner) (*scanner, error) {
+		s := newScanner(env, file.order, fileWindow)
+		if s.canRepeat = first == nil; first != nil {
+			s.foresee(first.history)
+		}
+		if err := file.describe(s); err != nil {
+			return nil, err
+		}
+		return s, s.run(ctx)
+	}
+	s, err := pass(nil)
+	if err == nil && s.mustRepeat() {
+		s, err = pass(s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.finish()
+}
+
+// readSpooled takes a stream in file mode, whose header points to parts in any order.
+func readSpooled(ctx context.Context, env *plugins.Env, r io.Reader, order byteOrder) (*symbolmap.Map, error) {
+	spoolError := func(err error) error {
+		return fmt.Errorf("cannot keep a copy in %s, which TMPDIR chooses: %w", os.TempDir(), fileio.Cause(err))
+	}
+	spool, err := os.CreateTemp("", "profconv-*.data")
+	if err != nil {
+		return nil, spoolError(err)
+	}
+	// Where the system allows it the name goes at once, so that not even a kill leaves the file.
+	if os.Remove(spool.Name()) != nil {
+		defer os.Remove(spool.Name())
+	}
+	defer spool.Close()
+	file := &source{ReaderAt: spool, order: order}
+	for buffer := make([]byte, blockSize); ctx.Err() == nil; {
+		n, err := readFull(r, buffer)
+		if err != nil {
+			return nil, err
+		}
+		if n == 0 {
+			return readFile(ctx, env, file)
+		}
+		if _, err := spool.Write(buffer[:n]); err != nil {
+			return nil, spoolError(err)
+		}
+		file.size += uint64(n)
+		env.Progress(file.size, 0)
+	}
+	return nil, context.Cause(ctx)
+}
+
+// readFull fills buffer unless r ends first, which is no error.
+func readFull(r io.Reader, buffer []byte) (size int, err error) {
+	for size < len(buffer) && err == nil {
+		var n int
+		n, err = r.Read(buffer[size:])
+		size += n
+	}
+	if err == nil || err == io.EOF {
+		return size, nil
+	}
+	return size, fileio.Cause(err)
+}
+
+func cutShort(present, needed uint64) error {
+	return fmt.Errorf("it is cut short: it has %d bytes and needs at least %d; copy it again, or record again", present, needed)
+}
+
+func damaged(cause error) error { return fmt.Errorf("%w; copy the file again, or record again", cause) }
+
+// byteOrder is that of the machine that recorded. Unlike a binary.ByteOrder, its methods are inlined.
+type byteOrder struct{ big bool }
+
+func (o byteOrder) cursor(name string, data []byte) cursor.Cursor {
+	c := cursor.New(name, data)
+	c.BigEndian = o.big
+	return c
+}
+
+func (o byteOrder) u16(b []byte) uint16 {
+	if o.big {
+		return binary.BigEndian.Uint16(b)
+	}
+	return binary.LittleEndian.Uint16(b)
+}
+
+func (o byteOrder) u32(b []byte) uint32 {
+	if o.big {
+		return binary.BigEndian.Uint32(b)
+	}
+	return binary.LittleEndian.Uint32(b)
+}
+
+func (o byteOrder) u64(b []byte) uint64 {
+	if o.big {
+		return binary.BigEndian.Uint64(b)
+	}
+	return binary.LittleEndian.Uint64(b)
+}
+
+// field returns a C bit field of a word. Big-endian compilers lay those out from the top.
+func (o byteOrder) field(word uint64, position, width int) uint64 {
+	if o.big {
+		position = 64 - position - width
+	}
+	return word >> position & (1<<width - 1)
+}

@@ -1,0 +1,141 @@
+package perfdata
+
+import (
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/cursor"
+)
+
+var errShortSample = errors.New("a sample is too short for the fields of its event; copy the file again, or record again")
+
+// The PERF_CONTEXT_* marks in a call chain say whose frames follow.
+const (
+	contextKernel   = 1<<64 - 128
+	contextUser     = 1<<64 - 512
+	contextDeferred = 1<<64 - 640
+	firstContext    = 1<<64 - 4095
+)
+
+// A perf_branch_entry is a source, a target and a word of bit fields.
+const (
+	branchSize          = 24
+	speculationPosition = 24
+	wrongPath           = 1
+)
+
+// decoder counts the samples of blocks for one goroutine.
+type decoder struct {
+	order  byteOrder
+	worker int
+	stacks bool
+	sample perfcount.Sample // its slices are reused
+}
+
+func (d *decoder) count(b *block) error {
+	for i := range b.samples {
+		s := &b.samples[i]
+		if !d.decode(s.event, b.data[s.start:s.end]) {
+			return errShortSample
+		}
+		counter := &s.event.byWorker[d.worker]
+		if *counter == nil {
+			*counter = &perfcount.Counter{}
+		}
+		d.sample.Space = s.space
+		(*counter).Add(&d.sample, 1)
+	}
+	return nil
+}
+
+// decode follows PERF_RECORD_SAMPLE as far as the branch stack. The fields after that are of no use to us.
+func (d *decoder) decode(e *event, record []byte) (ok bool) {
+	c := d.order.cursor("a sample", record[e.fixedSize:])
+	var chain, branches []byte
+	if e.has(sampleRead) {
+		skipCounterValues(&c, e.readFormat)
+	}
+	if e.has(sampleCallchain) {
+		chain = c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
+	}
+	if e.has(sampleRaw) {
+		c.Skip(uint64(c.U32()))
+	}
+	if e.has(sampleBranchStack) {
+		entries := c.U64()
+		if e.branchType&branchHWIndex != 0 {
+			c.Skip(8)
+		}
+		branches = c.Bytes(branchSize * uint64(c.Count(entries, branchSize)))
+	}
+
+	s, use := &d.sample, e.branchUse()
+	s.IP, s.Frames, s.Branches = 0, s.Frames[:0], s.Branches[:0]
+	if e.has(sampleIP) {
+		s.IP = d.order.u64(record[e.ipAt:])
+	}
+	if d.stacks && (e.has(sampleCallchain) || use == openCalls) {
+		d.decodeChain(chain, d.order.miscOf(record)&miscMode, use == openCalls)
+	}
+	switch {
+	case use == allBranches:
+		d.decodeBranches(branches)
+	case use == openCalls && d.stacks:
+		// An entry has the call itself. One byte on stands in for the return address, from which users step back by one.
+		for ; len(branches) > 0; branches = branches[branchSize:] {
+			if call := d.order.u64(branches); call != 0 {
+				s.Frames = append(s.Frames, call+1)
+			}
+		}
+	}
+	return c.Err() == nil
+}
+
+// skipCounterValues passes a struct read_format.
+func skipCounterValues(c *cursor.Cursor, format uint64) {
+	const times, perValue, group = 1<<0 | 1<<1, 1<<2 | 1<<4, 1 << 3
+	values := uint64(1)
+	if format&group != 0 {
+		values = c.U64()
+	}
+	c.Skip(8 * uint64(bits.OnesCount64(format&times)))
+	size := 8 + 8*bits.OnesCount64(format&perValue)
+	c.Skip(uint64(c.Count(values, size) * size))
+}
+
+// decodeChain starts the frames with the sampled instruction. The chain's own idea of that gives way,
+// as it is less precise, unless the chain starts elsewhere: in user space, for a sample of the kernel.
+func (d *decoder) decodeChain(chain []byte, mode uint16, userLeafOnly bool) {
+	s := &d.sample
+	s.Frames = append(s.Frames, s.IP)
+	var context uint64
+	for first := true; len(chain) > 0 && context != contextDeferred; chain = chain[8:] {
+		address := d.order.u64(chain)
+		if address >= firstContext {
+			context = address
+			continue
+		}
+		if !first || mode == modeKernel && context == contextUser || mode == modeUser && context == contextKernel {
+			s.Frames = append(s.Frames, address)
+		}
+		if first = false; userLeafOnly && context == contextUser {
+			break
+		}
+	}
+}
+
+func (d *decoder) decodeBranches(entries []byte) {
+	order, n := d.order, len(entries)/branchSize
+	branches := slices.Grow(d.sample.Branches, n)[:n]
+	for i := range branches {
+		entry := entries[i*branchSize:][:branchSize]
+		branches[i] = perfcount.Branch{
+			From:      order.u64(entry),
+			To:        order.u64(entry[8:]),
+			WrongPath: order.field(order.u64(entry[16:]), speculationPosition, 2) == wrongPath,
+		}
+	}
+	d.sample.Branches = branches
+}

@@ -1,0 +1,239 @@
+package perfdata
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
+)
+
+// maxWorkers is as many as one reader keeps busy. Each has tables of its own.
+const maxWorkers = 4
+
+// scanner makes one pass over the records. Goroutines take turns to read a block and find
+// its samples, and then decode and count those side by side.
+type scanner struct {
+	env    *plugins.Env
+	order  byteOrder
+	events eventList
+	parts  []part
+	// unfinished says that perf did not end normally.
+	unfinished bool
+
+	// lock guards all that follows, and events.
+	lock sync.Mutex
+	sequencer
+	stopped bool
+	free    []*block
+	// done and total measure progress through parts.
+	done, total uint64
+	// clock is the newest time so far or, where there are no times, the number of records.
+	clock                    uint64
+	lostRecords, lostSamples uint64
+	strays                   uint64 // samples of no event
+	// abandoned is the bytes after the last whole record, where that is no error.
+	abandoned uint64
+	trace     uint32 // the kind of hardware trace, if there is one
+}
+
+func newScanner(env *plugins.Env, order byteOrder, w window) *scanner {
+	return &scanner{env: env, order: order, events: eventList{order: order, byID: map[uint64]*event{}}, sequencer: sequencer{window: w}}
+}
+
+// block is a run of whole records.
+type block struct {
+	data    []byte
+	samples []sample
+	newest  uint64 // among the times of the samples
+	round   int
+}
+
+// sample is a sample record whose fields are not decoded yet.
+type sample struct {
+	event      *event
+	time       uint64
+	space      perfcount.Space
+	start, end int32
+	pid        int32
+	guest      bool
+}
+
+func (b *block) footprint() int {
+	const sampleSize = 56
+	return cap(b.data) + sampleSize*cap(b.samples)
+}
+
+func (s *scanner) run(ctx context.Context) error {
+	for _, p := range s.parts {
+		s.total += p.size
+	}
+	defer func() {
+		if len(s.parts) > 0 {
+			s.parts[0].close()
+		}
+	}()
+	workers := min(s.env.Threads(), maxWorkers)
+	err := parallel.For(ctx, workers, workers, func(_, worker int) error {
+		defer s.stop()
+		d := decoder{order: s.order, worker: worker, stacks: s.env.Options.Flag(perfcount.StacksOption)}
+		var b *block
+		for ctx.Err() == nil {
+			var err error
+			if b, err = s.exchange(b); b == nil {
+				return err
+			}
+			if err := d.count(b); err != nil {
+				return err
+			}
+		}
+		return context.Cause(ctx)
+	})
+	// A change after the last sample of the file can still be older than it.
+	s.applyUntil(noTime)
+	return err
+}
+
+func (s *scanner) stop() {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.stopped = true
+}
+
+// exchange takes back a block that is counted and returns the next, or nil at the end.
+func (s *scanner) exchange(counted *block) (*block, error) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if counted != nil {
+		s.free = append(s.free, counted)
+	}
+	for !s.stopped && len(s.parts) > 0 && !s.ripe() {
+		b := s.emptyBlock()
+		if err := s.readBlock(b); err != nil {
+			s.stopped = true
+			return nil, err
+		}
+		s.hold(b)
+	}
+	if s.stopped || len(s.held) == 0 {
+		return nil, nil
+	}
+	b := s.release()
+	if s.mustRepeat() {
+		b.samples = b.samples[:0]
+	}
+	return b, nil
+}
+
+func (s *scanner) emptyBlock() *block {
+	last := len(s.free) - 1
+	if last < 0 {
+		return &block{}
+	}
+	b := s.free[last]
+	s.free, b.samples, b.newest = s.free[:last], b.samples[:0], 0
+	return b
+}
+
+// readBlock fills b from the current part, and moves on to the next part at its end.
+func (s *scanner) readBlock(b *block) error {
+	p := &s.parts[0]
+	more, err := p.fill(b)
+	if err == nil {
+		err = s.split(p, b)
+	}
+	if err == nil && !more && !p.rewound {
+		err = p.checkEnd(s.order)
+	}
+	var broken brokenEnd
+	// perf does not always flush the last of what it compresses.
+	if errors.As(err, &broken) && (s.unfinished || p.inflater != nil && broken.inner) {
+		s.abandoned += broken.bytes
+		more, p.rewound, err = false, false, nil
+	}
+	if err != nil && p.path != "" {
+		return fmt.Errorf("%s: %w", p.path, err)
+	}
+	s.env.Progress(s.done+p.consumed(), s.total)
+	if !more && !p.rewound {
+		p.close()
+		s.done, s.parts = s.done+p.size, s.parts[1:]
+	}
+	return err
+}
+
+// split goes through the whole records of a block, and leaves the rest to the next.
+func (s *scanner) split(p *part, b *block) error {
+	at := 0
+	for len(b.data)-at >= recordHeaderSize {
+		size := s.order.sizeOf(b.data[at:])
+		if size < recordHeaderSize {
+			return p.impossibleSize(len(b.data)-at, size)
+		}
+		if size > len(b.data)-at {
+			break
+		}
+		record := b.data[at : at+size]
+		switch s.order.kindOf(record) {
+		case recordSample:
+			if err := s.noteSample(b, at, record); err != nil {
+				return err
+			}
+		case recordCompressed, recordCompressed2:
+			return p.inflateFrom(b.data[at:], s.order)
+		default:
+			if err := s.readRecord(record); err != nil {
+				return err
+			}
+			payload := s.order.payloadOf(record)
+			present := min(payload, uint64(len(b.data)-at-size))
+			at, p.toSkip = at+int(present), payload-present
+		}
+		at += size
+	}
+	p.rest = append(p.rest, b.data[at:]...)
+	return nil
+}
+
+func (s *scanner) noteSample(b *block, at int, record []byte) error {
+	e := s.events.ofSample(record)
+	if e == nil {
+		s.strays++
+		return nil
+	}
+	if len(record) < e.fixedSize {
+		return errShortSample
+	}
+	e.Samples++
+	found := sample{event: e, start: int32(at), end: int32(at + len(record)), guest: isGuest(s.order.miscOf(record))}
+	if !s.events.anonymous {
+		found.pid = int32(s.order.u32(record[e.pidAt:]))
+	}
+	if s.events.untimed {
+		s.clock++
+	} else {
+		found.time = s.order.u64(record[e.timeAt:])
+	}
+	if found.time == 0 || found.time == noTime {
+		found.time = s.clock
+	}
+	s.clock, b.newest = max(s.clock, found.time), max(b.newest, found.time)
+	b.samples = append(b.samples, found)
+	return nil
+}
+
+func (s *scanner) addChange(c change) {
+	if s.events.untimed {
+		c.time = s.clock + 1
+	}
+	s.clock = max(s.clock, c.time)
+	if s.events.anonymous && c.pid != perfcount.KernelPID {
+		if c.pid = 0; c.kind != mapChange {
+			return
+		}
+	}
+	s.queue(c)
+}
