@@ -4,13 +4,22 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/parallel"
 )
 
-// Open reads the headers of a file. Its errors name the file.
+// Open reads the headers of a file, or of the debug file in a dSYM bundle. Its errors name the file.
 func Open(path string) (*File, error) {
+	path, err := inBundle(path)
+	if err != nil {
+		return nil, err
+	}
 	mapped, err := fileio.Map(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -28,8 +37,15 @@ func Open(path string) (*File, error) {
 func Parse(path string, data []byte) (*File, error) {
 	f := &File{Path: path, mapped: &fileio.Mapped{}}
 	err := parallel.Guard(func() error {
-		if bytes.HasPrefix(data, []byte("\x7fELF")) {
+		switch {
+		case bytes.HasPrefix(data, []byte("\x7fELF")):
 			return f.readELF(data)
+		case isMachO(data):
+			return f.readMachO(data)
+		case isUniversal(data):
+			return f.readUniversal(data)
+		case bytes.HasPrefix(data, []byte("MZ")):
+			return f.readPE(data)
 		}
 		return errors.New("it is not an executable or a library; give the binary that was profiled")
 	})
@@ -37,4 +53,37 @@ func Parse(path string, data []byte) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return f, nil
+}
+
+// inBundle returns the debug file if path is a dSYM bundle, and otherwise path.
+func inBundle(path string) (string, error) {
+	folder := filepath.Join(path, "Contents", "Resources", "DWARF")
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return path, nil
+	}
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return strings.HasPrefix(e.Name(), ".") })
+	if len(entries) != 1 {
+		return "", fmt.Errorf("%s: the bundle holds %d debug files; give one of those in %s", path, len(entries), folder)
+	}
+	return filepath.Join(folder, entries[0].Name()), nil
+}
+
+// stored returns the function that gives the bytes of a section that is not compressed.
+func stored(name string, data []byte, offset, size uint64) func() ([]byte, error) {
+	return func() ([]byte, error) {
+		c := cursor.New("the file", data)
+		c.Seek(offset)
+		content := c.Bytes(size)
+		if c.Err() != nil {
+			return nil, fmt.Errorf("section %s: %w; copy or build the binary again", name, c.Err())
+		}
+		return content, nil
+	}
+}
+
+// paddedName returns a name that is padded with zeros, or fills its field.
+func paddedName(field []byte) string {
+	name, _, _ := bytes.Cut(field, []byte{0})
+	return string(name)
 }
