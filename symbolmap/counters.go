@@ -55,6 +55,17 @@ func (k CounterKind) String() string {
 	return strings.Join(words, ", ")
 }
 
+// Mixes returns nil if profiles of the two kinds can be merged, and otherwise says why not.
+func (k CounterKind) Mixes(other CounterKind) error {
+	switch differences := (k ^ other) &^ (ContextSensitive | Temporal); {
+	case differences&IRLevel != 0:
+		return errors.New("one is a front-end profile (-fprofile-instr-generate) and the other an IR profile (-fprofile-generate); merge each kind on its own")
+	case differences != 0:
+		return fmt.Errorf("their counters mean different things (%s against %s); merge only profiles of builds with the same options", other, k)
+	}
+	return nil
+}
+
 // Add adds a function and takes over its storage. One of the same name, hash and shape is summed with it.
 func (c *Counters) Add(f *Function) {
 	if last := len(c.sorted) - 1; last < 0 || compareFunctions(c.sorted[last], f) < 0 {
@@ -209,13 +220,10 @@ func (c *Counters) BuildIDs() []string { return c.buildIDs.sorted() }
 func (c *Counters) empty() bool { return len(c.sorted) == 0 && len(c.traces) == 0 }
 
 func (c *Counters) mixes(other *Counters) error {
-	if c.empty() || other.empty() || (c.Kind^other.Kind)&^(ContextSensitive|Temporal) == 0 {
+	if c.empty() || other.empty() {
 		return nil
 	}
-	if (c.Kind^other.Kind)&IRLevel != 0 {
-		return errors.New("one is a front-end profile (-fprofile-instr-generate) and the other an IR profile (-fprofile-generate); merge each kind on its own")
-	}
-	return fmt.Errorf("their counters mean different things (%s against %s); merge only profiles of builds with the same options", other.Kind, c.Kind)
+	return c.Kind.Mixes(other.Kind)
 }
 
 func (c *Counters) merge(other *Counters) {

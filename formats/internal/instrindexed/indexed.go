@@ -1,0 +1,31 @@
+// Package instrindexed reads and writes the indexed profiles that compilers and llvm-cov take.
+// InstrProf.h and OnDiskHashTable.h in LLVM define the layout. It is always little-endian.
+package instrindexed
+
+import (
+	"bytes"
+
+	"github.com/profconv/profconv/formats/internal/instrtarget"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+const magic = "\xfflprofi\x81"
+
+// Plugin returns the format instr-indexed.
+func Plugin() plugins.Plugin {
+	return plugins.Plugin{
+		Name: "instr-indexed",
+		Doc:  "LLVM's instrumented profile for compilers and llvm-cov (.profdata); reads versions 1 to 13, writes 7 to 13",
+		Options: append([]plugins.Option{{
+			Name: "version", Kind: plugins.Integer, Choices: []string{"7", "8", "9", "10", "11", "12", "13"},
+			Doc: "the version to write; by default that of --for, or else of the compiler that produced the data",
+		}}, instrtarget.TraceOptions()...),
+		Detect:     func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) },
+		Read:       plugins.ReadEach(read),
+		Write:      write,
+		Holds:      symbolmap.CountersPart,
+		Extensions: []string{".profdata"},
+		Compilers:  []string{"clang", "rustc"},
+	}
+}

@@ -1,0 +1,123 @@
+package instrraw
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// file is one input, checked to its end before anything is added. A worker reuses its storage for the next.
+type file struct {
+	content   bytes.Buffer
+	runs      []run
+	addresses []uint64
+	values    []siteValue
+}
+
+// run is a part with its layout, and the end of its values in those of the file.
+type run struct {
+	part
+	layout    *layout
+	valuesEnd int
+}
+
+// explained marks an error that is not about damage, and has its own remedy.
+type explained struct{ error }
+
+func (e explained) Unwrap() error { return e.error }
+
+func (f *file) read(ctx context.Context, input plugins.Input, known *layouts) error {
+	if err := f.load(input); err != nil {
+		return err
+	}
+	err := f.split(ctx, known)
+	if _, isExplained := errors.AsType[explained](err); err != nil && !isExplained {
+		return fmt.Errorf("%w; run the program again and let it end, or leave the file out with --skip-damaged", err)
+	}
+	return err
+}
+
+func (f *file) load(input plugins.Input) error {
+	r, err := input.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	f.content.Reset()
+	if size := int(input.Size) + bytes.MinRead; size > f.content.Cap() {
+		f.content = *bytes.NewBuffer(make([]byte, 0, size+size/16)) // the next run is about as large
+	}
+	_, err = f.content.ReadFrom(r)
+	return fileio.Cause(err)
+}
+
+func (f *file) split(ctx context.Context, known *layouts) error {
+	f.runs, f.values = f.runs[:0], f.values[:0]
+	c := cursor.New("the profile", f.content.Bytes())
+	for len(f.runs) == 0 || c.Len() > 0 {
+		p, err := readPart(&c)
+		if err != nil {
+			return err
+		}
+		f.addresses = p.takeAddresses(f.addresses[:0])
+		l, err := known.of(ctx, &p, f.addresses)
+		if err != nil {
+			return err
+		}
+		if f.values = l.readValues(&c, &p, f.addresses, f.values); c.Err() != nil {
+			return c.Err()
+		}
+		f.runs = append(f.runs, run{p, l, len(f.values)})
+		c.Skip(uint64(c.Len() - len(bytes.TrimLeft(c.Rest(), "\x00"))))
+	}
+	return nil
+}
+
+// family returns what decides whether the file mixes with others, and false if it has no counters.
+func (f *file) family() (kind symbolmap.CounterKind, found bool, err error) {
+	for _, r := range f.runs {
+		if len(r.layout.records) == 0 {
+			continue
+		}
+		if found && familyOf(r.kind) != kind {
+			return 0, false, fmt.Errorf("it holds profiles that do not mix (%s against %s); build the program and its libraries with the same options", kind, r.kind)
+		}
+		kind, found = familyOf(r.kind), true
+	}
+	return kind, found, nil
+}
+
+func familyOf(kind symbolmap.CounterKind) symbolmap.CounterKind {
+	return kind &^ (symbolmap.ContextSensitive | symbolmap.Temporal)
+}
+
+// trace returns the functions that have timestamps, in the order of their first calls.
+func (f *file) trace() []uint64 {
+	type call struct{ time, guid uint64 }
+	var calls []call
+	for _, r := range f.runs {
+		if r.kind&symbolmap.Temporal == 0 {
+			continue
+		}
+		for _, record := range r.layout.records {
+			if time := r.U64(r.counters[record.Counters:]); time != 0 && time != math.MaxUint64 {
+				calls = append(calls, call{time, record.GUID})
+			}
+		}
+	}
+	slices.SortFunc(calls, func(a, b call) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.guid, b.guid)) })
+	guids := make([]uint64, len(calls))
+	for i, c := range calls {
+		guids[i] = c.guid
+	}
+	return guids
+}

@@ -1,0 +1,198 @@
+package instrraw
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/profconv/profconv/internal/correlate"
+	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// layout is what all runs of one binary have in common. It is decoded once.
+type layout struct {
+	shape
+	// These are copies of the sections that identify it.
+	rawRecords, rawNames, rawVTableNames []byte
+	// shared says that it is in the cache, so its sums are collected at the end.
+	shared bool
+
+	decoding sync.Once
+	err      error
+
+	records     []instrprof.Record
+	buildIDs    []string
+	vtableNames []string
+	// skew is the offset of the first whole counter. On Windows the section starts after a marker byte.
+	skew int
+	// valued lists the numbers of sites of the records that have any, and sites is their sum.
+	valued [][symbolmap.ValueKinds]uint16
+	sites  int
+	// addresses are those of the functions in the first run that was seen.
+	addresses []uint64
+	callees   func() map[uint64]uint64
+	// source is nil unless the records come from a binary.
+	source *correlate.Result
+
+	lock sync.Mutex
+	idle []*sum
+}
+
+// layouts finds the layout of a part.
+type layouts struct {
+	env  *plugins.Env
+	seed maphash.Seed
+
+	lock  sync.Mutex
+	known map[layoutKey][]*layout
+	all   []*layout
+	// room is what is left of cacheSize.
+	room int
+}
+
+type layoutKey struct {
+	shape
+	buildIDs string
+	names    uint64
+	records  int
+}
+
+// cacheSize bounds the records of shared layouts, for inputs from very many binaries. The rest is read one by one.
+const (
+	cacheSize    = 64 << 20
+	layoutCharge = 4 << 10
+)
+
+// of returns the layout of a part whose addresses have been taken.
+func (c *layouts) of(ctx context.Context, p *part, addresses []uint64) (*layout, error) {
+	key := layoutKey{p.shape, string(p.buildIDs), maphash.Bytes(c.seed, p.names), len(p.records)}
+	var l *layout
+	for tried := 0; l == nil; tried++ {
+		if candidate, fresh := c.candidate(key, tried, p); fresh || candidate.describes(p) {
+			l = candidate
+		}
+	}
+	l.decoding.Do(func() { l.err = parallel.Guard(func() error { return l.decode(ctx, c.env, p, addresses) }) })
+	return l, l.err
+}
+
+// candidate returns the nth layout with a key, or else a fresh one for p. Comparing is left outside the lock.
+func (c *layouts) candidate(key layoutKey, n int, p *part) (l *layout, fresh bool) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if known := c.known[key]; n < len(known) {
+		return known[n], false
+	}
+	l = &layout{shape: p.shape, shared: c.room > 0 || p.needsBinary()}
+	if l.shared {
+		l.rawRecords, l.rawNames, l.rawVTableNames = bytes.Clone(p.records), bytes.Clone(p.names), bytes.Clone(p.vtableNames)
+		c.known[key], c.all = append(c.known[key], l), append(c.all, l)
+		c.room -= len(p.records) + len(p.names) + len(p.counters) + layoutCharge
+	}
+	return l, true
+}
+
+func (l *layout) describes(p *part) bool {
+	return bytes.Equal(l.rawRecords, p.records) && bytes.Equal(l.rawNames, p.names) && bytes.Equal(l.rawVTableNames, p.vtableNames)
+}
+
+func (l *layout) decode(ctx context.Context, env *plugins.Env, p *part, addresses []uint64) (err error) {
+	if l.buildIDs, err = instrprof.ReadBuildIDs(p.buildIDs, p.BigEndian); err != nil {
+		return err
+	}
+	if l.vtableNames, err = instrprof.ReadNames(p.vtableNames); err != nil {
+		return err
+	}
+	if p.needsBinary() {
+		return l.correlate(ctx, env)
+	}
+	format := instrprof.NewRecordFormat(p.version, p.Target)
+	l.records = format.Decode(p.records)
+	if err := instrprof.NameRecords(l.records, p.names); err != nil {
+		return err
+	}
+	for i := range l.records {
+		r, at := &l.records[i], uint64(i*format.Size)
+		r.Counters, r.Bitmap = offset(r.Counters, at, p.countersDelta), offset(r.Bitmap, at, p.bitmapDelta)
+		if r.Sites != [symbolmap.ValueKinds]uint16{} {
+			l.valued = append(l.valued, r.Sites)
+		}
+		for _, n := range r.Sites {
+			l.sites += int(n)
+		}
+	}
+	l.addresses = slices.Clone(addresses)
+	l.callees = sync.OnceValue(func() map[uint64]uint64 { return l.calleesAt(l.addresses) })
+	return l.checkRecords()
+}
+
+// offset turns a distance from the record at some offset into an offset in the section that lies delta after the records.
+// On 32-bit targets, and on Windows, both have 32 bits and wrap.
+func offset(distance, at, delta uint64) uint64 {
+	if distance|delta <= math.MaxUint32 {
+		return uint64(uint32(distance + at - delta))
+	}
+	return distance + at - delta
+}
+
+func (l *layout) correlate(ctx context.Context, env *plugins.Env) (err error) {
+	profile := correlate.Profile{Target: l.Target, Version: l.version, CounterBytes: uint64(l.counterBytes)}
+	if len(l.buildIDs) > 0 {
+		profile.BuildID = l.buildIDs[0]
+	}
+	if l.source, err = correlate.Find(ctx, env, profile, correlate.Method(env.Options[correlateOption])); err != nil {
+		return explained{err}
+	}
+	l.records = l.source.Records
+	if l.bitmapBytes == 0 {
+		for i := range l.records {
+			l.records[i].BitmapBytes = 0
+		}
+	}
+	if err := l.checkRecords(); err != nil {
+		return explained{fmt.Errorf("it does not fit %s: %w; give the binary that wrote the profile", l.source.Path, err)}
+	}
+	return nil
+}
+
+// timestampSlots returns how many counters of each function hold the time of its first call.
+func (l *layout) timestampSlots() int {
+	if l.kind&symbolmap.Temporal == 0 {
+		return 0
+	}
+	return 8 / l.counterSize()
+}
+
+func (l *layout) checkRecords() error {
+	// Copies of a weak function share their counters, but not so often that a small file could fill the memory.
+	const maxSharing, anySharing = 16, 1 << 22
+	size, claimed := uint64(l.counterSize()), uint64(0)
+	for i, r := range l.records {
+		if i == 0 {
+			l.skew = int(r.Counters % size)
+		}
+		switch {
+		case int64(r.NumCounters) <= int64(l.timestampSlots()):
+			return fmt.Errorf("function %s has no counters", r.Name)
+		case !within(r.Counters, uint64(r.NumCounters)*size, l.counterBytes) || int(r.Counters%size) != l.skew:
+			return fmt.Errorf("the %d counters of %s, at offset %d, are not among the %d bytes of counters", r.NumCounters, r.Name, int64(r.Counters), l.counterBytes)
+		case r.BitmapBytes > 0 && !within(r.Bitmap, uint64(r.BitmapBytes), l.bitmapBytes):
+			return fmt.Errorf("the bitmap of %s, at offset %d, is not among the %d bytes of bitmaps", r.Name, int64(r.Bitmap), l.bitmapBytes)
+		}
+		claimed += uint64(r.NumCounters)*size + uint64(r.BitmapBytes)
+	}
+	if claimed > anySharing+maxSharing*uint64(l.counterBytes+l.bitmapBytes) {
+		return errors.New("its functions claim the same counters over and over")
+	}
+	return nil
+}
+
+func within(offset, size uint64, limit int) bool { return symbolmap.Add(offset, size) <= uint64(limit) }

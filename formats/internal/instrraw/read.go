@@ -1,0 +1,191 @@
+// Package instrraw reads the raw profiles that instrumented programs write.
+//
+// Runs of one binary differ only in their counters, values and addresses. So a binary's records and names
+// are decoded once, into a layout, and each further run costs a comparison and the sum of two vectors.
+package instrraw
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/profconv/profconv/internal/correlate"
+	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+const correlateOption = "correlate"
+
+// Plugin returns the format instr-raw.
+func Plugin() plugins.Plugin {
+	return plugins.Plugin{
+		Name: "instr-raw",
+		Doc:  "what a program instrumented by LLVM writes (.profraw), versions 5 and 7 to 11",
+		Options: []plugins.Option{{
+			Name: correlateOption, Kind: plugins.Text, Choices: []string{string(correlate.DebugInfo), string(correlate.Sections)},
+			Doc: "what explains a profile that holds only counters; by default, whichever its binary holds",
+		}},
+		Detect: detect,
+		Read: func(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
+			return newReader(env, cacheSize).read(ctx, inputs)
+		},
+	}
+}
+
+type reader struct {
+	env     *plugins.Env
+	layouts layouts
+
+	lock     sync.Mutex
+	families map[symbolmap.CounterKind]*family
+}
+
+// family is the inputs that mix with each other.
+type family struct {
+	kind   symbolmap.CounterKind
+	inputs []int
+
+	lock   sync.Mutex
+	merged symbolmap.Map
+}
+
+func newReader(env *plugins.Env, room int) *reader {
+	return &reader{
+		env:      env,
+		layouts:  layouts{env: env, seed: maphash.MakeSeed(), known: map[layoutKey][]*layout{}, room: room},
+		families: map[symbolmap.CounterKind]*family{},
+	}
+}
+
+func (r *reader) read(ctx context.Context, inputs []plugins.Input) (*symbolmap.Map, error) {
+	files := make([]file, min(r.env.Threads(), len(inputs)))
+	var finished atomic.Uint64
+	err := parallel.For(ctx, len(files), len(inputs), func(worker, i int) error {
+		defer func() { r.env.Progress(finished.Add(1), uint64(len(inputs))) }()
+		f := &files[worker]
+		if err := f.read(ctx, inputs[i], &r.layouts); err != nil {
+			return r.env.Damaged(inputs[i], err)
+		}
+		kind, found, err := f.family()
+		switch {
+		case err != nil:
+			return r.env.Damaged(inputs[i], err)
+		case !found:
+			r.env.Warnf("empty-input", 1, "%s holds no counters; check that the program's own code is instrumented", inputs[i].Name)
+			return nil
+		}
+		return r.add(f, r.join(kind, i), max(inputs[i].Weight, 1))
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(r.families) == 0 {
+		return &symbolmap.Map{}, nil
+	}
+	chosen, err := r.chooseFamily(inputs)
+	if err != nil {
+		return nil, err
+	}
+	return &chosen.merged, parallel.For(ctx, r.env.Threads(), len(r.layouts.all), func(_, i int) error {
+		l := r.layouts.all[i]
+		if len(l.idle) == 0 || familyOf(l.kind) != chosen.kind {
+			return nil
+		}
+		for _, other := range l.idle[1:] {
+			l.idle[0].addSum(other)
+		}
+		return r.collect(l, l.idle[0], chosen)
+	})
+}
+
+func (r *reader) join(kind symbolmap.CounterKind, input int) *family {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	into := r.families[kind]
+	if into == nil {
+		into = &family{kind: kind}
+		into.merged.Counters.Kind = kind
+		r.families[kind] = into
+	}
+	into.inputs = append(into.inputs, input)
+	return into
+}
+
+// chooseFamily fails if there are several. Where inputs may be left out, it keeps the largest, or else the first.
+func (r *reader) chooseFamily(inputs []plugins.Input) (*family, error) {
+	for _, f := range r.families {
+		slices.Sort(f.inputs)
+	}
+	families := slices.SortedFunc(maps.Values(r.families), func(a, b *family) int {
+		return cmp.Or(len(b.inputs)-len(a.inputs), a.inputs[0]-b.inputs[0])
+	})
+	chosen := families[0]
+	for _, other := range families[1:] {
+		cause := fmt.Errorf("it does not mix with %s: %w", inputs[chosen.inputs[0]].Name, chosen.kind.Mixes(other.kind))
+		for _, i := range other.inputs {
+			if err := r.env.Damaged(inputs[i], cause); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return chosen, nil
+}
+
+func (r *reader) add(f *file, into *family, weight uint64) error {
+	start := 0
+	for i := range f.runs {
+		run := &f.runs[i]
+		l, values := run.layout, f.values[start:run.valuesEnd]
+		start = run.valuesEnd
+		r.env.Warnf("uniform-counters", run.uniformCounters, "the uniform counters of GPU code are left out, as no indexed version up to 13 holds them")
+		s := l.takeSum()
+		s.addRun(l, &run.part, values, weight)
+		// A part without records has no kind to speak of, but its build id goes with the file.
+		if l.shared && len(l.records) > 0 {
+			l.returnSum(s)
+		} else if err := r.collect(l, s, into); err != nil {
+			return err
+		}
+	}
+	if functions := f.trace(); len(functions) > 0 {
+		into.lock.Lock()
+		defer into.lock.Unlock()
+		into.merged.Counters.AddTrace(symbolmap.Trace{Weight: weight, Functions: functions})
+	}
+	return nil
+}
+
+// collect turns the sum of a binary's runs into functions, and reports on it.
+func (r *reader) collect(l *layout, s *sum, into *family) error {
+	where, remedy := "a binary", "build all its files with the same -profile-correlate"
+	if len(l.buildIDs) > 0 {
+		where = "the binary with build id " + l.buildIDs[0]
+	}
+	if source := l.source; source != nil {
+		where = source.Path
+		if source.Method == correlate.DebugInfo {
+			remedy += ", and with -g"
+		}
+		r.env.Notef("correlated %s with %s (%s, %s)", textio.Plural(s.runs, "profile"), where, source.Method, textio.Plural(len(l.records), "function"))
+		source.Warn(r.env)
+		if l.bitmapBytes > 0 && !slices.ContainsFunc(l.records, func(r instrprof.Record) bool { return r.BitmapBytes > 0 }) {
+			r.env.Warnf("bitmaps-dropped", 1, "%s does not describe the MC/DC bitmaps of its profiles, so they are left out; build with -mllvm -profile-correlate=binary", where)
+		}
+	}
+	r.env.Warnf("unclaimed-counters", l.unclaimed(s), "counters of %s belong to no function that is described, and are left out; %s", where, remedy)
+	m := l.toMap(s)
+	into.lock.Lock()
+	defer into.lock.Unlock()
+	if len(l.records) == 0 {
+		m.Counters.Kind, m.Counters.Version = into.kind, 0
+	}
+	return into.merged.Merge(m)
+}

@@ -1,0 +1,181 @@
+package instrraw
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// sum adds up runs of one binary without looking at its functions. One goroutine uses it at a time.
+type sum struct {
+	runs   uint64
+	counts []uint64
+	bitmap []byte
+	sites  []symbolmap.Site
+}
+
+func (l *layout) takeSum() *sum {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	if last := len(l.idle) - 1; last >= 0 {
+		s := l.idle[last]
+		l.idle = l.idle[:last]
+		return s
+	}
+	return &sum{
+		counts: make([]uint64, (l.counterBytes-l.skew)/l.counterSize()),
+		bitmap: make([]byte, l.bitmapBytes),
+		sites:  make([]symbolmap.Site, l.sites),
+	}
+}
+
+func (l *layout) returnSum(s *sum) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.idle = append(l.idle, s)
+}
+
+func (s *sum) addRun(l *layout, p *part, values []siteValue, weight uint64) {
+	counters := p.counters[l.skew:]
+	switch {
+	case l.counterSize() == 1:
+		for i, b := range counters {
+			if b == 0 { // covered
+				s.counts[i] = symbolmap.Add(s.counts[i], weight)
+			}
+		}
+	case weight == 1 && !p.BigEndian:
+		addWords(s.counts, counters)
+	default:
+		for i := range s.counts {
+			s.counts[i] = symbolmap.Add(s.counts[i], symbolmap.Multiply(p.U64(counters[8*i:]), weight))
+		}
+	}
+	s.addBitmap(p.bitmap)
+	s.countRuns(1)
+	for _, v := range values {
+		v.Count = symbolmap.Multiply(v.Count, weight)
+		if s.runs == 1 {
+			s.sites[v.site] = append(s.sites[v.site], v.Value)
+		} else {
+			s.sites[v.site] = addValue(s.sites[v.site], v.Value)
+		}
+	}
+}
+
+// addWords is the inner loop of a merge: four counters a turn, and no branch on their values.
+func addWords(counts []uint64, words []byte) {
+	add := func(count *uint64, word []byte) {
+		n, carry := bits.Add64(*count, binary.LittleEndian.Uint64(word), 0)
+		*count = n | -carry
+	}
+	for ; len(counts) >= 4 && len(words) >= 32; counts, words = counts[4:], words[32:] {
+		add(&counts[0], words)
+		add(&counts[1], words[8:])
+		add(&counts[2], words[16:])
+		add(&counts[3], words[24:])
+	}
+	for i := range counts {
+		add(&counts[i], words[8*i:])
+	}
+}
+
+func (s *sum) addBitmap(bitmap []byte) {
+	for i, b := range bitmap {
+		s.bitmap[i] |= b
+	}
+}
+
+// countRuns orders the sites by value when a second run comes. A lone run keeps its order, as in LLVM.
+func (s *sum) countRuns(n uint64) {
+	if s.runs == 1 {
+		for i, site := range s.sites {
+			s.sites[i] = addValues(nil, site)
+		}
+	}
+	s.runs += n
+}
+
+func addValue(site symbolmap.Site, v symbolmap.Value) symbolmap.Site {
+	at, found := slices.BinarySearchFunc(site, v.Value, func(v symbolmap.Value, value uint64) int { return cmp.Compare(v.Value, value) })
+	if !found {
+		return slices.Insert(site, at, v)
+	}
+	site[at].Count = symbolmap.Add(site[at].Count, v.Count)
+	return site
+}
+
+func addValues(site, other symbolmap.Site) symbolmap.Site {
+	for _, v := range other {
+		site = addValue(site, v)
+	}
+	return site
+}
+
+func (s *sum) addSum(other *sum) {
+	for i, n := range other.counts {
+		s.counts[i] = symbolmap.Add(s.counts[i], n)
+	}
+	s.addBitmap(other.bitmap)
+	s.countRuns(other.runs)
+	for i, site := range other.sites {
+		s.sites[i] = addValues(s.sites[i], site)
+	}
+}
+
+// unclaimed counts the counters that were reached but belong to no record. One-byte counters
+// cannot tell, as the padding between them looks covered.
+func (l *layout) unclaimed(s *sum) (n uint64) {
+	if l.counterSize() == 1 {
+		return 0
+	}
+	claimed := make([]bool, len(s.counts))
+	for _, r := range l.records {
+		for i := range uint64(r.NumCounters) {
+			claimed[r.Counters/8+i] = true
+		}
+	}
+	for i, count := range s.counts {
+		if count != 0 && !claimed[i] {
+			n++
+		}
+	}
+	return n
+}
+
+// toMap cuts a sum into functions, and takes over its sites.
+func (l *layout) toMap(s *sum) *symbolmap.Map {
+	m := &symbolmap.Map{}
+	c := &m.Counters
+	c.Kind, c.Version = l.kind, l.producer()
+	functions, sites := make([]symbolmap.Function, len(l.records)), s.sites
+	counts := make([]uint64, 0, len(s.counts))
+	for i, r := range l.records {
+		f, first, start := &functions[i], int(r.Counters)/l.counterSize(), len(counts)
+		for _, n := range s.counts[first+l.timestampSlots() : first+int(r.NumCounters)] {
+			counts = append(counts, min(n, symbolmap.MaxCounter))
+		}
+		f.Name, f.Hash, f.Counts = r.Name, r.Hash, slices.Clip(counts[start:])
+		if r.BitmapBytes > 0 {
+			f.Bitmap = slices.Clone(s.bitmap[r.Bitmap:][:r.BitmapBytes])
+		}
+		for kind, n := range r.Sites {
+			if n > 0 {
+				f.Sites[kind], sites = sites[:n:n], sites[n:]
+			}
+		}
+		c.Add(f)
+	}
+	for _, id := range l.buildIDs {
+		c.AddBuildID(id)
+	}
+	for _, name := range l.vtableNames {
+		c.AddTargetName(symbolmap.VTables, name)
+	}
+	instrprof.InferVersion(c)
+	return m
+}
