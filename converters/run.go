@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/locate"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/settle"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -176,14 +177,11 @@ func (r *run) settle(m *symbolmap.Map, author string) error {
 	if err := m.Validate(); err != nil {
 		return fmt.Errorf("%s gives an invalid profile: %w", author, err)
 	}
-	losses, env := m.Settle(), r.env(nil, "")
-	env.Warnf("checksum-mismatch", uint64(len(losses.Checksums)),
-		"the inputs have different CFG checksums for %s, so only the heaviest version is kept; merge profiles of one build", textio.Some(losses.Checksums))
-	env.Warnf("counter-mismatch", uint64(len(losses.Shapes)),
-		"the inputs have one hash but different counters for %s, so only the heaviest version is kept; merge profiles of one build", textio.Some(losses.Shapes))
+	env := r.env(nil, "")
+	saturated := settle.Map(m, env)
 	if !r.log.warned("counter-overflow") {
-		env.Warnf("counter-overflow", uint64(len(losses.Saturated)),
-			"counts of %s have reached the largest value; use smaller weights, or scale the inputs down", textio.Some(losses.Saturated))
+		env.Warnf("counter-overflow", uint64(len(saturated)),
+			"counts of %s have reached the largest value; use smaller weights, or scale the inputs down", textio.Some(saturated))
 	}
 	return nil
 }

@@ -1,17 +1,103 @@
+// Package contexts makes context-sensitive profiles from samples that have both a call stack and a branch stack.
+//
+// The branches of each sample are undone one by one, which gives the call stack of every range and branch.
+// Those are counted into a tree of contexts, which a pre-inliner then prunes to what a compiler would inline.
 package contexts
 
 import (
 	"context"
-	"errors"
+	"iter"
+	"math"
+
 	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/layout"
 	"github.com/profconv/profconv/internal/probe"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
-	"iter"
 )
 
-func Options() []plugins.Option { return nil }
-func Generate(context.Context, *plugins.Env, *program.Program, *probe.Table, iter.Seq[counts.Stack], *symbolmap.Samples) error {
-	return errors.New("contexts are not built yet; use --step symbolize:no-contexts")
+// Options returns the options that Generate reads. The defaults are those of llvm-profgen.
+func Options() []plugins.Option {
+	return []plugins.Option{
+		{Name: "compress-recursion", Kind: plugins.Integer, Doc: "fold repeats of up to this many frames in a context; 0 folds none, and by default there is no limit"},
+		{Name: "context-depth", Kind: plugins.Integer, Doc: "keep this many callers in a context; by default all"},
+		{Name: "stack-depth", Kind: plugins.Integer, Doc: "keep this many frames of a call stack, before inlined ones are added; by default all"},
+		{Name: "tail-calls", Default: "true", Doc: "restore frames that tail calls removed, where only one path fits (probes only)"},
+		{Name: "preinline", Default: "true", Doc: "keep only the contexts that a compiler would inline, and merge the others into their functions"},
+		{Name: "merge-cold", Doc: "merge cold contexts; by default only without the pre-inliner"},
+		{Name: "cold-depth", Kind: plugins.Integer, Default: "1", Doc: "keep this many frames of a cold context when merging"},
+		{Name: "nest", Default: "true", Doc: "write contexts as inline trees"},
+	}
+}
+
+// Used is how much of the recording went into contexts.
+type Used struct{ Ranges, Branches uint64 }
+
+// generator holds what all phases share.
+type generator struct {
+	program *program.Program
+	probes  *probe.Table // nil for a profile by lines
+	tree    *tree
+	// The limits of the options of the same names.
+	recursion, contextDepth, stackDepth int
+}
+
+// Generate fills samples, by probes if there are any, and else by lines.
+func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes *probe.Table, stacks iter.Seq[counts.Stack], samples *symbolmap.Samples) (Used, error) {
+	options := env.Options
+	limit := func(name string) int {
+		if !options.Has(name) {
+			return math.MaxInt32
+		}
+		return int(min(options.Integer(name), math.MaxInt32))
+	}
+	g := &generator{p, probes, newTree(), limit("compress-recursion"), limit("context-depth"), limit("stack-depth")}
+	u := newUnwinder(p, probes == nil)
+	if err := u.unwindAll(ctx, env, stacks); err != nil {
+		return Used{}, err
+	}
+	if probes != nil {
+		g.countProbes(u, options.Flag("tail-calls"))
+	} else {
+		g.countLines(u)
+	}
+	for n := range g.tree.nodes() {
+		if n.symbol != nil {
+			counts.RaiseToCalls(n.symbol)
+		}
+	}
+	limits := g.tree.thresholds()
+	if options.Flag("preinline") {
+		preinline(g.tree, g.sizes(), limits)
+		samples.PreInlined = true
+	}
+	if options.Flag("merge-cold") || !options.Has("merge-cold") && !options.Flag("preinline") {
+		g.tree.mergeCold(limits.hot, max(limit("cold-depth"), 1))
+	}
+	samples.Contexts = true
+	g.tree.root.export(nil, samples)
+	if options.Flag("nest") {
+		layout.Nest(samples, false)
+	}
+	return u.used, ctx.Err()
+}
+
+// shorten folds recursion in a sequence of callers, in place, and keeps its innermost frames.
+func shorten[T comparable](frames []T, recursion, depth int) []T {
+	for size := 1; size <= min(recursion, len(frames)/2); size++ {
+		// matched counts the latest frames that equal those one period earlier.
+		kept, matched := size, 0
+		for _, frame := range frames[size:] {
+			frames[kept] = frame
+			kept++
+			if frame != frames[kept-1-size] {
+				matched = 0
+			} else if matched++; matched == size {
+				kept, matched = kept-size, 0
+			}
+		}
+		frames = frames[:kept]
+	}
+	return frames[max(len(frames)-depth, 0):]
 }

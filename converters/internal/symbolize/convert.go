@@ -26,6 +26,7 @@ type conversion struct {
 	hits     []counts.Hit
 	ranges   []counts.Range
 	branches []counts.Branch
+	tallies  struct{ hits, ranges, branches tally }
 }
 
 func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, t *target, withBranches bool, samples *symbolmap.Samples) error {
@@ -56,6 +57,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err := c.load(ctx, probeFile, withContexts || !withBranches); err != nil {
 		return err
 	}
+	defer c.reportTallies()
 	if err := c.sift(withBranches); err != nil {
 		return err
 	}
@@ -67,7 +69,10 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	samples.Probes, samples.FlowSensitive = c.probes != nil, p.FlowSensitive
 	switch {
 	case withContexts:
-		err = contexts.Generate(ctx, env, p, c.probes, c.stacks(), samples)
+		var used contexts.Used
+		used, err = contexts.Generate(ctx, env, p, c.probes, c.stacks(), samples)
+		c.tallies.ranges.keepOnly(used.Ranges)
+		c.tallies.branches.keepOnly(used.Branches)
 	case c.probes != nil:
 		err = c.countProbes(ctx, samples)
 	default:

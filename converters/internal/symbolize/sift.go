@@ -19,6 +19,7 @@ const (
 	inStub
 	offInstruction
 	impossible
+	withItsStack
 	fates
 )
 
@@ -26,7 +27,7 @@ const noDebugInfo = "in code without debug information"
 
 var outcomes = [fates]string{
 	"attributed", noDebugInfo, "in library stubs",
-	"dropped: not at an instruction", "dropped: passing a call, jump or return",
+	"dropped: not at an instruction", "dropped: passing a call, jump or return", "dropped with their call stacks",
 }
 
 type tally [fates]uint64
@@ -35,6 +36,12 @@ type tally [fates]uint64
 func (t *tally) add(f fate, n uint64) bool {
 	t[f] = symbolmap.Add(t[f], n)
 	return f > undescribed || n == 0
+}
+
+// keepOnly says that contexts used only so many of the sound items.
+func (t *tally) keepOnly(used uint64) {
+	kept := min(t[attributed], used-min(used, t[undescribed]))
+	t[attributed], t[withItsStack] = kept, t[attributed]-kept
 }
 
 func (t *tally) total() (sum uint64) {
@@ -59,7 +66,7 @@ func (c *conversion) fateAt(address uint64) fate {
 
 // sift drops what cannot have happened in this binary, accounts for everything, and judges whether the binary fits.
 func (c *conversion) sift(withBranches bool) error {
-	var hits, ranges, branches tally
+	hits, ranges, branches := &c.tallies.hits, &c.tallies.ranges, &c.tallies.branches
 	text := c.program.Text
 	c.hits = slices.DeleteFunc(c.hits, func(hit counts.Hit) bool { return hits.add(c.fateAt(hit.Address), hit.Count) })
 	c.ranges = slices.DeleteFunc(c.ranges, func(r counts.Range) bool {
@@ -74,15 +81,18 @@ func (c *conversion) sift(withBranches bool) error {
 		return ranges.add(f, r.Count)
 	})
 	c.branches = slices.DeleteFunc(c.branches, func(b counts.Branch) bool { return branches.add(c.fateAt(b.To), b.Count) })
-	for f, outcome := range outcomes {
-		c.env.Tally(hitUnit, outcome, hits[f])
-		c.env.Tally(rangeUnit, outcome, ranges[f])
-		c.env.Tally(branchUnit, outcome, branches[f])
-	}
 	if withBranches {
-		return c.judge(&ranges, rangeUnit)
+		return c.judge(ranges, rangeUnit)
 	}
-	return c.judge(&hits, "samples")
+	return c.judge(hits, "samples")
+}
+
+func (c *conversion) reportTallies() {
+	for f, outcome := range outcomes {
+		c.env.Tally(hitUnit, outcome, c.tallies.hits[f])
+		c.env.Tally(rangeUnit, outcome, c.tallies.ranges[f])
+		c.env.Tally(branchUnit, outcome, c.tallies.branches[f])
+	}
 }
 
 // Interrupts and gaps in the hardware's records spoil a few ranges in a hundred; another build spoils most.

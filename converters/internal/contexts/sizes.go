@@ -1,0 +1,87 @@
+package contexts
+
+import (
+	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// sizes knows the bytes of code that each function has in each place where it is inlined.
+// Its tree is upside down: a node's children are the callers.
+type sizes struct{ root *node }
+
+// sizes measures the functions that have a context.
+func (g *generator) sizes() sizes {
+	s := sizes{&node{}}
+	for _, f := range g.program.Functions {
+		if g.tree.functions[f.Name] != nil {
+			for _, part := range f.Parts {
+				g.measure(s, part)
+			}
+		}
+	}
+	if g.probes == nil {
+		return s
+	}
+	// A function that was inlined and then optimized away has only its probes left.
+	frames := g.probes.Frames
+	for i := range frames {
+		if f := &frames[i]; f.First < f.End {
+			n := s.root.child(symbolmap.Position{}, g.tree.function(f.Name))
+			for ; f.Caller >= 0; f = &frames[f.Caller] {
+				n = n.child(symbolmap.Position{Offset: f.Site}, g.tree.function(frames[f.Caller].Name))
+			}
+			n.sizeKnown = true
+		}
+	}
+	return s
+}
+
+func (g *generator) measure(s sizes, part *program.Part) {
+	scopes := part.Source.Scopes
+	bytes := make([]uint64, len(scopes))
+	for i, span := range part.Spans {
+		end := part.End - part.Start
+		if i+1 < len(part.Spans) {
+			end = uint64(part.Spans[i+1].Offset)
+		}
+		bytes[span.Scope] += end - uint64(span.Offset)
+	}
+	for i, size := range bytes {
+		if size == 0 {
+			continue
+		}
+		n := s.root.child(symbolmap.Position{}, g.tree.function(scopes[i].Name))
+		for scope := &scopes[i]; scope.Caller >= 0; scope = &scopes[scope.Caller] {
+			caller := &scopes[scope.Caller]
+			site := g.program.Position(part.Source, caller.Declaration, scope.Call)
+			if g.probes != nil {
+				site = symbolmap.Position{Offset: program.ProbeIndex(scope.Call.Discriminator)}
+			}
+			n = n.child(site, g.tree.function(caller.Name))
+		}
+		n.size, n.sizeKnown = n.size+size, true
+	}
+}
+
+// of returns the size of a function in the place that shares most innermost frames with its context,
+// or else in some other place.
+func (s sizes) of(context *node) uint64 {
+	var best *node
+	n := s.root
+	for site := (symbolmap.Position{}); context.parent != nil; site, context = context.site, context.parent {
+		next := n.find(site, context.function)
+		if next == nil {
+			break
+		}
+		if n = next; n.sizeKnown {
+			best = n
+		}
+	}
+	if best != nil {
+		return best.size
+	}
+	for !n.sizeKnown && n != s.root && len(n.children) > 0 {
+		n = n.children[0]
+	}
+	return n.size
+}

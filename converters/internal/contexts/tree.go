@@ -1,0 +1,201 @@
+package contexts
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// function is a name. There is one for each, so frames compare quickly.
+type function struct {
+	name string
+	guid uint64
+}
+
+// frame is a place in a function.
+type frame struct {
+	*function
+	at symbolmap.Position
+}
+
+// tree holds a node for each calling context. The root stands for no function.
+type tree struct {
+	root      *node
+	functions map[string]*function
+}
+
+type node struct {
+	*function
+	parent *node
+	// site is where the parent calls it.
+	site symbolmap.Position
+	// children are in LLVM's order, by a hash, which decides ties in the pre-inliner.
+	children []*node
+	hash     uint64
+	// symbol is nil if nothing was counted here.
+	symbol *symbolmap.Symbol
+	// size is the bytes of code, in the tree of sizes.
+	size      uint64
+	sizeKnown bool
+}
+
+func newTree() *tree { return &tree{root: &node{}, functions: map[string]*function{}} }
+
+func (t *tree) function(name string) *function {
+	f := t.functions[name]
+	if f == nil {
+		f = &function{name, symbolmap.GUID(name)}
+		t.functions[name] = f
+	}
+	return f
+}
+
+func (n *node) search(site symbolmap.Position, f *function) (index int, hash uint64, found bool) {
+	hash = f.guid + 33*(uint64(site.Discriminator)<<32|uint64(site.Offset))
+	low, high := 0, len(n.children)
+	for low < high {
+		if middle := (low + high) / 2; n.children[middle].hash < hash {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	for ; low < len(n.children) && n.children[low].hash == hash; low++ {
+		if c := n.children[low]; c.function == f && c.site == site {
+			return low, hash, true
+		}
+	}
+	return low, hash, false
+}
+
+// find returns a child, or nil.
+func (n *node) find(site symbolmap.Position, f *function) *node {
+	if i, _, found := n.search(site, f); found {
+		return n.children[i]
+	}
+	return nil
+}
+
+// child returns a child, and creates it if there is none.
+func (n *node) child(site symbolmap.Position, f *function) *node {
+	i, hash, found := n.search(site, f)
+	if !found {
+		n.children = slices.Insert(n.children, i, &node{function: f, parent: n, site: site, hash: hash})
+	}
+	return n.children[i]
+}
+
+func (n *node) isBase() bool { return n.parent.parent == nil }
+
+// profile returns the node's counts, and creates them if there are none.
+func (n *node) profile() *symbolmap.Symbol {
+	if n.symbol == nil {
+		n.symbol = &symbolmap.Symbol{}
+	}
+	return n.symbol
+}
+
+// absorb adds counts to the node's, which keeps its own attributes.
+func (n *node) absorb(s *symbolmap.Symbol) {
+	own := n.profile().Attributes
+	n.symbol.Merge(s)
+	n.symbol.Attributes = own
+}
+
+// entries estimates how often a node with counts was entered.
+func (n *node) entries() uint64 {
+	if n.symbol.Head > 0 {
+		return n.symbol.Head
+	}
+	return layout.Entries(n.symbol)
+}
+
+// context returns the node of a function under its callers, outermost first.
+func (t *tree) context(callers []frame, f *function) *node {
+	n, site := t.root, symbolmap.Position{}
+	for _, caller := range callers {
+		n, site = n.child(site, caller.function), caller.at
+	}
+	return n.child(site, f)
+}
+
+// nodes yields all but the root, level by level.
+func (t *tree) nodes() iter.Seq[*node] {
+	return func(yield func(*node) bool) {
+		for queue := slices.Clone(t.root.children); len(queue) > 0; queue = append(queue[1:], queue[0].children...) {
+			if !yield(queue[0]) {
+				return
+			}
+		}
+	}
+}
+
+func (n *node) export(callers []symbolmap.Frame, samples *symbolmap.Samples) {
+	if n.symbol != nil {
+		samples.Root(n.name, callers...).Merge(n.symbol)
+	}
+	for _, c := range n.children {
+		if n.parent == nil {
+			c.export(make([]symbolmap.Frame, 0, 64), samples)
+		} else {
+			c.export(append(callers, symbolmap.Frame{Name: n.name, At: c.site}), samples)
+		}
+	}
+}
+
+// thresholds are the smallest counts among the hottest that make up 10%, 99% and 99.9999% of a profile.
+type thresholds struct{ hottest, hot, cold uint64 }
+
+// thresholds adds up the contexts of each function first, so that splitting a function does not make it look colder.
+func (t *tree) thresholds() thresholds {
+	merged := map[*function]*symbolmap.Symbol{}
+	for n := range t.nodes() {
+		if n.symbol == nil {
+			continue
+		}
+		sum := merged[n.function]
+		if sum == nil {
+			sum = &symbolmap.Symbol{}
+			merged[n.function] = sum
+		}
+		for at, count := range n.symbol.Counts() {
+			sum.AddCount(at, count)
+		}
+	}
+	var builder summary.Builder
+	for _, sum := range merged {
+		for _, count := range sum.Counts() {
+			builder.Add(count)
+		}
+	}
+	entries := builder.Entries([]uint64{100000, 990000, 999999})
+	return thresholds{entries[0].MinCount, entries[1].MinCount, entries[2].MinCount}
+}
+
+// mergeCold moves each context whose total is below a threshold to the context of its innermost frames.
+func (t *tree) mergeCold(threshold uint64, depth int) {
+	type cold struct {
+		*node
+		counts *symbolmap.Symbol
+	}
+	var all []cold
+	for n := range t.nodes() {
+		if n.symbol != nil && n.symbol.Total < threshold {
+			all, n.symbol = append(all, cold{n, n.symbol}), nil
+		}
+	}
+	for _, c := range all {
+		var callers []frame
+		for n := c.node; len(callers) < depth-1 && !n.isBase(); n = n.parent {
+			callers = append(callers, frame{n.parent.function, n.site})
+		}
+		slices.Reverse(callers)
+		t.context(callers, c.function).absorb(c.counts)
+	}
+}
+
+func byName(a, b *function) int { return strings.Compare(a.name, b.name) }
