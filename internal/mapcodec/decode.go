@@ -29,7 +29,7 @@ type Decoder struct {
 
 // Add adds a chunk to the map, and takes over its storage. After an error the decoder is of no more use.
 func (d *Decoder) Add(chunk *pluginpb.Chunk) error {
-	d.refuseUnknownFields(chunk.ProtoReflect())
+	d.refuseUnknownFields(chunk)
 	for _, name := range chunk.Names {
 		d.names = append(d.names, string(name))
 	}
@@ -64,21 +64,31 @@ func (d *Decoder) outOfOrder(table string) {
 }
 
 // refuseUnknownFields keeps data of another version from being lost in silence.
-func (d *Decoder) refuseUnknownFields(message protoreflect.Message) {
-	if len(message.GetUnknown()) > 0 {
-		d.failf("a %s message has a field that is not in version 1", message.Descriptor().Name())
+func (d *Decoder) refuseUnknownFields(chunk *pluginpb.Chunk) {
+	eachMessage(chunk.ProtoReflect(), func(message protoreflect.Message) bool {
+		if len(message.GetUnknown()) > 0 {
+			d.failf("a %s message has a field that is not in version 1", message.Descriptor().Name())
+		}
+		return d.err == nil
+	})
+}
+
+// eachMessage visits a message and, if visit returns true, those in it.
+func eachMessage(message protoreflect.Message, visit func(protoreflect.Message) bool) {
+	if !visit(message) {
+		return
 	}
 	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		switch {
 		case field.Kind() != protoreflect.MessageKind:
 		case field.IsList():
 			for i := range value.List().Len() {
-				d.refuseUnknownFields(value.List().Get(i).Message())
+				eachMessage(value.List().Get(i).Message(), visit)
 			}
 		default:
-			d.refuseUnknownFields(value.Message())
+			eachMessage(value.Message(), visit)
 		}
-		return d.err == nil
+		return true
 	})
 }
 
