@@ -10,6 +10,8 @@ const ROWS_AT_ONCE = 200;
 
 const number = (n) => n.toLocaleString("en-US");
 const shortName = (name) => data.names[name].at(-1);
+// Where room is scarce, the class and the function say more than the namespaces.
+const briefName = (name) => (data.names[name].length > 1 ? shortName(name).split("::").slice(-2).join("::") : shortName(name));
 const fullName = (name) => data.names[name][1] ?? data.names[name][0];
 
 function element(tag, properties, ...children) {
@@ -72,7 +74,7 @@ function frame(node, level, left, width, above) {
     type: "button",
     title: `${shortName(name)}\n${number(weight[node])} (${percent(weight[node])})`,
     onclick: () => zoomTo(node),
-  }, shortName(name));
+  }, briefName(name));
   Object.assign(button.style, { top: `${level * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
   if (above || node === 0) button.className = "above";
   else if (state.matches?.[name]) button.className = "match";
@@ -117,7 +119,7 @@ const columns = [
     { label: "Head", value: (f) => f.head, help: "How often it was entered where it is not inlined" },
     { label: "Copies", value: (f) => f.copies.length, help: "The number of its inlined copies and contexts" },
   ] : []),
-  { label: "Function", value: (f) => shortName(f.name), help: "The name without parameters", isName: true },
+  { label: "Function", value: (f) => briefName(f.name), help: "The name without parameters", isName: true },
 ];
 
 function heading(column, i) {
@@ -133,7 +135,7 @@ function heading(column, i) {
 }
 
 function link(name, onclick) {
-  return element("button", { type: "button", title: fullName(name), onclick }, shortName(name));
+  return element("button", { type: "button", title: fullName(name), onclick }, briefName(name));
 }
 
 function nameOrLink(name) {
@@ -180,7 +182,7 @@ function search() {
 
 function describeCopy(node) {
   const path = pathTo(node).slice(1);
-  const callers = path.slice(1).map((callee) => `${shortName(data.name[data.parent[callee]])}:${data.site[callee]}`);
+  const callers = path.slice(1).map((callee) => `${briefName(data.name[data.parent[callee]])}:${data.site[callee]}`);
   return callers.length ? `in ${callers.join(" @ ")}` : "top level";
 }
 
