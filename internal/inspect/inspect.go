@@ -110,6 +110,13 @@ func printCutoffs(p *page, cutoffs []Cutoff) {
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
+func yesNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}
+
 // page collects text in which nothing from a profile can act on the terminal.
 type page struct{ strings.Builder }
 

@@ -66,10 +66,9 @@ func (r *Recording) print(p *page) {
 		if r.Stacks > 0 {
 			p.linef("distinct call stacks: %s", textio.Number(r.Stacks))
 		}
-		yesNo := map[bool]string{true: "yes", false: "no"}
 		rows := [][]string{{"samples", "branch stacks", "counted", "event"}}
 		for _, e := range r.Events {
-			rows = append(rows, []string{textio.Number(e.Samples), yesNo[e.Branches], yesNo[e.Counted], e.Name})
+			rows = append(rows, []string{textio.Number(e.Samples), yesNo(e.Branches), yesNo(e.Counted), e.Name})
 		}
 		p.table(rows)
 	}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/check"
+	"github.com/profconv/profconv/internal/compiler"
+	"github.com/profconv/profconv/internal/inspect"
+	"github.com/profconv/profconv/internal/locate"
+	"github.com/profconv/profconv/plugins"
+)
+
+func checkCommand() command {
+	return command{
+		name: "check", arguments: "PROFILE", purpose: "show whether a profile fits a binary and a compiler",
+		examples: `
+  profconv check app.prof --for clang-16
+  profconv check app.prof --binary app --min-match 90%
+  profconv check default.pgo --for go --binary server --json
+
+The exit status is 1 if the profile is unusable or under --min-match.`,
+		setup: func(flags *pflag.FlagSet) action {
+			var c checkFlags
+			flags.StringVar(&c.compiler, "for", "", "check for a `COMPILER`: clang-16, gcc-12, rustc-1.80, go, or a program to ask")
+			flags.Var(&c.least, "min-match", "fail if less than this `SHARE` of the weight fits the binaries, such as 90% or 0.9")
+			c.view.declare(flags)
+			c.job.declare(flags)
+			return c.run
+		},
+	}
+}
+
+type checkFlags struct {
+	job      jobFlags
+	view     viewFlags
+	compiler string
+	least    shareFlag
+}
+
+func (c *checkFlags) run(ctx context.Context, args []string) error {
+	switch {
+	case len(args) != 1:
+		return plugins.Usagef("check takes one profile; see profconv check --help")
+	case c.least > 0 && len(c.job.job.Binaries) == 0:
+		return plugins.Usagef("--min-match needs --binary")
+	}
+	if err := c.view.validate(); err != nil {
+		return err
+	}
+	verdict, err := c.check(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	if err := c.view.print(inspect.DescribeVerdict(verdict, c.view.options)); err != nil {
+		return err
+	}
+	switch {
+	case !verdict.Usable:
+		return fmt.Errorf("%s: %s", args[0], verdict.Problems[0])
+	case verdict.Match != nil && c.least.exceeds(verdict.Match.Share):
+		return fmt.Errorf("%s: %s of its weight fits, under the %s of --min-match; profile this build", args[0], inspect.ExactPercent(verdict.Match.Share), &c.least)
+	case c.job.job.Strict && len(verdict.Warnings) > 0:
+		return fmt.Errorf("%s: %s (--strict makes this warning an error)", args[0], verdict.Warnings[0])
+	}
+	return nil
+}
+
+func (c *checkFlags) check(ctx context.Context, path string) (*check.Verdict, error) {
+	job := c.job.job
+	env := &plugins.Env{Jobs: job.Jobs, Binaries: job.Binaries}
+	var err error
+	if env.For, err = compiler.Identify(ctx, c.compiler); err != nil {
+		return nil, err
+	}
+	file, err := c.job.mapInput(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	result, err := c.readAsItIs(ctx, path, file.Data)
+	printSummary(os.Stderr, result, true)
+	if err != nil {
+		return nil, err
+	}
+	warnings := collectWarnings(env)
+	locator, err := locate.New(locate.Config{Binaries: job.Binaries, DebugDirectories: job.DebugDirectories, Debuginfod: job.Debuginfod}, env)
+	if err != nil {
+		return nil, err
+	}
+	env.Locate = locator.Find
+	verdict, err := check.Run(ctx, env, check.Profile{Path: path, Format: result.Read[0].Format, File: file.Data, Map: result.Map})
+	if err == nil {
+		verdict.Warnings = append(verdict.Warnings, warnings()...)
+	}
+	return verdict, err
+}
+
+// readAsItIs keeps the binaries from the job if it can do without. They may be of a later build,
+// which is what the check is about, and a job refuses those.
+func (c *checkFlags) readAsItIs(ctx context.Context, path string, data []byte) (result *converters.Result, err error) {
+	alone := c.job
+	alone.job.Binaries, alone.job.DebugDirectories, alone.job.Debuginfod = nil, nil, false
+	result, err = alone.run(ctx, plainInputs([]string{path}))
+	if err == nil || errors.Is(err, plugins.ErrUsage) || len(c.job.job.Binaries) == 0 {
+		return result, err
+	}
+	c.job.job.Stdin = bytes.NewReader(data)
+	return c.job.run(ctx, plainInputs([]string{path}))
+}
+
+// collectWarnings returns a function that gives one text for each code that was reported to env.
+func collectWarnings(env *plugins.Env) func() []string {
+	var lock sync.Mutex
+	texts := map[string]string{}
+	env.Report = func(m plugins.Message) {
+		lock.Lock()
+		defer lock.Unlock()
+		if earlier, found := texts[m.Key]; m.Kind == plugins.WarningMessage && (!found || m.Text < earlier) {
+			texts[m.Key] = m.Text
+		}
+	}
+	return func() []string { return slices.Sorted(maps.Values(texts)) }
+}
