@@ -54,16 +54,17 @@ type outliner struct {
 // cut replaces the symbols that lie too deep under s by calls.
 func (o *outliner) cut(s *symbolmap.Symbol, level int) {
 	for at, callee := range s.Inlined() {
-		s.Total -= min(s.Total, callee.Total)
+		before := callee.Total
 		if level < o.depth {
-			o.cut(callee, level+1)
-			s.Total = symbolmap.Add(s.Total, callee.Total)
+			if o.cut(callee, level+1); callee.Total != before {
+				s.Total = symbolmap.Add(s.Total-min(s.Total, before), callee.Total)
+			}
 			continue
 		}
 		calls := Entries(callee)
 		s.AddCount(at, calls)
 		s.AddTarget(at, callee.Name(), calls)
-		s.Total = symbolmap.Add(s.Total, calls)
+		s.Total = symbolmap.Add(s.Total-min(s.Total, before), calls)
 		callee.Head = calls
 		o.outlined = append(o.outlined, callee)
 		o.cut(callee, 0)

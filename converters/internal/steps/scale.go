@@ -49,7 +49,8 @@ func fraction(x float64) (numerator, denominator uint64) {
 		return math.MaxUint64, 1
 	}
 	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'g', -1, 64))
-	top, bottom := exact.Num(), exact.Denom()
-	excess := uint(max(top.BitLen(), bottom.BitLen(), 64) - 64)
-	return max(new(big.Int).Rsh(top, excess).Uint64(), 1), max(new(big.Int).Rsh(bottom, excess).Uint64(), 1)
+	if !exact.Denom().IsUint64() {
+		return max(uint64(math.Round(x*math.MaxUint64)), 1), math.MaxUint64
+	}
+	return exact.Num().Uint64(), exact.Denom().Uint64()
 }
