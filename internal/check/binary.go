@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/profconv/profconv/internal/correlate"
 	"github.com/profconv/profconv/internal/dwarf"
 	"github.com/profconv/profconv/internal/instrprof"
 	"github.com/profconv/profconv/internal/objfile"
@@ -63,6 +64,7 @@ func (c *contents) readFile(ctx context.Context, env *plugins.Env, file *objfile
 	if err := c.readProbes(file); err != nil {
 		return err
 	}
+	c.readDescribedCounters(ctx, env, file)
 	err := errors.Join(c.readSymbols(file), c.readRecords(file))
 	if err == nil && file.HasDWARF() && !file.Relocatable {
 		err = c.readDWARF(ctx, env, file, binaryPath)
@@ -140,12 +142,28 @@ func (c *contents) readRecords(file *objfile.File) error {
 		for ; len(data) >= 16; data = data[8:] {
 			c.hasRecords = true
 			if guid := order.Uint64(data); c.wanted[guid] {
-				record := symbolmap.Function{Hash: order.Uint64(data[8:])}
-				c.hashes[guid], c.stages[instrprof.AfterInlining(&record)] = append(c.hashes[guid], record.Hash), true
+				c.addHash(guid, order.Uint64(data[8:]))
 			}
 		}
 	}
 	return nil
+}
+
+func (c *contents) addHash(guid, hash uint64) {
+	c.hashes[guid] = append(c.hashes[guid], hash)
+	c.stages[instrprof.AfterInlining(&symbolmap.Function{Hash: hash})] = true
+}
+
+// readDescribedCounters serves a build that keeps its records in the debug information.
+func (c *contents) readDescribedCounters(ctx context.Context, env *plugins.Env, file *objfile.File) {
+	if file.Section("__llvm_prf_cnts") == nil || file.Has("__llvm_prf_data") || !file.HasDWARF() {
+		return
+	}
+	described, _ := correlate.Probes(ctx, env, file.Path) // without them, the verdict says that no hashes were compared
+	for _, f := range described {
+		c.hasRecords = true
+		c.addHash(symbolmap.GUID(f.FunctionName), f.CFGHash)
+	}
 }
 
 func (c *contents) readDWARF(ctx context.Context, env *plugins.Env, file *objfile.File, binaryPath string) error {

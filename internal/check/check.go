@@ -56,7 +56,7 @@ func (v *Verdict) warnf(format string, args ...any) {
 // no use gives a verdict that says so; an error means that the check could not be made.
 func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 	v := &Verdict{Format: p.Format, Compiler: env.For.String(), Flags: []string{}, Problems: []string{}, Warnings: []string{}}
-	if p.Format == pprofFormat {
+	if p.Format == pprofFormat && (env.For.Family == "" || env.For.Family == "go") {
 		p.Map = v.goEdges(p.File)
 	}
 	v.checkFormat(p, env.For)

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
-	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -16,7 +13,6 @@ import (
 	"github.com/profconv/profconv/internal/check"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/inspect"
-	"github.com/profconv/profconv/internal/locate"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -70,15 +66,16 @@ func (c *checkFlags) run(ctx context.Context, args []string) error {
 	case verdict.Match != nil && c.least.exceeds(verdict.Match.Share):
 		return fmt.Errorf("%s: %s of its weight fits, under the %s of --min-match; profile this build", args[0], inspect.ExactPercent(verdict.Match.Share), &c.least)
 	case c.job.job.Strict && len(verdict.Warnings) > 0:
-		return fmt.Errorf("%s: %s (--strict makes this warning an error)", args[0], verdict.Warnings[0])
+		return errStrict
 	}
 	return nil
 }
 
 func (c *checkFlags) check(ctx context.Context, path string) (*check.Verdict, error) {
-	job := c.job.job
-	env := &plugins.Env{Jobs: job.Jobs, Binaries: job.Binaries}
-	var err error
+	env, err := c.job.binaryEnv()
+	if err != nil {
+		return nil, err
+	}
 	if env.For, err = compiler.Identify(ctx, c.compiler); err != nil {
 		return nil, err
 	}
@@ -92,17 +89,14 @@ func (c *checkFlags) check(ctx context.Context, path string) (*check.Verdict, er
 	if err != nil {
 		return nil, err
 	}
-	warnings := collectWarnings(env)
-	locator, err := locate.New(locate.Config{Binaries: job.Binaries, DebugDirectories: job.DebugDirectories, Debuginfod: job.Debuginfod}, env)
+	verdict, err := check.Run(ctx, &env.Env, check.Profile{Path: path, Format: result.Read[0].Format, File: file.Data, Map: result.Map})
 	if err != nil {
 		return nil, err
 	}
-	env.Locate = locator.Find
-	verdict, err := check.Run(ctx, env, check.Profile{Path: path, Format: result.Read[0].Format, File: file.Data, Map: result.Map})
-	if err == nil {
-		verdict.Warnings = append(verdict.Warnings, warnings()...)
+	for _, warning := range env.warnings {
+		verdict.Warnings = append(verdict.Warnings, warning.Text)
 	}
-	return verdict, err
+	return verdict, nil
 }
 
 // readAsItIs keeps the binaries from the job if it can do without. They may be of a later build,
@@ -116,18 +110,4 @@ func (c *checkFlags) readAsItIs(ctx context.Context, path string, data []byte) (
 	}
 	c.job.job.Stdin = bytes.NewReader(data)
 	return c.job.run(ctx, plainInputs([]string{path}))
-}
-
-// collectWarnings returns a function that gives one text for each code that was reported to env.
-func collectWarnings(env *plugins.Env) func() []string {
-	var lock sync.Mutex
-	texts := map[string]string{}
-	env.Report = func(m plugins.Message) {
-		lock.Lock()
-		defer lock.Unlock()
-		if earlier, found := texts[m.Key]; m.Kind == plugins.WarningMessage && (!found || m.Text < earlier) {
-			texts[m.Key] = m.Text
-		}
-	}
-	return func() []string { return slices.Sorted(maps.Values(texts)) }
 }

@@ -1,5 +1,5 @@
 package cli
 
 func commands() []command {
-	return []command{convertCommand(), showCommand(), diffCommand(), checkCommand(), pluginsCommand()}
+	return []command{convertCommand(), showCommand(), diffCommand(), checkCommand(), pluginsCommand(), completionCommand()}
 }

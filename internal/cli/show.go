@@ -1,17 +1,16 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/correlate"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/inspect"
 	"github.com/profconv/profconv/internal/sampleinfo"
@@ -26,6 +25,7 @@ func showCommand() command {
   profconv show --top 30 --demangle app.prof
   profconv show --function main app.profdata
   profconv show --binary-ids default.profraw
+  profconv show --debug-info app
   profconv show --json app.prof`,
 		setup: func(flags *pflag.FlagSet) action {
 			var s showFlags
@@ -34,6 +34,7 @@ func showCommand() command {
 			flags.BoolVar(&s.view.options.Cutoffs, "cutoffs", false, "also show the table by which compilers tell hot from cold")
 			flags.BoolVar(&s.sections, "sections", false, "also show the sections of a sample-extbinary file")
 			flags.BoolVar(&s.binaryIDs, "binary-ids", false, "show only the build ids of the profiled binaries")
+			flags.StringVar(&s.debugInfo, "debug-info", "", "list the counters that the debug information in `FILE` describes, as YAML; takes no input")
 			s.inputs.declare(flags)
 			s.job.declare(flags)
 			return s.run
@@ -41,37 +42,12 @@ func showCommand() command {
 	}
 }
 
-// viewFlags are the flags of every command that describes profiles.
-type viewFlags struct {
-	options inspect.Options
-	asJSON  bool
-}
-
-func (v *viewFlags) declare(flags *pflag.FlagSet) {
-	flags.BoolVar(&v.asJSON, "json", false, "print JSON")
-	flags.IntVar(&v.options.Top, "top", 10, "list at most `N` functions; 0 lists all")
-	flags.BoolVar(&v.options.Demangle, "demangle", false, "write C++ and Rust names as in the source")
-}
-
-func (v *viewFlags) validate() error {
-	if v.options.Top < 0 {
-		return plugins.Usagef("--top cannot be negative; 0 lists all")
-	}
-	return nil
-}
-
-func (v *viewFlags) print(view interface{ Text() string }) error {
-	if v.asJSON {
-		return writeJSON(os.Stdout, view)
-	}
-	return printText(view.Text())
-}
-
 type showFlags struct {
 	job                 jobFlags
 	inputs              inputFlags
 	view                viewFlags
 	sections, binaryIDs bool
+	debugInfo           string
 }
 
 func (s *showFlags) run(ctx context.Context, args []string) error {
@@ -81,6 +57,12 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 	inputs, err := s.inputs.collect(args)
 	if err != nil {
 		return err
+	}
+	if s.debugInfo != "" {
+		if len(inputs) > 0 {
+			return plugins.Usagef("--debug-info takes no input; to read a profile with it, give the file with --binary")
+		}
+		return s.showProbes(ctx)
 	}
 	file := &fileio.Mapped{}
 	if s.sections {
@@ -123,27 +105,29 @@ func describeSections(format string, file []byte) ([]inspect.Section, error) {
 	return inspect.DescribeSections(file)
 }
 
-// read runs a job that writes nothing, and prints its warnings.
-func (j *jobFlags) read(ctx context.Context, inputs []converters.Input) (*converters.Result, error) {
-	result, err := j.run(ctx, inputs)
-	printSummary(os.Stderr, result, true)
-	return result, err
-}
-
-// mapInput returns the bytes of an input, for what a file says about itself and a map does not hold.
-// The job can still read it afterwards.
-func (j *jobFlags) mapInput(path string) (*fileio.Mapped, error) {
-	if path != "-" {
-		file, err := fileio.Map(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		return file, nil
-	}
-	data, err := io.ReadAll(os.Stdin)
+func (s *showFlags) showProbes(ctx context.Context) error {
+	env, err := s.job.binaryEnv()
 	if err != nil {
-		return nil, fmt.Errorf("standard input: %w", fileio.Cause(err))
+		return err
 	}
-	j.job.Stdin = bytes.NewReader(data)
-	return &fileio.Mapped{Data: data}, nil
+	var out strings.Builder
+	if s.view.asJSON {
+		view := struct {
+			Format string            `json:"format"`
+			Probes []correlate.Probe `json:"probes"`
+		}{Format: "debug-info"}
+		if view.Probes, err = correlate.Probes(ctx, &env.Env, s.debugInfo); err == nil {
+			err = writeJSON(&out, view)
+		}
+	} else {
+		err = correlate.WriteYAML(ctx, &env.Env, s.debugInfo, &out)
+	}
+	printSummary(os.Stderr, &converters.Result{Warnings: env.warnings}, true)
+	switch {
+	case err != nil:
+		return err
+	case s.job.job.Strict && len(env.warnings) > 0:
+		return errStrict
+	}
+	return printText(out.String())
 }
