@@ -25,6 +25,9 @@ func Options() []plugins.Option {
 	}
 }
 
+// MaxEvents is far above what a machine can open, tracepoints included.
+const MaxEvents = 1 << 14
+
 // Event is one event of a recording, and what was counted of it.
 type Event struct {
 	Name     string

@@ -3,6 +3,7 @@ package perfcount
 import (
 	"slices"
 
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -31,6 +32,12 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 	return m, chosen, nil
 }
 
+// WarnOfLost reports the records that the kernel had no room for, beside the samples that it kept.
+func WarnOfLost(env *plugins.Env, lost, samples uint64) {
+	env.Warnf("lost-records", lost, "the kernel lost %s, %s of the recording; record with a larger buffer (-m) or a longer period (-c)",
+		textio.Plural(lost, "record"), textio.Percent(lost, symbolmap.Add(lost, samples)))
+}
+
 type filler struct {
 	env       *plugins.Env
 	images    *images
@@ -48,14 +55,21 @@ type target struct {
 
 func (f *filler) address(p place) symbolmap.Address {
 	t := &f.targets[p.region()]
+	if t.binary == nil {
+		return symbolmap.Address{}
+	}
 	return symbolmap.Address{Binary: t.binary, Offset: t.base + uint64(p&regionMask)}
 }
 
 func (f *filler) add(c *Counter) {
 	f.targets = make([]target, 1, 1+len(c.regions))
 	for _, r := range c.regions {
-		id, doubt := f.images.identify(r.image)
-		f.targets = append(f.targets, target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt})
+		var t target
+		if !f.images.disproves(r.image) {
+			id, doubt := f.images.identify(r.image)
+			t = target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt}
+		}
+		f.targets = append(f.targets, t)
 	}
 	f.addHits(c)
 	f.addBranches(c)
@@ -77,8 +91,11 @@ func (f *filler) addHits(c *Counter) {
 			t.binary.AddHit(f.address(s.to).Offset, n)
 		}
 	}
-	f.env.Tally("samples", "outside any mapping", f.targets[0].hits)
-	for _, t := range f.targets[1:] {
+	for _, t := range f.targets {
+		if t.binary == nil {
+			f.env.Tally("samples", "outside any mapping", t.hits)
+			continue
+		}
 		f.env.Tally("samples", "counted", t.hits)
 		switch t.doubt {
 		case deleted:

@@ -39,7 +39,7 @@ type pathOnDevice struct {
 
 type images struct {
 	byFile map[file]*image
-	// newest is the file that was mapped last and not marked as deleted.
+	// newest is the file that was mapped last.
 	newest   map[pathOnDevice]Inode
 	buildIDs map[string][]string
 }
@@ -63,6 +63,11 @@ func (s *images) setBuildID(path, buildID string) {
 	if known := s.buildIDs[path]; strings.Trim(buildID, "0") != "" && len(known) < 2 && !slices.Contains(known, buildID) {
 		s.buildIDs[path] = append(known, buildID)
 	}
+}
+
+// disproves reports whether an image only stood in for mappings, and the recording had some after all.
+func (s *images) disproves(i *image) bool {
+	return i.Origin == symbolmap.AddressZero && len(s.byFile) > 1
 }
 
 // doubt is why an image has no build id that can be trusted.

@@ -122,3 +122,12 @@ func (s Space) find(address uint64) (found *area, same span) {
 	}
 	return found, same
 }
+
+// Find returns the file that is mapped at an address, and the offset in it.
+func (s Space) Find(address uint64) (path string, offset uint64, mapped bool) {
+	found, _ := s.find(address)
+	if found == nil {
+		return "", 0, false
+	}
+	return found.image.Path, address + found.bias, true
+}

@@ -42,12 +42,8 @@ const (
 	flagSampleIDAll   = 18
 )
 
-const (
-	// firstAttrSize is that of the oldest perf_event_attr.
-	firstAttrSize = 64
-	// maxEvents is far above what a machine can open, tracepoints included.
-	maxEvents = 1 << 14
-)
+// firstAttrSize is that of the oldest perf_event_attr.
+const firstAttrSize = 64
 
 // event is a perf_event_attr, and the samples that belong to it.
 type event struct {
@@ -106,8 +102,8 @@ type eventList struct {
 }
 
 func (l *eventList) add(attr, ids []byte) error {
-	if len(l.all) == maxEvents {
-		return damaged(fmt.Errorf("it has more than the limit of %d events", maxEvents))
+	if len(l.all) == perfcount.MaxEvents {
+		return damaged(fmt.Errorf("it has more than the limit of %d events", perfcount.MaxEvents))
 	}
 	if len(attr) < firstAttrSize {
 		return damaged(errors.New("the description of an event is too short"))

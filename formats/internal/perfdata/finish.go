@@ -84,9 +84,7 @@ func (s *scanner) explainEvent(e *event, m *symbolmap.Map) {
 
 func (s *scanner) warnOfLosses(samples uint64) {
 	// Since Linux 6.0 perf repeats, as lost samples, what the kernel has reported as lost records.
-	lost := max(s.lostRecords, s.lostSamples)
-	s.env.Warnf("lost-records", lost, "the kernel lost %s, %s of the recording; record with a larger buffer (-m) or a longer period (-c)",
-		textio.Plural(lost, "record"), textio.Percent(lost, symbolmap.Add(lost, samples)))
+	perfcount.WarnOfLost(s.env, max(s.lostRecords, s.lostSamples), samples)
 	s.env.Warnf("late-mappings", s.processes.Late, "mappings came too long after their samples for a stream to wait, so some samples may be lost or misplaced; save the recording to a file and give that")
 	switch {
 	case s.unfinished:

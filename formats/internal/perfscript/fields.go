@@ -1,0 +1,185 @@
+package perfscript
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/profconv/profconv/formats/internal/perfcount"
+)
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' }
+
+func skipSpace(text []byte) []byte {
+	for len(text) > 0 && isSpace(text[0]) {
+		text = text[1:]
+	}
+	return text
+}
+
+// cutWord returns the first word of text and what follows it.
+func cutWord(text []byte) (word, rest []byte) {
+	text = skipSpace(text)
+	n := 0
+	for n < len(text) && !isSpace(text[n]) {
+		n++
+	}
+	return text[:n], text[n:]
+}
+
+// hexDigits has the value of each hexadecimal digit, plus one.
+var hexDigits = [256]uint8{
+	'0': 1, '1': 2, '2': 3, '3': 4, '4': 5, '5': 6, '6': 7, '7': 8, '8': 9, '9': 10,
+	'a': 11, 'b': 12, 'c': 13, 'd': 14, 'e': 15, 'f': 16, 'A': 11, 'B': 12, 'C': 13, 'D': 14, 'E': 15, 'F': 16,
+}
+
+// cutHex reads the hexadecimal number that text starts with.
+func cutHex(text []byte) (value uint64, rest []byte, ok bool) {
+	n := 0
+	for ; n < len(text) && hexDigits[text[n]] != 0; n++ {
+		value = value<<4 | uint64(hexDigits[text[n]]-1)
+	}
+	return value, text[n:], n > 0 && n <= 16
+}
+
+func parseHex(word []byte) (uint64, bool) {
+	value, rest, ok := cutHex(word)
+	return value, ok && len(rest) == 0
+}
+
+func isDecimal(word []byte) bool {
+	for _, c := range word {
+		if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return len(word) > 0
+}
+
+// cutAddress reads an end of a branch: 0x401000, with the field dso also 0x401000(/bin/app).
+func cutAddress(text []byte) (address uint64, rest []byte, ok bool) {
+	if len(text) < 2 || text[0] != '0' || text[1] != 'x' {
+		return 0, nil, false
+	}
+	address, rest, ok = cutHex(text[2:])
+	if len(rest) > 0 && rest[0] == '(' {
+		end := bytes.Index(rest, []byte(")/"))
+		return address, rest[end+1:], ok && end >= 0
+	}
+	return address, rest, ok
+}
+
+// cutBranches splits a line before its branch stack, if it has one.
+func cutBranches(line []byte) (prefix, branches []byte) {
+	for at := 1; at < len(line); at++ {
+		next := bytes.IndexByte(line[at:], 'x')
+		if next < 0 {
+			break
+		}
+		if at += next; at == 1 || isSpace(line[at-2]) {
+			if _, rest, ok := cutAddress(line[at-1:]); ok && bytes.HasPrefix(rest, []byte("/0x")) {
+				return line[:at-1], line[at-1:]
+			}
+		}
+	}
+	return line, nil
+}
+
+// parseBranches appends entries such as 0x401010/0x401000/P/-/-/0. It returns the first that is broken, if any.
+// Words after them are other fields, such as registers.
+func parseBranches(branches []perfcount.Branch, text []byte) (_ []perfcount.Branch, broken []byte) {
+	flagged := false
+	for ; len(text) > 0 && text[0] == '0'; text = skipSpace(text) {
+		from, rest, ok := cutAddress(text)
+		if !ok || len(rest) == 0 || rest[0] != '/' {
+			return branches, text
+		}
+		to, rest, ok := cutAddress(rest[1:])
+		// Where others have flags, an entry without them was cut, maybe within its target.
+		hasFlags := len(rest) > 0 && rest[0] == '/'
+		if !ok || !hasFlags && (flagged || len(rest) > 0 && !isSpace(rest[0])) {
+			return branches, text
+		}
+		n := 0
+		for n < len(rest) && !isSpace(rest[n]) {
+			n++
+		}
+		branches = append(branches, perfcount.Branch{From: from, To: to, WrongPath: bytes.HasSuffix(rest[:n], []byte("WRONG_PATH"))})
+		text, flagged = rest[n:], hasFlags
+	}
+	return branches, nil
+}
+
+// heading is what a line holds before any branch stack:
+// [comm] [pid[/tid]] [[cpu]] [time:] [period] [event:] [ip [symbol] [(dso)]].
+type heading struct {
+	words int
+	// task is the process, or only the thread, or zero. certain says that it cannot be a period or an address.
+	task    int32
+	certain bool
+	timed   bool
+	event   []byte
+	ip      uint64
+	hasIP   bool
+	// padded says that ip has the width that perf gives it, so it is no other number.
+	padded bool
+}
+
+// ipWidth includes the space before the field.
+const ipWidth = 17
+
+func parseHeading(text []byte) (h heading) {
+	for word, rest := cutWord(text); len(word) > 0; word, rest = cutWord(text) {
+		width := len(text) - len(rest)
+		text = rest
+		h.words++
+		value, isHex := parseHex(word)
+		name, labelled := bytes.CutSuffix(word, []byte(":"))
+		switch {
+		case isHex && width >= ipWidth:
+			h.ip, h.hasIP, h.padded = value, true, true
+		case h.padded:
+		case h.event != nil:
+			if isHex && !h.hasIP {
+				h.ip, h.hasIP = value, true
+			}
+		case labelled && isTime(name):
+			h.timed, h.certain, h.hasIP = true, true, false
+		case labelled && len(name) > 0 && !isDecimal(name) && (h.timed || !bytes.Contains(rest, []byte(": "))):
+			h.event, h.hasIP = name, false
+		default:
+			h.ip, h.hasIP = value, isHex
+			h.takeTask(word)
+		}
+	}
+	return h
+}
+
+func (h *heading) takeTask(word []byte) {
+	pid, tid, both := bytes.Cut(word, []byte("/"))
+	if h.certain || !isDecimal(pid) || both && !isDecimal(tid) {
+		return
+	}
+	if n, err := strconv.ParseInt(string(pid), 10, 32); err == nil && (both || h.task == 0) {
+		h.task, h.certain = int32(n), both
+	}
+}
+
+func isTime(word []byte) bool {
+	seconds, fraction, _ := bytes.Cut(word, []byte("."))
+	return isDecimal(seconds) && isDecimal(fraction)
+}
+
+// parseFrame reads a line of a call stack: address [symbol] [(dso)].
+func parseFrame(line []byte) (address uint64, dso []byte, ok bool) {
+	word, rest := cutWord(line)
+	if address, ok = parseHex(word); !ok || !bytes.HasSuffix(rest, []byte(")")) {
+		return address, nil, ok
+	}
+	// Symbols and paths may both hold parentheses.
+	for _, opening := range []string{" (/", " ([", " (inlined)"} {
+		if i := bytes.Index(rest, []byte(opening)); i >= 0 {
+			return address, rest[i+2 : len(rest)-1], true
+		}
+	}
+	return address, nil, true
+}

@@ -1,0 +1,65 @@
+// Package perfscript reads the text that perf script prints, and the variants of it that llvm-profgen takes.
+//
+// The text does not say which fields were chosen, so each line is taken by its shape.
+package perfscript
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Plugin returns the format "perf-script".
+func Plugin() plugins.Plugin {
+	return plugins.Plugin{
+		Name:    "perf-script",
+		Doc:     "the text of perf script --show-mmap-events",
+		Options: perfcount.Options(),
+		Detect:  detect,
+		Read:    plugins.ReadEach(read),
+	}
+}
+
+func detect(head []byte) bool {
+	// A few lines may come first: a count, the heading of a call stack, or perf's own warnings.
+	lines := textio.FirstLines(head, 8)
+	if len(lines) == 0 {
+		return bytes.HasPrefix(head, []byte("# ========")) && bytes.Contains(head, []byte("# captured on"))
+	}
+	return slices.ContainsFunc(lines, func(text string) bool {
+		line := []byte(text)
+		prefix, branches := cutBranches(line)
+		if _, _, fields := cutRecord(prefix); len(branches) > 0 || bytes.ContainsAny(fields, "/(") {
+			return true
+		}
+		h := parseHeading(prefix)
+		return h.timed && h.event != nil || h.padded
+	})
+}
+
+func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
+	const linesPerCheck = 1 << 12
+	counted := &fileio.CountingReader{Reader: r}
+	p := newParser(env, textio.NewScanner(counted))
+	for n := 1; p.lines.ScanAny(); n++ {
+		if n%linesPerCheck == 0 {
+			if env.Progress(counted.Count, uint64(input.Size)); ctx.Err() != nil {
+				return nil, context.Cause(ctx)
+			}
+		}
+		if err := p.readLine(p.lines.Line()); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.lines.Err(); err != nil {
+		return nil, err
+	}
+	return p.finish()
+}

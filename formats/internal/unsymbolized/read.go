@@ -1,0 +1,140 @@
+package unsymbolized
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+func detect(head []byte) bool {
+	lines := textio.FirstLines(head, 4)
+	if len(lines) > 0 && isContext([]byte(lines[0])) {
+		lines = lines[1:] // to be refused with a reason
+	}
+	for _, sign := range []string{rangeSign, branchSign} {
+		if len(lines) == 0 {
+			return false
+		}
+		switch n, ok := parseCount([]byte(lines[0])); {
+		case !ok:
+			return false
+		case n > 0 && len(lines) > 1:
+			_, ok := parseEntry([]byte(lines[1]), sign)
+			return ok
+		case n > 0:
+			return false
+		}
+		lines = lines[1:]
+	}
+	return len(lines) == 0 || strings.HasPrefix(lines[0], "[")
+}
+
+func isContext(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("[")) && bytes.HasSuffix(line, []byte("]"))
+}
+
+func parseCount(text []byte) (uint64, bool) {
+	n, err := strconv.ParseUint(string(bytes.TrimSpace(text)), 10, 64)
+	return n, err == nil
+}
+
+// entry is a range or a branch.
+type entry struct{ from, to, count uint64 }
+
+func parseEntry(line []byte, sign string) (e entry, ok bool) {
+	ends, count, _ := bytes.Cut(bytes.TrimSpace(line), []byte(":"))
+	from, to, _ := bytes.Cut(ends, []byte(sign))
+	var fromErr, toErr error
+	e.from, fromErr = strconv.ParseUint(string(from), 16, 64)
+	e.to, toErr = strconv.ParseUint(string(to), 16, 64)
+	e.count, ok = parseCount(count)
+	return e, ok && fromErr == nil && toErr == nil
+}
+
+type reader struct {
+	*textio.Scanner
+	binary    *symbolmap.Binary
+	backwards uint64
+}
+
+func read(ctx context.Context, env *plugins.Env, _ plugins.Input, input io.Reader) (*symbolmap.Map, error) {
+	m := &symbolmap.Map{}
+	r := reader{Scanner: textio.NewScanner(input), binary: m.Addresses.Binary(symbolmap.BinaryID{Origin: originOf(env)})}
+	// Files that are joined with cat add up.
+	for r.next() && ctx.Err() == nil {
+		if isContext(r.Line()) {
+			return nil, r.Errorf("it has calling contexts, which cannot be read in this form; give the recording itself, or run llvm-profgen with --ignore-stack-samples")
+		}
+		if err := r.readList("ranges", rangeSign, r.addRange); err != nil {
+			return nil, err
+		}
+		if !r.next() {
+			return nil, r.cutShort("the number of branches is missing")
+		}
+		if err := r.readList("branches", branchSign, r.addBranch); err != nil {
+			return nil, err
+		}
+	}
+	env.Tally("ranges", "dropped: backwards", r.backwards)
+	return m, errors.Join(r.Err(), context.Cause(ctx))
+}
+
+func (r *reader) next() bool {
+	for r.Scan() {
+		if r.Line()[0] != '#' {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reader) cutShort(what string) error {
+	if err := r.Err(); err != nil {
+		return err
+	}
+	return fmt.Errorf("it is cut short: %s; copy it again, or make it again", what)
+}
+
+// readList starts at the line with the length of the list.
+func (r *reader) readList(name, sign string, add func(entry)) error {
+	length, ok := parseCount(r.Line())
+	if !ok {
+		return r.Errorf("%s is not the number of %s; check the number above the lines before it", textio.Excerpt(r.Line()), name)
+	}
+	for i := range length {
+		if !r.next() {
+			return r.cutShort(fmt.Sprintf("it has %d of its %d %s", i, length, name))
+		}
+		e, ok := parseEntry(r.Line(), sign)
+		if !ok {
+			return r.Errorf("%s is not one of %d %s; write each as HEX%sHEX:COUNT", textio.Excerpt(r.Line()), length, name, sign)
+		}
+		if e.count > 0 {
+			add(e)
+		}
+	}
+	return nil
+}
+
+func (r *reader) addRange(e entry) {
+	if e.from > e.to {
+		r.backwards = symbolmap.Add(r.backwards, e.count)
+	} else {
+		r.binary.AddRange(symbolmap.Range{First: e.from, Last: e.to}, e.count)
+	}
+}
+
+func (r *reader) addBranch(e entry) {
+	if origin := r.binary.ID().Origin; origin == symbolmap.CodePage && int64(e.from) < 0 || origin == symbolmap.AddressZero && e.from == externalAddress {
+		e.from = symbolmap.External
+	}
+	r.binary.AddBranch(symbolmap.Branch{From: e.from, To: e.to}, e.count)
+}
