@@ -11,7 +11,7 @@ import (
 
 // Table holds the probes of some functions.
 type Table struct {
-	// Frames has each frame after its caller.
+	// Frames has each frame after its parent.
 	Frames []Frame
 	// Probes has those of each frame side by side.
 	Probes []Probe
@@ -24,11 +24,20 @@ type Table struct {
 // Frame is a function, or a copy of one inlined at a call probe.
 type Frame struct {
 	*Descriptor
-	// Caller is an index into [Table.Frames], or -1. Site is the id of the call probe there.
-	Caller int32
+	// Parent is an index into [Table.Frames], or -1. Site is the id of the call probe there.
+	Parent int32
 	Site   uint32
 	// First and End delimit its own probes in [Table.Probes].
 	First, End int32
+}
+
+// Caller returns the frame that a profile has this one under, or -1.
+// A copy inlined at a call that had lost its probe has a parent, but no place in it.
+func (f *Frame) Caller() int32 {
+	if f.Site == 0 {
+		return -1
+	}
+	return f.Parent
 }
 
 // Probe marks a block or a call of the source at an instruction.
@@ -42,19 +51,23 @@ type Probe struct {
 // IsEntry reports whether the probe marks the first block of its function.
 func (p *Probe) IsEntry() bool { return p.At.Offset == 1 }
 
-// Read decodes the probes of the functions whose symbols are given, and skips all others. Its errors name the file.
-func Read(f *objfile.File, symbols []objfile.Symbol) (*Table, error) {
+// Read decodes the probes of the named functions in the code of the given symbols, and skips all others.
+// Its errors name the file.
+func Read(f *objfile.File, functions []string, symbols []objfile.Symbol) (*Table, error) {
 	descriptors, err := Descriptors(f)
 	if err != nil {
 		return nil, err
 	}
-	d := decoder{descriptors: descriptors, starts: map[uint64][]uint64{}, table: &Table{}}
+	d := decoder{descriptors: descriptors, starts: map[uint64][]uint64{}, wanted: map[uint64]bool{}, table: &Table{}}
 	if d.Cursor, err = open(f, probeSection); err != nil {
 		return nil, err
 	}
 	for _, symbol := range symbols {
 		guid := symbolmap.GUID(symbol.Name)
-		d.starts[guid] = append(d.starts[guid], symbol.Address)
+		d.starts[guid], d.wanted[guid] = append(d.starts[guid], symbol.Address), true
+	}
+	for _, name := range functions {
+		d.wanted[symbolmap.GUID(name)] = true
 	}
 	// The smallest probe takes three bytes, and few take more.
 	d.table.Probes = make([]Probe, 0, min(d.Len()/3, 1<<20))
@@ -69,7 +82,10 @@ type decoder struct {
 	descriptors map[uint64]*Descriptor
 	// starts has the addresses of symbols by GUID, ascending.
 	starts map[uint64][]uint64
-	table  *Table
+	wanted map[uint64]bool
+	// skipping is set for the whole tree of a function that is not wanted.
+	skipping bool
+	table    *Table
 	// address is that of the last probe; it is known unless the function is not wanted.
 	address uint64
 	known   bool
@@ -96,22 +112,24 @@ const (
 	isDistance       = 0x80
 )
 
-func (d *decoder) readFrame(caller int32, site uint32, depth int, described bool) {
+func (d *decoder) readFrame(parent int32, site uint32, depth int, described bool) {
 	t := d.table
 	guid, probes, inlined := d.U64(), d.Count(d.ULEB(), 3), d.Count(d.ULEB(), 11)
 	if depth > symbolmap.MaxDepth {
 		d.Failf("functions nest more than %d deep", symbolmap.MaxDepth)
 		return
 	}
-	if depth == 0 && !d.absolute && !d.startsWithSentinel(probes) {
-		d.moveTo(guid)
+	if depth == 0 {
+		if d.skipping = !d.wanted[guid]; !d.absolute && !d.startsWithSentinel(probes) {
+			d.moveTo(guid)
+		}
 	}
-	frame := Frame{Descriptor: d.descriptors[guid], Caller: caller, Site: site, First: int32(len(t.Probes))}
+	frame := Frame{Descriptor: d.descriptors[guid], Parent: parent, Site: site, First: int32(len(t.Probes))}
 	index := int32(len(t.Frames))
 	described = described && frame.Descriptor != nil
 	for range probes {
 		switch probe, real := d.readProbe(); {
-		case !real || !d.known:
+		case !real || !d.known || d.skipping:
 		case described:
 			probe.Frame = index
 			t.Probes = append(t.Probes, probe)

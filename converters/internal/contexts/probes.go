@@ -14,9 +14,9 @@ import (
 type probeCounter struct {
 	*generator
 	tailCalls *tailCalls // nil if frames are not restored
-	// functions is by frame of the probe table; atCall holds the frames of a call instruction, or nil if it has no probe.
+	// functions is by frame of the probe table.
 	functions []*function
-	atCall    map[uint64][]frame
+	atCall    map[uint64]*probe.Probe
 	zeroed    map[zeroing]bool
 
 	calls []uint64
@@ -37,7 +37,7 @@ func (g *generator) countProbes(u *unwinder, restoreTailCalls bool) {
 	g.probes.Sort()
 	c := probeCounter{
 		generator: g, functions: make([]*function, len(g.probes.Frames)),
-		atCall: map[uint64][]frame{}, zeroed: map[zeroing]bool{}, nodes: map[int32]*node{},
+		atCall: map[uint64]*probe.Probe{}, zeroed: map[zeroing]bool{}, nodes: map[int32]*node{},
 	}
 	if restoreTailCalls {
 		c.tailCalls = newTailCalls(g.program, u.stacks)
@@ -69,7 +69,7 @@ func (c *probeCounter) countBlocks(probes []probe.Probe, n uint64) {
 			continue
 		}
 		context.symbol.Head = symbolmap.Add(context.symbol.Head, n)
-		if inliner := c.probes.Frames[p.Frame].Caller; inliner >= 0 && !context.isBase() {
+		if inliner := c.probes.Frames[p.Frame].Caller(); inliner >= 0 && !context.isBase() {
 			caller := context.parent.profile()
 			if context.parent.function == c.functionOf(inliner) {
 				caller.Checksum = c.probes.Frames[inliner].Checksum
@@ -101,13 +101,22 @@ func (c *probeCounter) fillZeros(context *node, index int32) {
 }
 
 func (c *probeCounter) countCall(branch counts.Branch) {
-	if p := c.probes.CallAt(branch.From); p != nil {
+	if p := c.callAt(branch.From); p != nil {
 		s := c.contextOf(p).symbol
 		add(s, symbolmap.Position{Offset: p.At.Offset}, branch.Count)
 		if callee := c.program.Callee(branch.To); callee != nil {
 			s.AddTarget(p.At, callee.Name, branch.Count)
 		}
 	}
+}
+
+func (c *probeCounter) callAt(address uint64) *probe.Probe {
+	p, found := c.atCall[address]
+	if !found {
+		p = c.probes.CallAt(address)
+		c.atCall[address] = p
+	}
+	return p
 }
 
 func (c *probeCounter) functionOf(index int32) *function {
@@ -118,12 +127,16 @@ func (c *probeCounter) functionOf(index int32) *function {
 }
 
 // appendInliners appends the frames that a frame of the probe table is inlined in, outermost first.
+// Where the chain of inliners breaks off, all that lies outside the break is dropped.
 func (c *probeCounter) appendInliners(frames []frame, index int32) []frame {
-	first := len(frames)
-	for f := &c.probes.Frames[index]; f.Caller >= 0; f = &c.probes.Frames[f.Caller] {
-		frames = append(frames, frame{c.functionOf(f.Caller), symbolmap.Position{Offset: f.Site}})
+	first, f := len(frames), &c.probes.Frames[index]
+	for ; f.Caller() >= 0; f = &c.probes.Frames[f.Caller()] {
+		frames = append(frames, frame{c.functionOf(f.Caller()), symbolmap.Position{Offset: f.Site}})
 	}
 	slices.Reverse(frames[first:])
+	if f.Parent >= 0 {
+		return slices.Delete(frames, 0, first)
+	}
 	return frames
 }
 
@@ -144,7 +157,7 @@ func (c *probeCounter) contextOf(p *probe.Probe) *node {
 		context = c.tree.context(shorten(c.scratch, c.recursion, c.contextDepth), c.functionOf(p.Frame))
 		c.nodes[p.Frame] = context
 		frame := &c.probes.Frames[p.Frame]
-		if context.profile().Checksum = frame.Checksum; frame.Caller >= 0 {
+		if context.profile().Checksum = frame.Checksum; frame.Parent >= 0 {
 			context.symbol.Attributes |= symbolmap.WasInlined
 		}
 	}
@@ -159,14 +172,9 @@ func (c *probeCounter) expandCalls() {
 	}
 	c.callers = c.callers[:0]
 	for _, call := range calls {
-		frames, found := c.atCall[call]
-		if !found {
-			if p := c.probes.CallAt(call); p != nil {
-				frames = append(c.appendInliners(nil, p.Frame), frame{c.functionOf(p.Frame), symbolmap.Position{Offset: p.At.Offset}})
-			}
-			c.atCall[call] = frames
-		}
-		if c.callers = append(c.callers, frames...); frames == nil {
+		if p := c.callAt(call); p != nil {
+			c.callers = append(c.appendInliners(c.callers, p.Frame), frame{c.functionOf(p.Frame), symbolmap.Position{Offset: p.At.Offset}})
+		} else {
 			c.callers = c.callers[:0]
 		}
 	}

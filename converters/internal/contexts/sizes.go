@@ -9,14 +9,12 @@ import (
 // Its tree is upside down: a node's children are the callers.
 type sizes struct{ root *node }
 
-// sizes measures the functions that have a context.
+// sizes measures the functions that were sampled.
 func (g *generator) sizes() sizes {
 	s := sizes{&node{}}
 	for _, f := range g.program.Functions {
-		if g.tree.functions[f.Name] != nil {
-			for _, part := range f.Parts {
-				g.measure(s, part)
-			}
+		for _, part := range f.Parts {
+			g.measure(s, part)
 		}
 	}
 	if g.probes == nil {
@@ -27,8 +25,8 @@ func (g *generator) sizes() sizes {
 	for i := range frames {
 		if f := &frames[i]; f.First < f.End {
 			n := s.root.child(symbolmap.Position{}, g.tree.function(f.Name))
-			for ; f.Caller >= 0; f = &frames[f.Caller] {
-				n = n.child(symbolmap.Position{Offset: f.Site}, g.tree.function(frames[f.Caller].Name))
+			for ; f.Parent >= 0; f = &frames[f.Parent] {
+				n = n.child(symbolmap.Position{Offset: f.Site}, g.tree.function(frames[f.Parent].Name))
 			}
 			n.sizeKnown = true
 		}

@@ -98,13 +98,15 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withStac
 		return nil
 	}
 	p.AddSymbols()
+	var names []string
 	var symbols []objfile.Symbol
 	for _, f := range p.Functions {
+		names = append(names, f.Name)
 		for _, part := range f.Parts {
 			symbols = append(symbols, p.SymbolsAt(part.Start)...)
 		}
 	}
-	if c.probes, err = probe.Read(probeFile, symbols); err != nil {
+	if c.probes, err = probe.Read(probeFile, names, symbols); err != nil {
 		return err
 	}
 	c.env.Warnf("undescribed-probes", c.probes.Undescribed, "%s has probes of functions that have no descriptor, which are skipped; link with a linker that keeps .pseudo_probe_desc whole", probeFile.Path)

@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"context"
+	"slices"
 
 	"github.com/profconv/profconv/converters/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
@@ -16,36 +17,37 @@ func (c *conversion) countProbes(ctx context.Context, samples *symbolmap.Samples
 	frames := c.probes.Frames
 	p := probeCounter{
 		program: c.program, table: c.probes, activities: c.activities(), levels: counts.Sum(c.ranges),
-		calls:   map[uint64][]call{},
 		symbols: make([]*symbolmap.Symbol, len(frames)), totals: make([]uint64, len(frames)),
 	}
-	for _, a := range p.activities {
-		for _, call := range a.calls {
-			p.calls[call.from] = append(p.calls[call.from], call)
-		}
-	}
-	// The parts of a split function have a tree each, and must go to one goroutine.
-	var names []string
-	trees := map[string][]int32{}
-	for i, frame := range frames {
-		if frame.Caller < 0 {
-			if trees[frame.Name] == nil {
-				names = append(names, frame.Name)
-			}
-			trees[frame.Name] = append(trees[frame.Name], int32(i))
-		}
-	}
-	roots := make([]*symbolmap.Symbol, len(names))
-	err := parallel.For(ctx, c.env.Threads(), len(names), func(_, i int) error {
-		roots[i] = p.count(trees[names[i]])
+	p.assignCalls()
+	trees := treesOf(frames)
+	roots := make([]*symbolmap.Symbol, len(trees))
+	err := parallel.For(ctx, c.env.Threads(), len(trees), func(_, i int) error {
+		roots[i] = p.count(trees[i])
 		return nil
 	})
 	for i, root := range roots {
 		if root != nil {
-			samples.Root(names[i]).Merge(root)
+			samples.Root(frames[trees[i][0]].Name).Merge(root)
 		}
 	}
 	return err
+}
+
+// treesOf groups frames by the function at the top of their inline tree. Each part of a split function has its own top.
+func treesOf(frames []probe.Frame) (trees [][]int32) {
+	byTop, treeOf := map[*probe.Descriptor]int{}, make([]int, len(frames))
+	for i, frame := range frames {
+		if frame.Caller() >= 0 {
+			treeOf[i] = treeOf[frame.Caller()]
+		} else if tree, found := byTop[frame.Descriptor]; found {
+			treeOf[i] = tree
+		} else {
+			treeOf[i], byTop[frame.Descriptor], trees = len(trees), len(trees), append(trees, nil)
+		}
+		trees[treeOf[i]] = append(trees[treeOf[i]], int32(i))
+	}
+	return trees
 }
 
 // probeCounter is shared by goroutines that work on different frames.
@@ -54,52 +56,55 @@ type probeCounter struct {
 	table      *probe.Table
 	activities []activity
 	levels     counts.Levels
-	calls      map[uint64][]call
+	calls      map[*probe.Probe][]call
 	// symbols and totals are by frame. A symbol is made when its frame first gets a count.
 	symbols []*symbolmap.Symbol
 	totals  []uint64
 }
 
-// count returns the profile of the trees that start at the given frames, or nil if they have none.
-func (p *probeCounter) count(tops []int32) *symbolmap.Symbol {
-	frames := p.table.Frames
+// assignCalls gives the calls of an instruction to its first probe; calls that the compiler merged leave several.
+func (p *probeCounter) assignCalls() {
+	unassigned := map[uint64][]call{}
+	for _, a := range p.activities {
+		for _, call := range a.calls {
+			unassigned[call.from] = append(unassigned[call.from], call)
+		}
+	}
+	p.calls = map[*probe.Probe][]call{}
+	for i := range p.table.Probes {
+		if probe := &p.table.Probes[i]; probe.Call && unassigned[probe.Address] != nil {
+			p.calls[probe] = unassigned[probe.Address]
+			delete(unassigned, probe.Address)
+		}
+	}
+}
+
+// count returns the profile of a tree, or nil if it has none.
+func (p *probeCounter) count(tree []int32) *symbolmap.Symbol {
 	root := &symbolmap.Symbol{}
 	var part *program.Part
 	var levels counts.Levels
-	called, found := map[uint64]bool{}, false
-	for _, top := range tops {
-		end := top + 1
-		for int(end) < len(frames) && frames[end].Caller >= 0 {
-			end++
-		}
-		probes := p.table.Probes[frames[top].First:frames[end-1].End]
-		for i := range probes {
-			probe := &probes[i]
+	for _, index := range tree {
+		frame := &p.table.Frames[index]
+		for i := frame.First; i < frame.End; i++ {
+			probe := &p.table.Probes[i]
 			if part == nil || probe.Address < part.Start || probe.Address >= part.End {
 				if part = p.program.PartAt(probe.Address); part == nil {
 					continue
 				}
 				levels = p.levels.Between(part.Start, part.End)
 			}
-			n := levels.From(probe.Address)[0].Count
-			if (n > 0 || p.activities[part.Function.Index].ran) && p.program.Text.Kind(probe.Address) != insn.Invalid {
-				s := p.symbol(probe.Frame, root)
-				s.AddCount(probe.At, n)
-				p.totals[probe.Frame] = symbolmap.Add(p.totals[probe.Frame], n)
-				if probe.IsEntry() {
-					s.Head = symbolmap.Add(s.Head, n)
-				}
-			}
-			// Calls that were merged leave several probes at one instruction; the first gets the targets.
-			if probe.Call && p.calls[probe.Address] != nil && !called[probe.Address] {
-				called[probe.Address] = true
-				for _, call := range p.calls[probe.Address] {
-					p.symbol(probe.Frame, root).AddTarget(probe.At, call.callee, call.count)
-				}
+			p.countProbe(probe, levels.From(probe.Address)[0].Count, p.activities[part.Function.Index].ran, root)
+		}
+	}
+	found := false
+	for _, index := range slices.Backward(tree) {
+		if s := p.symbols[index]; s != nil {
+			s.Total, found = symbolmap.Add(s.Total, p.totals[index]), true
+			if caller := p.table.Frames[index].Caller(); caller >= 0 {
+				p.totals[caller] = symbolmap.Add(p.totals[caller], p.totals[index])
 			}
 		}
-		found = found || p.symbols[top] != nil
-		p.addTotals(top, end)
 	}
 	if !found {
 		return nil
@@ -108,14 +113,18 @@ func (p *probeCounter) count(tops []int32) *symbolmap.Symbol {
 	return root
 }
 
-func (p *probeCounter) addTotals(top, end int32) {
-	for i := end - 1; i >= top; i-- {
-		if s := p.symbols[i]; s != nil {
-			s.Total = symbolmap.Add(s.Total, p.totals[i])
-			if caller := p.table.Frames[i].Caller; caller >= 0 {
-				p.totals[caller] = symbolmap.Add(p.totals[caller], p.totals[i])
-				s.Head = 0 // no format holds the head count of an inlined function
-			}
+func (p *probeCounter) countProbe(probe *probe.Probe, n uint64, ran bool, root *symbolmap.Symbol) {
+	if (n > 0 || ran) && p.program.Text.Kind(probe.Address) != insn.Invalid {
+		s := p.symbol(probe.Frame, root)
+		s.AddCount(probe.At, n)
+		p.totals[probe.Frame] = symbolmap.Add(p.totals[probe.Frame], n)
+		if probe.IsEntry() && s == root { // no format holds the head count of an inlined function
+			s.Head = symbolmap.Add(s.Head, n)
+		}
+	}
+	if probe.Call {
+		for _, call := range p.calls[probe] {
+			p.symbol(probe.Frame, root).AddTarget(probe.At, call.callee, call.count)
 		}
 	}
 }
@@ -123,8 +132,8 @@ func (p *probeCounter) addTotals(top, end int32) {
 func (p *probeCounter) symbol(index int32, root *symbolmap.Symbol) *symbolmap.Symbol {
 	if p.symbols[index] == nil {
 		frame, s := &p.table.Frames[index], root
-		if frame.Caller >= 0 {
-			s = p.symbol(frame.Caller, root).Inline(symbolmap.Position{Offset: frame.Site}, frame.Name)
+		if frame.Caller() >= 0 {
+			s = p.symbol(frame.Caller(), root).Inline(symbolmap.Position{Offset: frame.Site}, frame.Name)
 		}
 		s.Checksum, p.symbols[index] = frame.Checksum, s
 	}
