@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -56,12 +57,40 @@ type Site []Value
 // Value says how often a value was seen.
 type Value struct{ Value, Count uint64 }
 
-// Heaviest returns a copy of the site with the highest counts first. Equal counts keep their order.
-func (s Site) Heaviest() Site {
-	s = slices.Clone(s)
-	slices.SortStableFunc(s, func(a, b Value) int { return cmp.Compare(b.Count, a.Count) })
-	return s
+// AppendHeaviest appends the site's values to out, the highest counts first. Equal counts keep their order.
+func (s Site) AppendHeaviest(out Site) Site {
+	start := len(out)
+	out = append(out, s...)
+	if len(s) < 32 {
+		slices.SortStableFunc(out[start:], func(a, b Value) int { return cmp.Compare(b.Count, a.Count) })
+		return out
+	}
+	// A fleet has thousands of long sites. Their counts have few bytes, and each takes one pass of a radix sort.
+	var used uint64
+	for _, v := range s {
+		used |= v.Count
+	}
+	for shift := 0; shift < bits.Len64(used); shift += 8 {
+		out = append(out[:start+len(s)], out[start:start+len(s)]...)
+		sorted, unsorted := out[start:], out[start+len(s):]
+		var next [257]int
+		for _, v := range unsorted {
+			next[int(^uint8(v.Count>>shift))+1]++
+		}
+		for i := range 256 {
+			next[i+1] += next[i]
+		}
+		for _, v := range unsorted {
+			digit := ^uint8(v.Count >> shift)
+			sorted[next[digit]] = v
+			next[digit]++
+		}
+	}
+	return out[:start+len(s)]
 }
+
+// Heaviest returns a copy of the site with the highest counts first. Equal counts keep their order.
+func (s Site) Heaviest() Site { return s.AppendHeaviest(nil) }
 
 // Total returns the sum of the counters, which is zero for pseudo counts.
 func (f *Function) Total() (sum uint64) {
@@ -129,8 +158,8 @@ func (f *Function) addCounts(other *Function) {
 }
 
 func (f *Function) addBitmap(other *Function) {
-	for i, bits := range other.Bitmap {
-		f.Bitmap[i] |= bits
+	for i, b := range other.Bitmap {
+		f.Bitmap[i] |= b
 	}
 }
 

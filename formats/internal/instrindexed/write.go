@@ -38,7 +38,7 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) e
 	if err := e.encode(env); err != nil {
 		return err
 	}
-	e.sites.Warn(env)
+	e.sites.Report(env)
 	_, err = w.Write(e.out)
 	return err
 }
@@ -50,7 +50,7 @@ func roughSize(c *symbolmap.Counters) int {
 		size += 96 + len(f.Name) + 8*(len(f.Counts)+len(f.Bitmap))
 		for _, sites := range f.Sites {
 			for _, site := range sites {
-				size += 16 + instrprof.ValueSize*len(site)
+				size += 16 + instrprof.ValueSize*min(len(site), instrprof.MaxValues)
 			}
 		}
 	}

@@ -17,10 +17,9 @@ import (
 
 // file is one input, checked to its end before anything is added. A worker reuses its storage for the next.
 type file struct {
-	content   bytes.Buffer
-	runs      []run
-	addresses []uint64
-	values    []siteValue
+	content bytes.Buffer
+	runs    []run
+	values  []siteValue
 }
 
 // run is a part with its layout, and the end of its values in those of the file.
@@ -39,7 +38,7 @@ func (f *file) read(ctx context.Context, input plugins.Input, known *layouts) er
 	if err := f.load(input); err != nil {
 		return err
 	}
-	err := f.split(ctx, known)
+	err := f.split(ctx, known, input.Weight)
 	if _, isExplained := errors.AsType[explained](err); err != nil && !isExplained {
 		return fmt.Errorf("%w; run the program again and let it end, or leave the file out with --skip-damaged", err)
 	}
@@ -60,7 +59,7 @@ func (f *file) load(input plugins.Input) error {
 	return fileio.Cause(err)
 }
 
-func (f *file) split(ctx context.Context, known *layouts) error {
+func (f *file) split(ctx context.Context, known *layouts, weight uint64) error {
 	f.runs, f.values = f.runs[:0], f.values[:0]
 	c := cursor.New("the profile", f.content.Bytes())
 	for len(f.runs) == 0 || c.Len() > 0 {
@@ -68,12 +67,11 @@ func (f *file) split(ctx context.Context, known *layouts) error {
 		if err != nil {
 			return err
 		}
-		f.addresses = p.takeAddresses(f.addresses[:0])
-		l, err := known.of(ctx, &p, f.addresses)
+		l, moved, err := known.of(ctx, &p)
 		if err != nil {
 			return err
 		}
-		if f.values = l.readValues(&c, &p, f.addresses, f.values); c.Err() != nil {
+		if f.values = l.readValues(&c, &p, moved, weight, f.values); c.Err() != nil {
 			return c.Err()
 		}
 		f.runs = append(f.runs, run{p, l, len(f.values)})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/profconv/profconv/internal/correlate"
@@ -20,7 +19,7 @@ import (
 // layout is what all runs of one binary have in common. It is decoded once.
 type layout struct {
 	shape
-	// These are copies of the sections that identify it.
+	// These are copies of the sections that identify it, from the first run that was seen.
 	rawRecords, rawNames, rawVTableNames []byte
 	// shared says that it is in the cache, so its sums are collected at the end.
 	shared bool
@@ -34,16 +33,16 @@ type layout struct {
 	// skew is the offset of the first whole counter. On Windows the section starts after a marker byte.
 	skew int
 	// valued lists the numbers of sites of the records that have any, and sites is their sum.
-	valued [][symbolmap.ValueKinds]uint16
-	sites  int
-	// addresses are those of the functions in the first run that was seen.
-	addresses []uint64
-	callees   func() map[uint64]uint64
+	valued  [][symbolmap.ValueKinds]uint16
+	sites   int
+	callees callees
 	// source is nil unless the records come from a binary.
 	source *correlate.Result
 
 	lock sync.Mutex
 	idle []*sum
+
+	values siteSums
 }
 
 // layouts finds the layout of a part.
@@ -62,7 +61,6 @@ type layoutKey struct {
 	shape
 	buildIDs string
 	names    uint64
-	records  int
 }
 
 // cacheSize bounds the records of shared layouts, for inputs from very many binaries. The rest is read one by one.
@@ -71,17 +69,20 @@ const (
 	layoutCharge = 4 << 10
 )
 
-// of returns the layout of a part whose addresses have been taken.
-func (c *layouts) of(ctx context.Context, p *part, addresses []uint64) (*layout, error) {
-	key := layoutKey{p.shape, string(p.buildIDs), maphash.Bytes(c.seed, p.names), len(p.records)}
-	var l *layout
-	for tried := 0; l == nil; tried++ {
-		if candidate, fresh := c.candidate(key, tried, p); fresh || candidate.describes(p) {
-			l = candidate
+// of returns the layout of a part, and how its functions have moved since the layout's first run.
+func (c *layouts) of(ctx context.Context, p *part) (*layout, movement, error) {
+	key := layoutKey{p.shape, string(p.buildIDs), maphash.Bytes(c.seed, p.names)}
+	for tried := 0; ; tried++ {
+		l, fits := c.candidate(key, tried, p)
+		var moved movement
+		if !fits {
+			moved, fits = l.compare(p)
+		}
+		if fits {
+			l.decoding.Do(func() { l.err = parallel.Guard(func() error { return l.decode(ctx, c.env, p.buildIDs) }) })
+			return l, moved, l.err
 		}
 	}
-	l.decoding.Do(func() { l.err = parallel.Guard(func() error { return l.decode(ctx, c.env, p, addresses) }) })
-	return l, l.err
 }
 
 // candidate returns the nth layout with a key, or else a fresh one for p. Comparing is left outside the lock.
@@ -91,37 +92,66 @@ func (c *layouts) candidate(key layoutKey, n int, p *part) (l *layout, fresh boo
 	if known := c.known[key]; n < len(known) {
 		return known[n], false
 	}
-	l = &layout{shape: p.shape, shared: c.room > 0 || p.needsBinary()}
+	l = &layout{
+		shape: p.shape, shared: c.room > 0 || p.needsBinary(),
+		rawRecords: bytes.Clone(p.records), rawNames: bytes.Clone(p.names), rawVTableNames: bytes.Clone(p.vtableNames),
+	}
 	if l.shared {
-		l.rawRecords, l.rawNames, l.rawVTableNames = bytes.Clone(p.records), bytes.Clone(p.names), bytes.Clone(p.vtableNames)
 		c.known[key], c.all = append(c.known[key], l), append(c.all, l)
 		c.room -= len(p.records) + len(p.names) + len(p.counters) + layoutCharge
 	}
 	return l, true
 }
 
-func (l *layout) describes(p *part) bool {
-	return bytes.Equal(l.rawRecords, p.records) && bytes.Equal(l.rawNames, p.names) && bytes.Equal(l.rawVTableNames, p.vtableNames)
+// movement is how the addresses of functions differ between two runs.
+type movement struct {
+	slide uint64
+	// apart says that they did not all move by slide: another module provides some of them.
+	apart bool
 }
 
-func (l *layout) decode(ctx context.Context, env *plugins.Env, p *part, addresses []uint64) (err error) {
-	if l.buildIDs, err = instrprof.ReadBuildIDs(p.buildIDs, p.BigEndian); err != nil {
+// compare reports whether p is of the same binary. Its records may differ only in their two run-time pointers.
+func (l *layout) compare(p *part) (moved movement, same bool) {
+	if !bytes.Equal(l.rawNames, p.names) || !bytes.Equal(l.rawVTableNames, p.vtableNames) {
+		return moved, false
+	}
+	format, own, other := l.format(), l.rawRecords, p.records
+	pointers, start, known := 2*l.PointerSize, 0, false
+	for at := format.FunctionAt; at < len(own); at += format.Size {
+		if string(own[start:at]) != string(other[start:at]) {
+			return moved, false
+		}
+		start = at + pointers
+		switch was, is := l.Pointer(own[at:]), l.Pointer(other[at:]); {
+		case was == 0 || is == 0:
+			moved.apart = moved.apart || was != is
+		case !known:
+			moved.slide, known = is-was, true
+		case is-was != moved.slide:
+			moved.apart = true
+		}
+	}
+	return moved, bytes.Equal(own[start:], other[start:])
+}
+
+func (l *layout) decode(ctx context.Context, env *plugins.Env, buildIDs []byte) (err error) {
+	if l.buildIDs, err = instrprof.ReadBuildIDs(buildIDs, l.BigEndian); err != nil {
 		return err
 	}
-	if l.vtableNames, err = instrprof.ReadNames(p.vtableNames); err != nil {
+	if l.vtableNames, err = instrprof.ReadNames(l.rawVTableNames); err != nil {
 		return err
 	}
-	if p.needsBinary() {
+	if l.needsBinary() {
 		return l.correlate(ctx, env)
 	}
-	format := instrprof.NewRecordFormat(p.version, p.Target)
-	l.records = format.Decode(p.records)
-	if err := instrprof.NameRecords(l.records, p.names); err != nil {
+	format := l.format()
+	l.records = format.Decode(l.rawRecords)
+	if err := instrprof.NameRecords(l.records, l.rawNames); err != nil {
 		return err
 	}
 	for i := range l.records {
 		r, at := &l.records[i], uint64(i*format.Size)
-		r.Counters, r.Bitmap = offset(r.Counters, at, p.countersDelta), offset(r.Bitmap, at, p.bitmapDelta)
+		r.Counters, r.Bitmap = offset(r.Counters, at, l.countersDelta), offset(r.Bitmap, at, l.bitmapDelta)
 		if r.Sites != [symbolmap.ValueKinds]uint16{} {
 			l.valued = append(l.valued, r.Sites)
 		}
@@ -129,8 +159,9 @@ func (l *layout) decode(ctx context.Context, env *plugins.Env, p *part, addresse
 			l.sites += int(n)
 		}
 	}
-	l.addresses = slices.Clone(addresses)
-	l.callees = sync.OnceValue(func() map[uint64]uint64 { return l.calleesAt(l.addresses) })
+	if l.sites > 0 {
+		l.callees = l.findCallees(l.rawRecords)
+	}
 	return l.checkRecords()
 }
 

@@ -54,10 +54,10 @@ func targetOf(data []byte) (instrprof.Target, error) {
 // shape is what the header says about a binary, as opposed to one run of it.
 type shape struct {
 	instrprof.Target
-	version                    uint32
-	kind                       symbolmap.CounterKind
-	counterBytes, bitmapBytes  int
-	countersDelta, bitmapDelta uint64
+	version                                uint32
+	kind                                   symbolmap.CounterKind
+	recordBytes, counterBytes, bitmapBytes int
+	countersDelta, bitmapDelta             uint64
 }
 
 // counterSize returns the bytes of one counter.
@@ -67,6 +67,11 @@ func (s shape) counterSize() int {
 	}
 	return 8
 }
+
+func (s shape) format() instrprof.RecordFormat { return instrprof.NewRecordFormat(s.version, s.Target) }
+
+// needsBinary recognises a profile that holds counters only. No flag does so for every kind.
+func (s shape) needsBinary() bool { return s.recordBytes == 0 && s.counterBytes > 0 }
 
 // producer returns the lowest indexed version that goes with the raw one.
 func (s shape) producer() uint32 {
@@ -133,6 +138,9 @@ func readPart(c *cursor.Cursor) (p part, err error) {
 		return p, explained{err}
 	}
 	p.cutSections(c, readHeader(c, p.version))
+	if p.version < 8 {
+		p.makeCountersRelative()
+	}
 	return p, c.Err()
 }
 
@@ -143,7 +151,7 @@ func (p *part) cutSections(c *cursor.Cursor, h header) {
 		size, padding uint64
 	}{
 		{&p.buildIDs, h.buildIDs, 0},
-		{&p.records, times(h.records, instrprof.NewRecordFormat(p.version, p.Target).Size), h.beforeCounters},
+		{&p.records, times(h.records, p.format().Size), h.beforeCounters},
 		{&p.counters, times(h.counters, p.counterSize()), h.afterCounters},
 		{&p.bitmap, h.bitmap, h.afterBitmap},
 		{new([]byte), times(h.uniform, 8), h.afterUniform},
@@ -161,7 +169,7 @@ func (p *part) cutSections(c *cursor.Cursor, h header) {
 		*s.into = c.Bytes(s.size)
 		c.Skip(s.padding)
 	}
-	p.counterBytes, p.bitmapBytes, p.uniformCounters = len(p.counters), len(p.bitmap), h.uniform
+	p.recordBytes, p.counterBytes, p.bitmapBytes, p.uniformCounters = len(p.records), len(p.counters), len(p.bitmap), h.uniform
 	if len(p.records) > 0 {
 		p.countersDelta = h.countersDelta
 		if h.bitmap > 0 {
@@ -170,38 +178,14 @@ func (p *part) cutSections(c *cursor.Cursor, h header) {
 	}
 }
 
-// needsBinary recognises a profile that holds counters only. No flag does so for every kind.
-func (p *part) needsBinary() bool { return len(p.records) == 0 && len(p.counters) > 0 }
-
-// takeAddresses appends the address of each function, and takes all that differs between runs
-// out of the records. Those of one binary are then equal byte for byte.
-func (p *part) takeAddresses(addresses []uint64) []uint64 {
-	format := instrprof.NewRecordFormat(p.version, p.Target)
-	if p.version < 8 {
-		p.makeCountersRelative(format)
-	}
-	if p.PointerSize == 8 {
-		for at := format.FunctionAt; at < len(p.records); at += format.Size {
-			pointers := (*[16]byte)(p.records[at:])
-			addresses = append(addresses, p.U64(pointers[:]))
-			*pointers = [16]byte{}
-		}
-		return addresses
-	}
-	for at := format.FunctionAt; at < len(p.records); at += format.Size {
-		addresses = append(addresses, uint64(p.U32(p.records[at:])))
-		clear(p.records[at : at+8])
-	}
-	return addresses
-}
-
 // makeCountersRelative rewrites absolute pointers in the way of version 8: as distances from their record.
-func (p *part) makeCountersRelative(format instrprof.RecordFormat) {
+// They are then the same in every run.
+func (p *part) makeCountersRelative() {
 	var order binary.ByteOrder = binary.LittleEndian
 	if p.BigEndian {
 		order = binary.BigEndian
 	}
-	for at := 0; at < len(p.records); at += format.Size {
+	for at, size := 0, p.format().Size; at < len(p.records); at += size {
 		field := p.records[at+instrprof.CounterPointerAt:]
 		if distance := p.Pointer(field) - p.countersDelta - uint64(at); p.PointerSize == 8 {
 			order.PutUint64(field, distance)

@@ -57,6 +57,12 @@ type family struct {
 	merged symbolmap.Map
 }
 
+func (f *family) change(change func(*symbolmap.Counters)) {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	change(&f.merged.Counters)
+}
+
 func newReader(env *plugins.Env, room int) *reader {
 	return &reader{
 		env:      env,
@@ -82,7 +88,7 @@ func (r *reader) read(ctx context.Context, inputs []plugins.Input) (*symbolmap.M
 			r.env.Warnf("empty-input", 1, "%s holds no counters; check that the program's own code is instrumented", inputs[i].Name)
 			return nil
 		}
-		return r.add(f, r.join(kind, i), max(inputs[i].Weight, 1))
+		return r.add(ctx, f, r.join(kind, i), inputs[i].Weight)
 	})
 	if err != nil {
 		return nil, err
@@ -102,7 +108,7 @@ func (r *reader) read(ctx context.Context, inputs []plugins.Input) (*symbolmap.M
 		for _, other := range l.idle[1:] {
 			l.idle[0].addSum(other)
 		}
-		return r.collect(l, l.idle[0], chosen)
+		return r.collect(ctx, l, l.idle[0], chosen)
 	})
 }
 
@@ -139,32 +145,34 @@ func (r *reader) chooseFamily(inputs []plugins.Input) (*family, error) {
 	return chosen, nil
 }
 
-func (r *reader) add(f *file, into *family, weight uint64) error {
+func (r *reader) add(ctx context.Context, f *file, into *family, weight uint64) error {
 	start := 0
 	for i := range f.runs {
 		run := &f.runs[i]
 		l, values := run.layout, f.values[start:run.valuesEnd]
 		start = run.valuesEnd
 		r.env.Warnf("uniform-counters", run.uniformCounters, "the uniform counters of GPU code are left out, as no indexed version up to 13 holds them")
+		if len(l.records) == 0 {
+			into.change(l.addBuildIDs)
+			continue
+		}
 		s := l.takeSum()
-		s.addRun(l, &run.part, values, weight)
-		// A part without records has no kind to speak of, but its build id goes with the file.
-		if l.shared && len(l.records) > 0 {
+		s.addRun(l, &run.part, weight)
+		l.values.addRun(l.sites, values)
+		if l.shared {
 			l.returnSum(s)
-		} else if err := r.collect(l, s, into); err != nil {
+		} else if err := r.collect(ctx, l, s, into); err != nil {
 			return err
 		}
 	}
 	if functions := f.trace(); len(functions) > 0 {
-		into.lock.Lock()
-		defer into.lock.Unlock()
-		into.merged.Counters.AddTrace(symbolmap.Trace{Weight: weight, Functions: functions})
+		into.change(func(c *symbolmap.Counters) { c.AddTrace(symbolmap.Trace{Weight: weight, Functions: functions}) })
 	}
 	return nil
 }
 
 // collect turns the sum of a binary's runs into functions, and reports on it.
-func (r *reader) collect(l *layout, s *sum, into *family) error {
+func (r *reader) collect(ctx context.Context, l *layout, s *sum, into *family) error {
 	where, remedy := "a binary", "build all its files with the same -profile-correlate"
 	if len(l.buildIDs) > 0 {
 		where = "the binary with build id " + l.buildIDs[0]
@@ -181,11 +189,12 @@ func (r *reader) collect(l *layout, s *sum, into *family) error {
 		}
 	}
 	r.env.Warnf("unclaimed-counters", l.unclaimed(s), "counters of %s belong to no function that is described, and are left out; %s", where, remedy)
-	m := l.toMap(s)
+	sites, err := l.finishSites(ctx, r.env.Threads(), s.runs)
+	if err != nil {
+		return err
+	}
+	m := l.toMap(s, sites)
 	into.lock.Lock()
 	defer into.lock.Unlock()
-	if len(l.records) == 0 {
-		m.Counters.Kind, m.Counters.Version = into.kind, 0
-	}
 	return into.merged.Merge(m)
 }

@@ -1,7 +1,6 @@
 package instrraw
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -10,12 +9,11 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// sum adds up runs of one binary without looking at its functions. One goroutine uses it at a time.
+// sum adds up the counters of runs of one binary without looking at its functions. One goroutine uses it at a time.
 type sum struct {
 	runs   uint64
 	counts []uint64
 	bitmap []byte
-	sites  []symbolmap.Site
 }
 
 func (l *layout) takeSum() *sum {
@@ -29,7 +27,6 @@ func (l *layout) takeSum() *sum {
 	return &sum{
 		counts: make([]uint64, (l.counterBytes-l.skew)/l.counterSize()),
 		bitmap: make([]byte, l.bitmapBytes),
-		sites:  make([]symbolmap.Site, l.sites),
 	}
 }
 
@@ -39,7 +36,7 @@ func (l *layout) returnSum(s *sum) {
 	l.idle = append(l.idle, s)
 }
 
-func (s *sum) addRun(l *layout, p *part, values []siteValue, weight uint64) {
+func (s *sum) addRun(l *layout, p *part, weight uint64) {
 	counters := p.counters[l.skew:]
 	switch {
 	case l.counterSize() == 1:
@@ -56,15 +53,7 @@ func (s *sum) addRun(l *layout, p *part, values []siteValue, weight uint64) {
 		}
 	}
 	s.addBitmap(p.bitmap)
-	s.countRuns(1)
-	for _, v := range values {
-		v.Count = symbolmap.Multiply(v.Count, weight)
-		if s.runs == 1 {
-			s.sites[v.site] = append(s.sites[v.site], v.Value)
-		} else {
-			s.sites[v.site] = addValue(s.sites[v.site], v.Value)
-		}
-	}
+	s.runs++
 }
 
 // addWords is the inner loop of a merge: four counters a turn, and no branch on their values.
@@ -90,41 +79,12 @@ func (s *sum) addBitmap(bitmap []byte) {
 	}
 }
 
-// countRuns orders the sites by value when a second run comes. A lone run keeps its order, as in LLVM.
-func (s *sum) countRuns(n uint64) {
-	if s.runs == 1 {
-		for i, site := range s.sites {
-			s.sites[i] = addValues(nil, site)
-		}
-	}
-	s.runs += n
-}
-
-func addValue(site symbolmap.Site, v symbolmap.Value) symbolmap.Site {
-	at, found := slices.BinarySearchFunc(site, v.Value, func(v symbolmap.Value, value uint64) int { return cmp.Compare(v.Value, value) })
-	if !found {
-		return slices.Insert(site, at, v)
-	}
-	site[at].Count = symbolmap.Add(site[at].Count, v.Count)
-	return site
-}
-
-func addValues(site, other symbolmap.Site) symbolmap.Site {
-	for _, v := range other {
-		site = addValue(site, v)
-	}
-	return site
-}
-
 func (s *sum) addSum(other *sum) {
 	for i, n := range other.counts {
 		s.counts[i] = symbolmap.Add(s.counts[i], n)
 	}
 	s.addBitmap(other.bitmap)
-	s.countRuns(other.runs)
-	for i, site := range other.sites {
-		s.sites[i] = addValues(s.sites[i], site)
-	}
+	s.runs += other.runs
 }
 
 // unclaimed counts the counters that were reached but belong to no record. One-byte counters
@@ -147,12 +107,18 @@ func (l *layout) unclaimed(s *sum) (n uint64) {
 	return n
 }
 
-// toMap cuts a sum into functions, and takes over its sites.
-func (l *layout) toMap(s *sum) *symbolmap.Map {
+func (l *layout) addBuildIDs(c *symbolmap.Counters) {
+	for _, id := range l.buildIDs {
+		c.AddBuildID(id)
+	}
+}
+
+// toMap cuts a sum and the sites into functions.
+func (l *layout) toMap(s *sum, sites []symbolmap.Site) *symbolmap.Map {
 	m := &symbolmap.Map{}
 	c := &m.Counters
 	c.Kind, c.Version = l.kind, l.producer()
-	functions, sites := make([]symbolmap.Function, len(l.records)), s.sites
+	functions := make([]symbolmap.Function, len(l.records))
 	counts := make([]uint64, 0, len(s.counts))
 	for i, r := range l.records {
 		f, first, start := &functions[i], int(r.Counters)/l.counterSize(), len(counts)
@@ -170,9 +136,7 @@ func (l *layout) toMap(s *sum) *symbolmap.Map {
 		}
 		c.Add(f)
 	}
-	for _, id := range l.buildIDs {
-		c.AddBuildID(id)
-	}
+	l.addBuildIDs(c)
 	for _, name := range l.vtableNames {
 		c.AddTargetName(symbolmap.VTables, name)
 	}

@@ -2,6 +2,7 @@ package instrraw
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
@@ -9,15 +10,9 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// siteValue is a value at one of a layout's sites, which are numbered through.
-type siteValue struct {
-	site int
-	symbolmap.Value
-}
-
-// readValues appends the values that follow a part, with addresses turned into GUIDs.
-func (l *layout) readValues(c *cursor.Cursor, p *part, addresses []uint64, values []siteValue) []siteValue {
-	names := resolver{layout: l, part: p, addresses: addresses}
+// readValues appends the values that follow a part, weighted, and with addresses resolved.
+func (l *layout) readValues(c *cursor.Cursor, p *part, moved movement, weight uint64, values []siteValue) []siteValue {
+	names := resolver{layout: l, part: p, moved: moved}
 	var block instrprof.ValueBlock
 	site := 0
 	for _, sites := range l.valued {
@@ -32,7 +27,8 @@ func (l *layout) readValues(c *cursor.Cursor, p *part, addresses []uint64, value
 			}
 			for i := 0; len(data) > 0; i++ {
 				for range lengths[i] {
-					values = append(values, siteValue{site + i, symbolmap.Value{Value: names.resolve(kind, p.U64(data)), Count: p.U64(data[8:])}})
+					value := symbolmap.Value{Value: names.resolve(kind, p.U64(data)), Count: symbolmap.Multiply(p.U64(data[8:]), weight)}
+					values = append(values, siteValue{site + i, value})
 					data = data[instrprof.ValueSize:]
 				}
 			}
@@ -44,59 +40,73 @@ func (l *layout) readValues(c *cursor.Cursor, p *part, addresses []uint64, value
 
 // resolver explains the addresses of one run. It makes its tables on first use.
 type resolver struct {
-	layout    *layout
-	part      *part
-	addresses []uint64
+	layout *layout
+	part   *part
+	moved  movement
 
-	callees map[uint64]uint64
-	slide   uint64
+	callees *callees
 	vtables []vtable
 }
 
 func (r *resolver) resolve(kind symbolmap.ValueKind, value uint64) uint64 {
-	switch kind {
-	case symbolmap.CallTargets:
-		if r.callees == nil {
-			r.findCallees()
-		}
-		return r.callees[value-r.slide]
-	case symbolmap.VTables:
+	switch shared := &r.layout.callees; {
+	case kind == symbolmap.MemOpSizes:
+		return value
+	case kind == symbolmap.VTables:
 		return r.vtableAt(value)
+	case !r.moved.apart:
+		return shared.key(value - r.moved.slide)
+	case r.callees == nil:
+		own := r.layout.findCallees(r.part.records)
+		r.callees = &own
 	}
-	return value
+	return r.callees.guid(value)
 }
 
-// findCallees uses the layout's table if the whole binary has merely moved. Where another module
-// provides some of its functions, those move on their own.
-func (r *resolver) findCallees() {
-	first := r.layout.addresses
-	var slide, astray uint64
-	if i := slices.IndexFunc(first, func(address uint64) bool { return address != 0 }); i >= 0 {
-		slide = r.addresses[i] - first[i]
-	}
-	for i, address := range r.addresses[:len(first)] {
-		expected := first[i]
-		if expected != 0 {
-			expected += slide
-		}
-		astray |= address ^ expected
-	}
-	if astray == 0 {
-		r.callees, r.slide = r.layout.callees(), slide
-	} else {
-		r.callees = r.layout.calleesAt(r.addresses)
-	}
+// callees maps the addresses of functions in one run to their GUIDs.
+type callees struct {
+	table
+	low, high uint64
+	// late says that no GUID lies from low to high. An address there can then stand for its
+	// function until all is summed, which saves a look-up for every value of every run.
+	late bool
 }
 
-// calleesAt maps addresses to GUIDs. Of functions that the linker has folded, LLVM takes the lowest GUID.
-func (l *layout) calleesAt(addresses []uint64) map[uint64]uint64 {
-	callees := make(map[uint64]uint64, len(addresses))
-	for i, address := range addresses {
-		if guid, found := callees[address]; address != 0 && (!found || l.records[i].GUID < guid) {
-			callees[address] = l.records[i].GUID
+// findCallees takes the lowest GUID of functions that the linker has folded, as LLVM does.
+func (l *layout) findCallees(records []byte) callees {
+	c, format := callees{low: math.MaxUint64}, l.format()
+	c.reserve(len(l.records))
+	for i, r := range l.records {
+		address := l.Pointer(records[i*format.Size+format.FunctionAt:])
+		if slot := c.find(address); address != 0 && (slot.Count == 0 || r.GUID < slot.Count) {
+			*slot = symbolmap.Value{Value: address, Count: r.GUID}
+			c.low, c.high = min(c.low, address), max(c.high, address)
 		}
 	}
-	return callees
+	c.late = c.high-c.low <= math.MaxUint32 && !slices.ContainsFunc(l.records, func(r instrprof.Record) bool { return c.spans(r.GUID) })
+	return c
+}
+
+func (c *callees) spans(address uint64) bool { return c.low <= address && address <= c.high }
+
+// guid returns 0 for an unknown address.
+func (c *callees) guid(address uint64) uint64 { return c.find(address).Count }
+
+// key returns what stands for an address in the sums.
+func (c *callees) key(address uint64) uint64 {
+	if c.late && c.spans(address) {
+		return address
+	}
+	return c.guid(address)
+}
+
+// resolveLate turns the keys of a site into GUIDs.
+func (c *callees) resolveLate(site symbolmap.Site) {
+	for i, v := range site {
+		if c.late && c.spans(v.Value) {
+			site[i].Value = c.guid(v.Value)
+		}
+	}
 }
 
 // vtable is VTableProfData in InstrProfData.inc.

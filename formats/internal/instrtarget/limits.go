@@ -12,29 +12,32 @@ import (
 
 // Sites puts value sites in the order of a file, and cuts them to what a file holds.
 type Sites struct {
-	sites [symbolmap.ValueKinds][]symbolmap.Site
-	cut   uint64
+	sites     [symbolmap.ValueKinds][]symbolmap.Site
+	values    symbolmap.Site
+	kept, cut uint64
 }
 
 // Of returns the sites of a function. They are valid until the next call.
 func (s *Sites) Of(f *symbolmap.Function) *[symbolmap.ValueKinds][]symbolmap.Site {
+	s.values = s.values[:0]
 	for kind, sites := range f.Sites {
 		s.sites[kind] = s.sites[kind][:0]
 		for _, site := range sites {
-			if len(site) > 1 {
-				site = site.Heaviest()
-			}
-			kept := min(len(site), instrprof.MaxValues)
-			s.cut += uint64(len(site) - kept)
-			s.sites[kind] = append(s.sites[kind], site[:kept])
+			start, kept := len(s.values), min(len(site), instrprof.MaxValues)
+			s.values = site.AppendHeaviest(s.values)[:start+kept]
+			s.kept, s.cut = s.kept+uint64(kept), s.cut+uint64(len(site)-kept)
+			s.sites[kind] = append(s.sites[kind], s.values[start:])
 		}
 	}
 	return &s.sites
 }
 
-// Warn reports the values that were cut.
-func (s *Sites) Warn(env *plugins.Env) {
-	env.Warnf("values-cut", s.cut, "a site holds at most %d values, so the rarest are left out", instrprof.MaxValues)
+// Report accounts for the values, if any were cut. That is no warning: a compiler looks only at the first few.
+func (s *Sites) Report(env *plugins.Env) {
+	if s.cut > 0 {
+		env.Tally("values", "written", s.kept)
+		env.Tally("values", "dropped: not among the 255 heaviest of their site", s.cut)
+	}
 }
 
 // TraceOptions are the options that [Traces] obeys. The defaults are those of llvm-profdata.

@@ -39,7 +39,7 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) (
 		}
 		p.function(f)
 	}
-	p.sites.Warn(env)
+	p.sites.Report(env)
 	env.Warnf("names-unknown", p.nameless, "text cannot name some targets of calls or functions of traces, so they become unknown; instr-indexed keeps their hashes")
 	if ids := len(c.BuildIDs()); ids > 0 {
 		env.Notef("left out %s, which text cannot hold", textio.Plural(ids, "build id"))
