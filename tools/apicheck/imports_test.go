@@ -1,0 +1,104 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/profconv/profconv/internal/testenv"
+)
+
+const modulePrefix = "github.com/profconv/profconv/"
+
+// mayImport is the table of docs/architecture.md. A name stands for a package, or with /... for those below it too.
+// The first row that fits a package applies to it.
+var mayImport = []struct{ packages, allowed string }{
+	{"symbolmap", ""},
+	{"plugins", "symbolmap internal/parallel"},
+	{"plugins/...", "symbolmap plugins internal/..."},
+	{"formats/...", "symbolmap plugins internal/... formats/internal/..."},
+	{"converters/...", "symbolmap plugins internal/... converters/internal/..."},
+	{"internal/cli/...", "symbolmap plugins/... formats converters internal/..."},
+	{"internal/...", "symbolmap plugins internal/..."},
+	{"cmd/profconv", "internal/cli"},
+	{"examples/...", "symbolmap plugins/... formats converters"},
+	{"bench tools/...", "symbolmap plugins/... formats converters internal/..."},
+}
+
+// onlyFor names packages that few may import, whatever mayImport says.
+var onlyFor = map[string]string{
+	"internal/cli/...":       "internal/cli/... cmd/profconv tools/...",
+	"github.com/spf13/pflag": "internal/cli/...",
+	"github.com/golang/glog": "internal/cli/...",
+	"internal/testenv":       "",
+	"C":                      "",
+}
+
+func fits(path, names string) bool {
+	return slices.ContainsFunc(strings.Fields(names), func(name string) bool {
+		folder, below := strings.CutSuffix(name, "/...")
+		return path == folder || below && strings.HasPrefix(path, folder+"/")
+	})
+}
+
+func isAllowed(importer, imported string) bool {
+	imported, ours := strings.CutPrefix(imported, modulePrefix)
+	for names, importers := range onlyFor {
+		if fits(imported, names) && !fits(importer, importers) {
+			return false
+		}
+	}
+	if !ours {
+		host, _, _ := strings.Cut(imported, "/")
+		return !strings.Contains(host, ".") || !fits(importer, "symbolmap plugins cmd/profconv")
+	}
+	for _, rule := range mayImport {
+		if fits(importer, rule.packages) {
+			return fits(imported, rule.allowed)
+		}
+	}
+	return false
+}
+
+// TestImports leaves out the imports of tests, which may use whatever they need.
+func TestImports(t *testing.T) {
+	for _, system := range []string{"linux", "darwin", "windows"} {
+		t.Setenv("GOOS", system)
+		t.Setenv("CGO_ENABLED", "1") // else files that use cgo are not seen
+		packages, err := goPackages(t.Context(), testenv.Path())
+		if err != nil {
+			t.Fatal(err)
+		}
+		var public []string
+		for _, p := range packages {
+			name, ours := strings.CutPrefix(p.ImportPath, modulePrefix)
+			if p.isPublic() {
+				public = append(public, name)
+			}
+			for _, imported := range p.Imports {
+				if ours && !isAllowed(name, imported) {
+					t.Errorf("%s may not import %s (on %s)", name, imported, system)
+				}
+			}
+		}
+		slices.Sort(public)
+		if got, want := strings.Join(public, " "), "converters formats plugins plugins/host plugins/serve symbolmap"; got != want {
+			t.Errorf("the public packages are %s, want %s", got, want)
+		}
+	}
+}
+
+func TestImportRulesRefuse(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"symbolmap", modulePrefix + "internal/cursor"}, {"symbolmap", "golang.org/x/sync/errgroup"},
+		{"plugins", modulePrefix + "internal/textio"}, {"plugins/host", modulePrefix + "formats"},
+		{"formats/internal/perf", modulePrefix + "converters"}, {"converters", modulePrefix + "formats"},
+		{"converters", modulePrefix + "internal/cli"}, {"internal/dwarf", modulePrefix + "converters"},
+		{"converters", "github.com/golang/glog"}, {"cmd/profconv", modulePrefix + "converters"},
+		{"internal/insn", "C"}, {"unknown", modulePrefix + "symbolmap"},
+	} {
+		if isAllowed(pair[0], pair[1]) {
+			t.Errorf("%s may import %s", pair[0], pair[1])
+		}
+	}
+}
