@@ -20,8 +20,9 @@ type adapter struct {
 	// names holds the new name for each old one.
 	names map[string]string
 
-	discriminated, tooWide, attributes uint64
-	err                                error
+	discriminated, tooWide uint64
+	attributes             bool
+	err                    error
 }
 
 func adapt(env *plugins.Env, d dialect, samples *symbolmap.Samples) (*symbolmap.Samples, error) {
@@ -52,21 +53,20 @@ func adapt(env *plugins.Env, d dialect, samples *symbolmap.Samples) (*symbolmap.
 
 func (a *adapter) warn(env *plugins.Env) {
 	switch {
+	case a.discriminated == 0:
 	case !a.discriminators:
-		env.Tally("positions with a discriminator", "folded into their line", a.discriminated)
+		env.Notef("%s: folded the discriminators of %s, so each line has the largest count of its blocks", name, textio.Plural(a.discriminated, "position"))
 	case a.guessed:
 		env.Warnf("gcc-version-unknown", a.discriminated, "GCC 12 ignores counts that have a discriminator, and GCC 13 needs them; add --for gcc-N")
 	}
 	env.Warnf("discriminator-too-large", a.tooWide, "%s holds no discriminator above %d, so those counts are folded into their line", name, maxDiscriminator)
-	sample.WarnOfAttributes(env, name, a.attributes > 0)
+	sample.WarnOfAttributes(env, name, a.attributes)
 }
 
 // copy keeps the largest of the counts that fold into one position, as that is how often the line ran.
 func (a *adapter) copy(to, from *symbolmap.Symbol) {
 	a.check(from.Name())
-	if from.Attributes != 0 {
-		a.attributes++
-	}
+	a.attributes = a.attributes || from.Attributes != 0
 	for at, n := range from.Counts() {
 		to.RaiseCount(a.position(from, at), n)
 	}

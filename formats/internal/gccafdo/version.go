@@ -3,6 +3,7 @@ package gccafdo
 import (
 	"strconv"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -15,13 +16,6 @@ const (
 	legacyName         = "legacy"
 )
 
-// The first major version of GCC for each change.
-const (
-	firstWithVersion2       = 12
-	firstWithDiscriminators = 13
-	firstWithVersion3       = 16
-)
-
 func (v version) known() bool { return v == legacy || 1 <= v && v <= 3 }
 
 // padsStrings says that a string's length counts words, not bytes.
@@ -29,16 +23,6 @@ func (v version) padsStrings() bool { return v == 1 || v == legacy }
 
 // hasSummary says that the file also has source files and time stamps.
 func (v version) hasSummary() bool { return v == 3 }
-
-func versionFor(gcc plugins.Compiler) version {
-	switch {
-	case gcc.Major == 0 || gcc.Major >= firstWithVersion3:
-		return 3
-	case gcc.Major >= firstWithVersion2:
-		return 2
-	}
-	return 1
-}
 
 // dialect is what the compiler at the other end understands.
 type dialect struct {
@@ -49,7 +33,7 @@ type dialect struct {
 }
 
 func chooseDialect(env *plugins.Env) (dialect, error) {
-	d := dialect{version: 2}
+	d, wanted := dialect{version: 2}, version(compiler.AFDOVersion(env.For))
 	switch asked := env.Options["version"]; {
 	case asked == legacyName:
 		d.version = legacy
@@ -57,18 +41,18 @@ func chooseDialect(env *plugins.Env) (dialect, error) {
 		n, _ := strconv.Atoi(asked) // one of the option's choices
 		d.version = version(n)
 	case env.For.Family != "":
-		d.version = versionFor(env.For)
+		d.version = wanted
 	default:
 		env.Notef("%s has version 2, which only GCC 12 to 15 read; for another GCC add --for gcc-N", name)
 	}
-	if env.For.Major != 0 && d.version != versionFor(env.For) {
-		return d, plugins.Usagef("%s reads only version %d of %s; leave out the option version", env.For, versionFor(env.For), name)
+	if env.For.Major != 0 && d.version != wanted {
+		return d, plugins.Usagef("%s reads only version %d of %s; leave out the option version", env.For, wanted, name)
 	}
 	switch {
 	case env.Options.Has("discriminators"):
 		d.discriminators = env.Options.Flag("discriminators")
 	case env.For.Major != 0:
-		d.discriminators = env.For.Major >= firstWithDiscriminators
+		d.discriminators = compiler.MatchesDiscriminators(env.For)
 	default:
 		d.discriminators, d.guessed = d.version != 1, d.version == 2
 	}

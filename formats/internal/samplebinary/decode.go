@@ -1,6 +1,7 @@
 package samplebinary
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/profconv/profconv/formats/internal/sample"
@@ -48,9 +49,10 @@ type decoder struct {
 
 // eachFunction leaves it to visit to read the body that follows a function's head.
 func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name string, callers []symbolmap.Frame)) error {
+	var functions uint64
 	d.vtableSites = 0
 	for _, c := range d.profiles {
-		for c.Len() > 0 {
+		for ; c.Len() > 0; functions++ {
 			head := d.count(&c)
 			if name, callers := d.root(&c); c.Err() == nil {
 				visit(&c, head, name, callers)
@@ -59,6 +61,9 @@ func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name st
 		if c.Err() != nil {
 			return sample.Damaged(c.Err())
 		}
+	}
+	if functions < d.promised {
+		return sample.Damaged(fmt.Errorf("the file is cut short: it has %d of its %d functions", functions, d.promised))
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ type file struct {
 	attributes bool
 	vtables    bool
 
+	// promised is how many functions a plain file must have. Nothing else shows that it was cut between two.
+	promised uint64
+
 	names []string
 	// contexts end with the function itself.
 	contexts [][]symbolmap.Frame
@@ -36,7 +39,7 @@ func openPlain(data []byte, pool *namePool) (*file, error) {
 		return nil, err
 	}
 	f := &file{size: len(data), pool: pool}
-	skipSummary(&c)
+	f.promised = readSummary(&c)
 	f.readNames(&c, sampleinfo.Section{})
 	f.profiles = []cursor.Cursor{c}
 	return f, sample.Damaged(c.Err())
@@ -89,7 +92,7 @@ func (f *file) readSection(section sampleinfo.Section, data []byte) error {
 		f.kind.FlowSensitive = section.Has(sampleinfo.SummaryFlowSensitive)
 		f.kind.PreInlined = section.Has(sampleinfo.SummaryPreInlined)
 		f.vtables = section.Has(sampleinfo.SummaryVTables)
-		skipSummary(&c)
+		readSummary(&c)
 	case sampleinfo.NamesSection:
 		f.readNames(&c, section)
 	case sampleinfo.ContextsSection:
@@ -110,15 +113,17 @@ func (f *file) readSection(section sampleinfo.Section, data []byte) error {
 	return c.Err()
 }
 
-// skipSummary passes what every writer computes anew.
-func skipSummary(c *cursor.Cursor) {
-	const totals, perCutoff = 5, 3
-	for range totals {
+// readSummary returns the number of functions. The rest is what every writer computes anew.
+func readSummary(c *cursor.Cursor) (functions uint64) {
+	const before, perCutoff = 4, 3
+	for range before {
 		c.ULEB()
 	}
+	functions = c.ULEB()
 	for range c.Count(c.ULEB(), perCutoff) * perCutoff {
 		c.ULEB()
 	}
+	return functions
 }
 
 // entries reads the length of a table. Its entries all differ, so however well they are compressed,

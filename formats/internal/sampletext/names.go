@@ -33,8 +33,10 @@ func flawOf(function string, as role) string {
 		return ""
 	case strings.ContainsFunc(function, unicode.IsControl):
 		return "has a control character"
-	case function[0] == ' ' || strings.HasPrefix(function, "\ufeff"):
+	case function[0] == ' ':
 		return "starts with a blank"
+	case function[0] >= 0xfe || strings.HasPrefix(function, "\ufeff"):
+		return "starts like a byte-order mark"
 	case as == asFunction && (function[0] == '#' || function[0] == '['):
 		return "would be read as a comment or a context"
 	case as == asFrame && (strings.Contains(function, ":") || strings.Contains(" "+function+" ", frameSeparator)):

@@ -1,0 +1,152 @@
+package samplebinary
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/plugintest"
+	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+func TestReadingManyEqualsMergingThem(t *testing.T) {
+	maptest.Check(t, func(t *rapid.T) {
+		kind, want, run := drawKind(t), &symbolmap.Map{}, plugintest.New(t, Extended(), "")
+		kind.Conflicts = kind.Probes
+		run.Jobs = rapid.IntRange(1, 8).Draw(t, "jobs")
+		var inputs []plugins.Input
+		for i := range rapid.IntRange(2, 8).Draw(t, "inputs") {
+			kind.Attributes = rapid.Bool().Draw(t, "attributes") // decides which way a line-based file is read
+			m, weight := maptest.Samples(kind).Draw(t, "map"), rapid.Uint64Range(1, 3).Draw(t, "weight")
+			input := plugintest.Input(fmt.Sprint(i), run.Encode(t, m))
+			input.Weight = weight
+			inputs = append(inputs, input)
+			m.Scale(func(n uint64) uint64 { return symbolmap.Multiply(n, weight) })
+			if err := want.Merge(m); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want.Settle()
+		got, err := run.Read(inputs...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectSamples(t, want, got)
+	})
+}
+
+func TestADamagedInputIsLeftOutWhole(t *testing.T) {
+	good, refused := fixture(t, "line.listed.extbinary"), 0
+	want := textFixture(t, "line.txt")
+	for i := range good {
+		changed := bytes.Clone(good)
+		changed[i] ^= 0x7f
+		run := plugintest.New(t, Extended(), "")
+		if _, err := run.Read(plugintest.Input("changed", changed)); err == nil {
+			continue
+		}
+		refused++
+		run.SkipDamaged = true
+		got, err := run.Read(plugintest.Input("changed", changed), plugintest.Input("good", fixture(t, "line.extbinary")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectSamples(t, want, got)
+	}
+	if refused == 0 {
+		t.Error("no change was noticed")
+	}
+}
+
+func TestACutFileIsRefused(t *testing.T) {
+	for _, e := range encodings {
+		data := fixture(t, e.file)
+		for size := range data {
+			if _, err := plugintest.New(t, formatOf(e.file), "").Read(plugintest.Input("cut", data[:size])); err == nil {
+				t.Errorf("%s is read when cut to %d bytes", e.file, size)
+			}
+		}
+	}
+}
+
+// assemble makes an ext-binary file of the sections.
+func assemble(t *testing.T, sections ...*section) []byte {
+	var file bytes.Buffer
+	if err := (layout{sections, sections}).write(&file); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func sectionOf(kind sampleinfo.SectionType, flags uint64, data ...byte) *section {
+	return &section{Section: sampleinfo.Section{Type: kind, Flags: flags}, data: data}
+}
+
+func TestReadsHashesOfVaryingLengthPastAnUnknownSection(t *testing.T) {
+	const head, total = 4, 9
+	run := plugintest.New(t, Extended(), "")
+	got := run.Decode(t, assemble(t,
+		sectionOf(sampleinfo.NamesSection, sampleinfo.NamesMD5, 1, 0x81, 0x01),
+		sectionOf(63, sampleinfo.Compressed, 0xff, 0xff),
+		sectionOf(sampleinfo.ProfilesSection, 0, head, 0, total, 0, 0)))
+	want := &symbolmap.Map{}
+	s := want.Samples.Root(symbolmap.NameOfGUID(129))
+	s.Head, s.Total = head, total
+	expectSamples(t, want, got)
+	if !slices.Equal(run.Warnings(), []string{"unknown-section"}) {
+		t.Errorf("warnings = %v", run.Warnings())
+	}
+}
+
+func TestRefusesFilesBeyondTheLimits(t *testing.T) {
+	names := func() *section { return sectionOf(sampleinfo.NamesSection, 0, 1, 'f', 0) }
+	profiles := func(data ...byte) *section { return sectionOf(sampleinfo.ProfilesSection, 0, data...) }
+	huge := binary.AppendUvarint(nil, 1<<50)
+	repeated := sectionOf(sampleinfo.NamesSection, 0, append(binary.AppendUvarint(nil, 1<<20), make([]byte, 1<<20)...)...)
+	if err := repeated.compress(); err != nil {
+		t.Fatal(err)
+	}
+	packed := sectionOf(sampleinfo.SymbolListSection, 0, 'f', 0)
+	if err := packed.compress(); err != nil {
+		t.Fatal(err)
+	}
+	packed.data = slices.Concat(huge, packed.data[1:])
+	oneLevel := []byte{0, 0, 1, 0, 0, 0} // no total, no lines, and one call site of name 0
+	for want, file := range map[string][]byte{
+		"deeper than the limit":   assemble(t, names(), profiles(slices.Concat([]byte{0, 0}, bytes.Repeat(oneLevel, symbolmap.MaxDepth+1), []byte{0, 0, 0})...)),
+		"is cut short":            assemble(t, names(), profiles(slices.Concat([]byte{0, 0, 0}, huge)...)),
+		"no name number 1":        assemble(t, names(), profiles(0, 1, 0, 0, 0)),
+		"65536.0 is out of range": assemble(t, names(), profiles(0, 0, 0, 1, 0x80, 0x80, 4, 0, 0, 0, 0)),
+		"different entries":       assemble(t, repeated),
+		"beyond the limit":        assemble(t, packed),
+		"second table of names":   assemble(t, names(), names()),
+		"it has version 104":      binary.AppendUvarint(binary.AppendUvarint(nil, sampleinfo.ExtBinaryMagic), 104),
+		"compact encoding":        binary.AppendUvarint(binary.AppendUvarint(nil, sampleinfo.CompactMagic), sampleinfo.Version),
+	} {
+		_, err := plugintest.New(t, Extended(), "").Read(plugintest.Input("input", file))
+		expectError(t, err, want)
+	}
+}
+
+func TestSurvivesDamage(t *testing.T) {
+	for _, e := range encodings {
+		plugintest.SurviveDamage(t, formatOf(e.file), fixture(t, e.file))
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, e := range encodings {
+		f.Add(fixture(f, e.file))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		plugintest.Survive(t, Extended(), data)
+		plugintest.Survive(t, Plain(), data)
+	})
+}
