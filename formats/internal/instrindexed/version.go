@@ -3,7 +3,7 @@ package instrindexed
 import (
 	"strings"
 
-	"github.com/profconv/profconv/formats/internal/instrtarget"
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/instrprof"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -51,7 +51,7 @@ func chooseVersion(env *plugins.Env, c *symbolmap.Counters) (uint32, error) {
 	producer := producerVersion(c, e)
 	version, reason := producer, "which the compiler that produced the data reads"
 	if env.For.Family != "" {
-		version, reason = instrtarget.NewestVersion(env.For), "for "+env.For.String()
+		version, reason = compiler.IndexedVersion(env.For), "for "+env.For.String()
 	}
 	if env.Options.Has("version") {
 		asked := uint32(env.Options.Integer("version"))

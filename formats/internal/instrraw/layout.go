@@ -2,6 +2,7 @@ package instrraw
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -178,6 +179,11 @@ func (l *layout) correlate(ctx context.Context, env *plugins.Env) (err error) {
 	profile := correlate.Profile{Target: l.Target, Version: l.version, CounterBytes: uint64(l.counterBytes)}
 	if len(l.buildIDs) > 0 {
 		profile.BuildID = l.buildIDs[0]
+	}
+	if env.Options.Flag(uncorrelatedOption) {
+		name := "counters of " + cmp.Or(profile.BuildID, "a binary without a build id")
+		l.records = []instrprof.Record{{Name: name, GUID: symbolmap.GUID(name), NumCounters: uint32(l.counterBytes / l.counterSize())}}
+		return l.checkRecords()
 	}
 	if l.source, err = correlate.Find(ctx, env, profile, correlate.Method(env.Options[correlateOption])); err != nil {
 		return explained{err}

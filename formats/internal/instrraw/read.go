@@ -22,7 +22,7 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-const correlateOption = "correlate"
+const correlateOption, uncorrelatedOption = "correlate", "uncorrelated"
 
 // Plugin returns the format instr-raw.
 func Plugin() plugins.Plugin {
@@ -32,6 +32,9 @@ func Plugin() plugins.Plugin {
 		Options: []plugins.Option{{
 			Name: correlateOption, Kind: plugins.Text, Choices: []string{string(correlate.DebugInfo), string(correlate.Sections)},
 			Doc: "what explains a profile that holds only counters; by default, whichever its binary holds",
+		}, {
+			Name: uncorrelatedOption,
+			Doc:  "look for no binary, and take such a profile as one function named after its build id; for show, not for a compiler",
 		}},
 		Detect: detect,
 		Read: func(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/instrprof"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -15,33 +16,15 @@ import (
 
 // The releases of LLVM that brought something which the indexed version does not tell.
 const (
-	oldestLLVM      = 12
-	semicolonLLVM   = 18
 	loopEntriesLLVM = 20
 	shortHashLLVM   = 22
 )
 
-// llvmOf returns the compiler's release of LLVM, the latest known for a bare family, and zero for none.
-func llvmOf(compiler plugins.Compiler) int {
-	if compiler.Family != "" && compiler.LLVM == 0 {
-		return shortHashLLVM
-	}
-	return compiler.LLVM
-}
-
-// NewestVersion returns the highest indexed version that a compiler reads.
-func NewestVersion(compiler plugins.Compiler) uint32 {
-	// These are the first releases to read versions 8 to 13.
-	newer, _ := slices.BinarySearch([]int{15, 16, 17, 18, 19, shortHashLLVM}, llvmOf(compiler)+1)
-	return instrprof.OldestWritten + uint32(newer)
-}
-
 // Adapt returns c with the names and hashes that env.For looks for, and warns of what it will not find.
 // The version is the one that is written. It leaves c unchanged.
 func Adapt(env *plugins.Env, c *symbolmap.Counters, version uint32) (*symbolmap.Counters, error) {
-	llvm := llvmOf(env.For)
-	switch {
-	case llvm != 0 && llvm < oldestLLVM:
+	switch llvm := env.For.LLVM; {
+	case compiler.IndexedVersion(env.For) < instrprof.OldestWritten:
 		return nil, plugins.Usagef("%s reads only versions below %d, which profconv does not write; use its own llvm-profdata", env.For, instrprof.OldestWritten)
 	case llvm != 0 && llvm < loopEntriesLLVM && c.Kind&symbolmap.LoopEntries != 0:
 		return nil, fmt.Errorf("%s cannot use counters on loop entries; profile a build without -pgo-instrument-loop-entries", env.For)
@@ -59,19 +42,20 @@ func adaptNames(env *plugins.Env, c *symbolmap.Counters, version uint32) *symbol
 			older[f.Name] = f.Name[:i] + ":" + f.Name[i+1:]
 		}
 	}
-	llvm, renamed := llvmOf(env.For), map[string]string{}
+	renamed := map[string]string{}
 	switch {
-	case llvm == 0 && version < instrprof.WithBitmaps:
-		env.Warnf("local-names", uint64(len(older)),
-			"local functions are named FILE;NAME, which compilers before LLVM %d do not find; add --for with the compiler", semicolonLLVM)
-	case llvm >= semicolonLLVM:
+	case env.For.Family == "":
+		if version < instrprof.WithBitmaps {
+			env.Warnf("local-names", uint64(len(older)), "local functions are named FILE;NAME, which compilers before LLVM 18 do not find; add --for with the compiler")
+		}
+	case compiler.FindsSemicolonNames(env.For):
 		// With both spellings there, the compiler would see only the newer one.
 		for name, old := range older {
 			if len(c.Named(old)) > 0 {
 				renamed[old] = name
 			}
 		}
-	case llvm != 0:
+	default:
 		renamed = older
 	}
 	if len(renamed) == 0 {

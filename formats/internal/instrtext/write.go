@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/formats/internal/instrtarget"
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/instrprof"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -26,7 +27,7 @@ type printer struct {
 func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) (err error) {
 	c := &m.Counters
 	if env.For.Family != "" {
-		if c, err = instrtarget.Adapt(env, c, instrtarget.NewestVersion(env.For)); err != nil {
+		if c, err = instrtarget.Adapt(env, c, compiler.IndexedVersion(env.For)); err != nil {
 			return err
 		}
 		env.Notef("compilers do not read this text; convert it to instr-indexed before a build")
