@@ -1,6 +1,7 @@
 package mapcodec
 
 import (
+	"cmp"
 	"fmt"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -41,14 +42,16 @@ func (d *Decoder) Add(chunk *pluginpb.Chunk) error {
 
 // Map returns the map of all chunks, if it is valid.
 func (d *Decoder) Map() (*symbolmap.Map, error) {
-	if d.err != nil {
-		return nil, d.err
-	}
-	m := d.m // a copy, so that the map does not keep the decoder alive
-	if err := m.Validate(); err != nil {
+	m := d.Trusted()
+	if err := cmp.Or(d.err, m.Validate()); err != nil {
 		return nil, err
 	}
-	return &m, nil
+	return m, nil
+}
+
+// Trusted returns the map of all chunks, whose sender has already validated it.
+func (d *Decoder) Trusted() *symbolmap.Map {
+	return new(d.m) // a copy, so that the map does not keep the decoder alive
 }
 
 func (d *Decoder) failf(format string, args ...any) {

@@ -17,7 +17,7 @@ const (
 // Encode calls emit with each chunk of a settled map. Equal maps give equal chunks.
 // A chunk is valid only until emit returns.
 func Encode(m *symbolmap.Map, emit func(*pluginpb.Chunk) error) error {
-	e := &encoder{emit: emit, chunk: &pluginpb.Chunk{}, names: map[string]uint32{}}
+	e := &encoder{emit: emit, chunk: &pluginpb.Chunk{}, names: nameTable{indexes: map[string]uint32{}}}
 	e.samples(&m.Samples)
 	e.counters(&m.Counters)
 	e.addresses(&m.Addresses)
@@ -30,17 +30,15 @@ type encoder struct {
 	emit  func(*pluginpb.Chunk) error
 	chunk *pluginpb.Chunk
 	size  int
-	names map[string]uint32
+	names nameTable
 	// symbols outlives the chunks, so that its columns are allocated once.
 	symbols symbolColumns
 	err     error
 }
 
 func (e *encoder) name(name string) uint32 {
-	index, found := e.names[name]
-	if !found {
-		index = uint32(len(e.names))
-		e.names[name] = index
+	index, added := e.names.index(name)
+	if added {
 		e.chunk.Names = append(e.chunk.Names, []byte(name))
 		e.size += len(name)
 	}

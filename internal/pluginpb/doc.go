@@ -1,4 +1,4 @@
 // Package pluginpb holds the messages of plugins/plugin.proto.
 package pluginpb
 
-//go:generate go run ./generate ../../plugins plugin.pb.go
+//go:generate go run ./generate ../..

@@ -1986,7 +1986,7 @@ func (x *Chunk) GetVtableNames() []uint32 {
 	return nil
 }
 
-// SampleKind describes the whole samples part.
+// SampleKind describes the whole samples part. If several chunks have one, the last counts.
 type SampleKind struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Offsets are pseudo-probe ids, not lines.
@@ -2874,7 +2874,7 @@ func (x *Places) GetBinary() []uint32 {
 	return nil
 }
 
-// CounterKind describes the whole counters part.
+// CounterKind describes the whole counters part. If several chunks have one, the last counts.
 type CounterKind struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The sum of 1 for IR level, 2 for context-sensitive, 4 for entry first, 8 for loop entries,

@@ -8,7 +8,6 @@ import (
 
 	"github.com/profconv/profconv/internal/mapcodec"
 	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/settle"
 	"github.com/profconv/profconv/internal/wire"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -31,9 +30,6 @@ type call struct {
 }
 
 func (c *call) run(outer context.Context) (m *symbolmap.Map, err error) {
-	if c.given != nil {
-		settle.Map(c.given, c.env)
-	}
 	ctx, cancel := context.WithCancel(outer)
 	defer cancel()
 	defer c.handles.closeAll()

@@ -97,7 +97,7 @@ func (c *call) receiveMap() (*symbolmap.Map, error) {
 			return nil, err
 		}
 		if message.GetEndOfMap() != nil {
-			return decoder.Map()
+			return decoder.Trusted(), nil
 		}
 		if message.GetChunk() == nil {
 			return nil, errors.New("the host sent something else before the end of the map")

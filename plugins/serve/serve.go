@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -29,6 +30,9 @@ func Main(offered ...plugins.Plugin) {
 	if os.Getenv(wire.CookieKey) != wire.CookieValue {
 		fmt.Fprintf(os.Stderr, "%s is a plugin, which profconv starts; try: profconv plugins --plugin %s\n", filepath.Base(os.Args[0]), os.Args[0])
 		os.Exit(2)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300) // the heap is mostly a growing map, in which a collection finds nothing
 	}
 	stdout, stderr := os.Stdout, os.Stderr
 	goplugin.Serve(&goplugin.ServeConfig{

@@ -1,38 +1,47 @@
-// Generate compiles plugin.proto to Go with no protoc. Its arguments are the folder of plugin.proto and the output.
+// Generate compiles plugin.proto to Go and to Python with no protoc. Its argument is the root of the project.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protodesc"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 )
 
-const source = "plugin.proto"
+const source = "plugins/plugin.proto"
 
 func main() {
-	if len(os.Args) != 3 {
-		log.Fatal("usage: generate FOLDER OUTPUT")
+	if len(os.Args) != 2 {
+		log.Fatal("usage: generate ROOT")
 	}
-	code, err := generate(os.Args[1])
-	if err == nil {
-		err = os.WriteFile(os.Args[2], code, 0o666)
+	files, err := generate(os.Args[1])
+	for path, code := range files {
+		if err == nil {
+			err = os.WriteFile(path, code, 0o666)
+		}
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate(folder string) ([]byte, error) {
+// generate returns the generated files by path.
+func generate(root string) (map[string][]byte, error) {
 	compiler := protocompile.Compiler{
-		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{folder}},
+		Resolver:       &protocompile.SourceResolver{ImportPaths: []string{root}},
 		SourceInfoMode: protocompile.SourceInfoStandard,
 	}
 	files, err := compiler.Compile(context.Background(), source)
@@ -40,8 +49,17 @@ func generate(folder string) ([]byte, error) {
 		return nil, err
 	}
 	file := protodesc.ToFileDescriptorProto(files[0])
-	// A program's descriptors share one namespace, where a bare plugin.proto would soon collide.
-	file.Name = new("profconv/plugins/" + source)
+	// The descriptors of a program share one namespace.
+	file.Name = new("profconv/" + source)
+	goCode, goErr := generateGo(file)
+	pythonCode, pythonErr := generatePython(file)
+	return map[string][]byte{
+		filepath.Join(root, "internal/pluginpb/plugin.pb.go"):         goCode,
+		filepath.Join(root, "examples/python/profconv/plugin_pb2.py"): pythonCode,
+	}, errors.Join(goErr, pythonErr)
+}
+
+func generateGo(file *descriptorpb.FileDescriptorProto) ([]byte, error) {
 	generator, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
 		FileToGenerate: []string{file.GetName()},
 		ProtoFile:      []*descriptorpb.FileDescriptorProto{file},
@@ -49,9 +67,40 @@ func generate(folder string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	code, err := internal_gengo.GenerateFile(generator, generator.Files[0]).Content()
-	if err != nil {
-		return nil, fmt.Errorf("generating Go: %w", err)
+	return internal_gengo.GenerateFile(generator, generator.Files[0]).Content()
+}
+
+// Python's protobuf builds its classes from a descriptor at run time.
+const pythonModule = `# Code generated from %s by go generate. DO NOT EDIT.
+# fmt: off
+from typing import Any
+
+from google.protobuf import descriptor_pool  # type: ignore
+from google.protobuf.internal import builder  # type: ignore
+
+DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(
+%s)
+builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
+builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())
+
+
+def __getattr__(name: str) -> Any:
+    """Tell type checkers that the module has more names than they can see."""
+    raise AttributeError(name)
+`
+
+func generatePython(file *descriptorpb.FileDescriptorProto) ([]byte, error) {
+	file = proto.CloneOf(file)
+	file.SourceCodeInfo = nil
+	descriptor, err := proto.MarshalOptions{Deterministic: true}.Marshal(file)
+	var literal strings.Builder
+	for line := range slices.Chunk(descriptor, 32) {
+		literal.WriteString(`    b"`)
+		for _, b := range line {
+			quoted := strconv.Quote(string([]byte{b}))
+			literal.WriteString(quoted[1 : len(quoted)-1])
+		}
+		literal.WriteString("\"\n")
 	}
-	return code, nil
+	return fmt.Appendf(nil, pythonModule, source, &literal), err
 }

@@ -8,11 +8,13 @@ import (
 )
 
 func TestGeneratedCodeIsCurrent(t *testing.T) {
-	code, err := generate(testenv.Path("plugins"))
+	files, err := generate(testenv.Path())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !bytes.Equal(code, testenv.ReadFile(t, testenv.Path("internal", "pluginpb", "plugin.pb.go"))) {
-		t.Error("plugin.pb.go does not match plugin.proto; run go generate ./internal/pluginpb")
+	for path, code := range files {
+		if !bytes.Equal(code, testenv.ReadFile(t, path)) {
+			t.Errorf("%s does not match plugin.proto; run go generate ./internal/pluginpb", path)
+		}
 	}
 }

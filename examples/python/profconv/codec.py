@@ -1,0 +1,221 @@
+"""Turns chunks into a map, and maps into chunks."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice, repeat
+from typing import Any
+
+from . import plugin_pb2 as pb
+from .model import BinaryID, Callers, Function, Map, Position, Stack, Symbol
+
+NAME_LISTS = ("listed", "call_target_names", "mem_op_size_names", "vtable_names")
+SITE_KINDS = ("call_targets", "mem_op_sizes", "vtables")
+SYMBOL_COLUMNS = "name depth offset discriminator total head checksum attributes num_callers num_counts num_targets"
+ROWS_PER_CHUNK = 50_000
+MAX_COUNT = 2**64 - 1
+MAX_COUNTER = MAX_COUNT - 2
+
+
+def to_text(data: bytes) -> str:
+    """Decode so that bytes which are not UTF-8 survive the way back."""
+    return data.decode(errors="surrogateescape")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def rows(table: Any, columns: str) -> Iterator[tuple[int, ...]]:
+    """Yield the rows of a table. An empty column but the first stands for zeros."""
+    first, *others = (getattr(table, name) for name in columns.split())
+    return zip(first, *(column or repeat(0) for column in others))
+
+
+def extend(table: Any, columns: str, new_rows: Iterable[tuple[int, ...]]) -> None:
+    for name, values in zip(columns.split(), zip(*new_rows)):
+        getattr(table, name).extend(values)
+
+
+class Decoder:
+    """Builds a map from the chunks that profconv sends, where no key repeats."""
+
+    def __init__(self) -> None:
+        self.map = Map()
+        self.names: list[str] = []
+        self.binaries: list[BinaryID] = []
+        self.path: list[Symbol] = []
+
+    def add(self, chunk: Any) -> None:
+        self.names += map(to_text, chunk.names)
+        self.map.sample_kind.MergeFrom(chunk.sample_kind)
+        self.map.counter_kind.MergeFrom(chunk.counter_kind)
+        for field in NAME_LISTS:
+            names = (self.names[index] for index in getattr(chunk, field))
+            getattr(self.map, field).extend(names)
+        for field in ("traces", "build_ids", "events"):
+            getattr(self.map, field).extend(getattr(chunk, field))
+        self.map.functions += map(self.function, chunk.functions)
+        self.symbols(chunk.symbols)
+        self.addresses(chunk)
+        self.stacks(chunk.stacks)
+
+    def symbols(self, table: Any) -> None:
+        callers = rows(table.callers, "name offset discriminator")
+        counts = rows(table.counts, "count offset discriminator")
+        targets = rows(table.targets, "name count offset discriminator")
+        for row in rows(table, SYMBOL_COLUMNS):
+            name, depth, site = self.names[row[0]], row[1], Position(*row[2:4])
+            num_callers, num_counts, num_targets = row[8:]
+            symbol = Symbol(row[4], row[5], row[6], row[7])
+            for count, *at in islice(counts, num_counts):
+                symbol.counts[Position(*at)] = count
+            for target, count, *at in islice(targets, num_targets):
+                symbol.targets[Position(*at), self.names[target]] = count
+            if depth > 0:
+                self.path[depth - 1].inlined[site, name] = symbol
+            else:
+                frames = islice(callers, num_callers)
+                context = tuple((self.names[i], Position(*at)) for i, *at in frames)
+                self.map.roots[context, name] = symbol
+            self.path[depth:] = [symbol]
+
+    def function(self, row: Any) -> Function:
+        name = self.names[row.name]
+        function = Function(name, row.hash, list(row.counts), row.bitmap, row.pseudo)
+        for kind in SITE_KINDS:
+            table = getattr(row, kind)
+            values = ((value, n) for value, n in rows(table.values, "value count"))
+            function.sites[kind] = [list(islice(values, n)) for n in table.num_values]
+        return function
+
+    def addresses(self, chunk: Any) -> None:
+        for row in chunk.binaries:
+            origin = pb.Binary.Origin.Name(row.origin)
+            self.binaries.append(BinaryID(to_text(row.path), row.build_id, origin))
+            self.map.binary(self.binaries[-1])
+        for table in chunk.hits:
+            hits = self.map.binary(self.binaries[table.binary - 1]).hits
+            hits.update({offset: n for n, offset in rows(table, "count offset")})
+        for field, columns in ("ranges", "first last"), ("branches", "source target"):
+            for table in getattr(chunk, field):
+                pairs = getattr(self.map.binary(self.binaries[table.binary - 1]), field)
+                pairs.update({(a, b): n for n, a, b in rows(table, "count " + columns)})
+
+    def stacks(self, table: Any) -> None:
+        places = (
+            (self.binaries[number - 1] if number else None, offset)
+            for offset, number in rows(table.places, "offset binary")
+        )
+        for n, frames, jumps in rows(table, "count num_frames num_jumps"):
+            stack = Stack(frames, tuple(islice(places, frames + 2 * jumps)))
+            self.map.stacks[stack] = n
+
+
+class Encoder:
+    """Sends maps as chunks. Equal keys add up, so profconv gets their merge."""
+
+    def __init__(self, send: Callable[[Any], None]) -> None:
+        self.send = send
+        self.chunk = pb.Chunk()
+        self.size = 0
+        self.names: dict[str, int] = {}
+        self.binaries: dict[BinaryID | None, int] = {None: 0}
+        self.weight = 1
+
+    def add(self, m: Map, weight: int = 1) -> None:
+        self.weight = weight
+        self.chunk.sample_kind.CopyFrom(m.sample_kind)
+        self.chunk.counter_kind.CopyFrom(m.counter_kind)
+        self.chunk.build_ids.extend(m.build_ids)
+        self.chunk.events.extend(m.events)
+        for field in NAME_LISTS:
+            for name in getattr(m, field):
+                getattr(self.chunk, field).append(self.name(name))
+                self.end_row(1)
+        for (callers, name), symbol in m.roots.items():
+            self.root(callers, name, symbol)
+        for function in m.functions:
+            self.function(function)
+        for trace in m.traces:
+            self.chunk.traces.add(weight=self.count(trace.weight), guids=trace.guids)
+            self.end_row(len(trace.guids))
+        self.addresses(m)
+        self.flush()
+
+    def flush(self) -> None:
+        self.send(self.chunk)
+        self.chunk, self.size = pb.Chunk(), 0
+
+    def end_row(self, size: int) -> None:
+        self.size += size
+        if self.size >= ROWS_PER_CHUNK:
+            self.flush()
+
+    def count(self, n: int) -> int:
+        return min(n * self.weight, MAX_COUNT)
+
+    def name(self, name: str) -> int:
+        if name not in self.names:
+            self.names[name] = len(self.names)
+            self.chunk.names.append(to_bytes(name))
+        return self.names[name]
+
+    def binary(self, identity: BinaryID | None) -> int:
+        if identity is not None and identity not in self.binaries:
+            self.binaries[identity] = len(self.binaries)
+            path, build_id, origin = identity
+            row = pb.Binary(path=to_bytes(path), build_id=build_id, origin=origin)
+            self.chunk.binaries.append(row)
+        return self.binaries[identity]
+
+    def root(self, callers: Callers, name: str, root: Symbol) -> None:
+        # A loop, because trees may be deeper than Python allows recursion to be.
+        pending = [(0, Position(0), name, root)]
+        while pending:
+            depth, site, name, s = pending.pop()
+            table = self.chunk.symbols
+            frames = [(self.name(n), *at) for n, at in (() if depth else callers)]
+            counts = [(self.count(n), *at) for at, n in s.counts.items()]
+            targets = [(self.name(callee), self.count(n), *at) for (at, callee), n in s.targets.items()]
+            sizes = len(frames), len(counts), len(targets)
+            weights = self.count(s.total), self.count(s.head)
+            row = (self.name(name), depth, *site, *weights, s.checksum, s.attributes)
+            extend(table, SYMBOL_COLUMNS, [row + sizes])
+            extend(table.callers, "name offset discriminator", frames)
+            extend(table.counts, "count offset discriminator", counts)
+            extend(table.targets, "name count offset discriminator", targets)
+            self.end_row(1 + sum(sizes))
+            for (site, name), callee in reversed(s.inlined.items()):
+                pending.append((depth + 1, site, name, callee))
+
+    def function(self, f: Function) -> None:
+        weight = 1 if f.pseudo else self.weight
+        row = self.chunk.functions.add(name=self.name(f.name), hash=f.hash)
+        row.bitmap, row.pseudo = f.bitmap, f.pseudo
+        row.counts.extend(min(n * weight, MAX_COUNTER) for n in f.counts)
+        for kind, sites in f.sites.items():
+            table = getattr(row, kind)
+            table.num_values.extend(map(len, sites))
+            values = [(value, self.count(n)) for site in sites for value, n in site]
+            extend(table.values, "value count", values)
+        self.end_row(1 + len(f.counts))
+
+    def addresses(self, m: Map) -> None:
+        for identity, b in m.binaries.items():
+            number = self.binary(identity)
+            tables: dict[tuple[str, str], Iterator[tuple[int, ...]]] = {
+                ("hits", "offset"): ((n, offset) for offset, n in b.hits.items()),
+                ("ranges", "first last"): ((n, *r) for r, n in b.ranges.items()),
+                ("branches", "source target"): ((n, *j) for j, n in b.branches.items()),
+            }
+            for (field, columns), unsent in tables.items():
+                while batch := list(islice(unsent, ROWS_PER_CHUNK)):
+                    table = getattr(self.chunk, field).add(binary=number)
+                    weighted = [(self.count(n), *key) for n, *key in batch]
+                    extend(table, "count " + columns, weighted)
+                    self.end_row(len(batch))
+        for (frames, places), n in m.stacks.items():
+            row = self.count(n), frames, (len(places) - frames) // 2
+            extend(self.chunk.stacks, "count num_frames num_jumps", [row])
+            numbered = [(offset, self.binary(b)) for b, offset in places]
+            extend(self.chunk.stacks.places, "offset binary", numbered)
+            self.end_row(1 + len(places))
