@@ -1,7 +1,10 @@
 package formats
 
-import "github.com/profconv/profconv/plugins"
+import (
+	"github.com/profconv/profconv/formats/internal/pprof"
+	"github.com/profconv/profconv/plugins"
+)
 
 func foreignFormats() []plugins.Plugin {
-	return nil
+	return []plugins.Plugin{pprof.Plugin(), pprof.ForGo()}
 }

@@ -1,0 +1,305 @@
+package pprof
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// callerRepair puts back the caller that an unwinder by frame pointers skips when a Go function has no frame.
+// Go gives none to small leaves, which are just what it wants to inline, so the stack of such a sample
+// shows the function as called by its caller's caller.
+type callerRepair struct {
+	w *recordingWriter
+	// skips says that the stacks were made by frame pointers. Those of runtime/pprof and of LBR are whole.
+	skips bool
+	// callees has the functions that were seen to be called from each site.
+	callees map[symbolmap.Address]map[routine]bool
+	hits    map[*module]map[uint64]uint64 // by address
+	// callsTo has all direct calls of an image by target, once that is needed.
+	callsTo map[*image]map[uint64][]uint64
+	answers map[gap][]candidate
+
+	restored, shared, lost uint64
+}
+
+// gap is a function without a frame, and the call site that the stack shows under it.
+type gap struct {
+	leaf routine
+	site symbolmap.Address
+}
+
+// candidate is a call that may fill a gap.
+type candidate struct{ address, weight uint64 }
+
+func newCallerRepair(w *recordingWriter) *callerRepair {
+	c := &callerRepair{
+		w: w, callees: map[symbolmap.Address]map[routine]bool{}, hits: map[*module]map[uint64]uint64{},
+		callsTo: map[*image]map[uint64][]uint64{}, answers: map[gap][]candidate{},
+	}
+	if !slices.ContainsFunc(w.modules, canRepair) {
+		return c
+	}
+	var (
+		sites         []symbolmap.Address
+		whole, broken uint64
+	)
+	for stack, n := range w.addresses.Stacks() {
+		sites = w.appendSites(sites[:0], stack.Frames)
+		first := w.userStart(sites)
+		if m, g, found := c.gapIn(sites); found {
+			first++
+			// A direct call shows whether the function under the leaf is its caller.
+			if call := c.callAt(m, g.site); call.Kind == insn.Call && m.image.leadsTo(call.target(), g.leaf) {
+				whole = symbolmap.Add(whole, n)
+			} else if call.Kind == insn.Call && !m.image.isWrapperAt(call.target()) {
+				broken = symbolmap.Add(broken, n)
+			}
+		}
+		for i := first; i+1 < len(sites); i++ {
+			c.noteCall(sites[i+1], sites[i])
+		}
+	}
+	c.skips = broken > whole || broken == whole && !isFromProfiler(w.addresses)
+	return c
+}
+
+func canRepair(m *module) bool {
+	return m != nil && m.image != nil && m.image.goTable != nil && m.image.program != nil
+}
+
+// isFromProfiler reports whether the event is a sample type of runtime/pprof, not one of perf.
+func isFromProfiler(addresses *symbolmap.Addresses) bool {
+	for event := range addresses.Events() {
+		return event.Name == "samples" || event.Name == "cpu"
+	}
+	return false
+}
+
+func (c *callerRepair) noteCall(site, inCallee symbolmap.Address) {
+	m := c.w.byBinary[inCallee.Binary]
+	if address, found := m.addressOf(inCallee.Offset); found && site.Binary == inCallee.Binary {
+		if r, found := m.image.routineAt(address); found {
+			if c.callees[site] == nil {
+				c.callees[site] = map[routine]bool{}
+			}
+			c.callees[site][r] = true
+		}
+	}
+}
+
+func (c *callerRepair) gapIn(sites []symbolmap.Address) (*module, gap, bool) {
+	i := c.w.userStart(sites)
+	if i >= len(sites) || !canRepair(c.w.byBinary[sites[i].Binary]) {
+		return nil, gap{}, false
+	}
+	m := c.w.byBinary[sites[i].Binary]
+	address, found := m.addressOf(sites[i].Offset)
+	if !found || !m.image.isFrameless(address) {
+		return nil, gap{}, false
+	}
+	var g gap
+	if g.leaf, _ = m.image.routineAt(address); i+1 < len(sites) && sites[i+1].Binary == m.Binary {
+		g.site = sites[i+1]
+	}
+	return m, g, g.site.Binary != nil
+}
+
+func (c *callerRepair) callAt(m *module, site symbolmap.Address) instruction {
+	address, _ := m.addressOf(site.Offset)
+	return m.image.instructionAt(address)
+}
+
+// isFrameless reports whether the frame pointer is still, or again, the caller's at an address of Go code.
+func (m *image) isFrameless(address uint64) bool {
+	const setFramePointer = "\x48\x89\xe5" // MOVQ SP, BP
+	f := m.goTable.FuncAt(address)
+	if f == nil {
+		return false
+	}
+	code := m.program.Text.Code(address)
+	return f.StackDepth(address) == 0 || m.file.Arch == objfile.AMD64 && string(code[:min(len(code), len(setFramePointer))]) == setFramePointer
+}
+
+func (m *image) isWrapperAt(address uint64) bool {
+	f := m.goTable.FuncAt(address)
+	return f != nil && m.goTable.IsWrapper(f.Declaration)
+}
+
+// reached returns the routine at an address, and those that it jumps on to.
+func (m *image) reached(address uint64) (routines []routine) {
+	r, found := m.routineAt(address)
+	if !found {
+		return nil
+	}
+	routines = append(routines, r)
+	for _, i := range m.instructions(r) {
+		if i.Kind == insn.Jump && (i.target() < r.start || i.target() >= r.end) {
+			if next, found := m.routineAt(i.target()); found && !slices.Contains(routines, next) {
+				routines = append(routines, next)
+			}
+		}
+	}
+	return routines
+}
+
+func (m *image) leadsTo(address uint64, r routine) bool {
+	return slices.Contains(m.reached(address), r)
+}
+
+// complete yields a stack with its caller put back. If several calls fit, they share the samples.
+func (c *callerRepair) complete(sites []symbolmap.Address, n uint64) iter.Seq2[[]symbolmap.Address, uint64] {
+	return func(yield func([]symbolmap.Address, uint64) bool) {
+		m, g, found := c.gapIn(sites)
+		if !found || !c.skips {
+			yield(sites, n)
+			return
+		}
+		if _, known := c.answers[g]; !known {
+			c.answers[g] = c.candidates(m, g)
+		}
+		candidates, after := c.answers[g], c.w.userStart(sites)+1
+		switch len(candidates) {
+		case 0:
+			if c.lost = symbolmap.Add(c.lost, n); c.w.forGo {
+				sites = sites[:after] // no edge is better than a false one
+			}
+			yield(sites, n)
+			return
+		case 1:
+			c.restored = symbolmap.Add(c.restored, n)
+		default:
+			c.restored, c.shared = symbolmap.Add(c.restored, n), symbolmap.Add(c.shared, n)
+		}
+		under, _ := m.addressOf(g.site.Offset)
+		for i, share := range divide(n, candidates) {
+			caller := symbolmap.Address{Binary: m.Binary, Offset: g.site.Offset + candidates[i].address - under}
+			if share > 0 && !yield(slices.Insert(slices.Clone(sites), after, caller), share) {
+				return
+			}
+		}
+	}
+}
+
+// divide shares out n by weight. What rounding leaves goes to the first.
+func divide(n uint64, candidates []candidate) []uint64 {
+	var total uint64
+	for _, c := range candidates {
+		total = symbolmap.Add(total, c.weight)
+	}
+	shares, left := make([]uint64, len(candidates)), n
+	for i, c := range candidates {
+		high, low := bits.Mul64(n, c.weight)
+		share, _ := bits.Div64(high, low, total)
+		shares[i] = min(share, left)
+		left -= shares[i]
+	}
+	shares[0] += left
+	return shares
+}
+
+// candidates returns the calls that may fill a gap, the likeliest first.
+func (c *callerRepair) candidates(m *module, g gap) []candidate {
+	var skipped []routine
+	call := c.callAt(m, g.site)
+	if call.Kind == insn.Call {
+		skipped = m.image.reached(call.target())
+	} else {
+		skipped = slices.SortedFunc(maps.Keys(c.callees[g.site]), func(a, b routine) int { return cmp.Compare(a.start, b.start) })
+	}
+	var direct, indirect []uint64
+	for _, r := range skipped {
+		for _, i := range m.image.instructions(r) {
+			if i.Kind == insn.Call && m.image.leadsTo(i.target(), g.leaf) {
+				direct = append(direct, i.address)
+			} else if i.Kind == insn.IndirectCall {
+				indirect = append(indirect, i.address)
+			}
+		}
+	}
+	if direct == nil && call.Kind != insn.Call {
+		// The skipped function may have no sample of its own. It is still known if no other calls the leaf.
+		if all := c.directCalls(m.image)[g.leaf.start]; len(all) > 0 && m.image.inOneFunction(all) && (indirect == nil || !m.image.isWrapperAt(all[0])) {
+			direct = all
+		}
+	}
+	return c.weigh(m, direct, indirect)
+}
+
+func (m *image) inOneFunction(sorted []uint64) bool {
+	return m.goTable.FuncAt(sorted[0]) == m.goTable.FuncAt(sorted[len(sorted)-1])
+}
+
+func (c *callerRepair) directCalls(m *image) map[uint64][]uint64 {
+	if c.callsTo[m] == nil {
+		calls := map[uint64][]uint64{}
+		for f := range m.goTable.Funcs() {
+			for _, i := range m.decode(routine{start: f.Entry, end: f.End}) {
+				if i.Kind == insn.Call {
+					calls[i.target()] = append(calls[i.target()], i.address)
+				}
+			}
+		}
+		c.callsTo[m] = calls
+	}
+	return c.callsTo[m]
+}
+
+// weigh takes the direct calls if there are any. A call ran about as often as the straight code around it was sampled.
+func (c *callerRepair) weigh(m *module, direct, indirect []uint64) (candidates []candidate) {
+	if direct == nil {
+		direct = indirect
+	}
+	var total uint64
+	for _, address := range direct {
+		candidates = append(candidates, candidate{address, c.hitsAround(m, address)})
+		total |= candidates[len(candidates)-1].weight
+	}
+	if total == 0 {
+		for i := range candidates {
+			candidates[i].weight = 1
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.weight, a.weight) })
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return c.weight == 0 })
+}
+
+func (c *callerRepair) hitsAround(m *module, call uint64) (sum uint64) {
+	if c.hits[m] == nil {
+		c.hits[m] = map[uint64]uint64{}
+		for offset, n := range m.Hits() {
+			if address, found := m.addressOf(offset); found {
+				c.hits[m][address] = n
+			}
+		}
+	}
+	r, _ := m.image.routineAt(call)
+	for _, i := range m.image.instructions(r) {
+		sum = symbolmap.Add(sum, c.hits[m][i.address])
+		switch {
+		case i.Kind <= insn.Nop || i.address == call:
+		case i.address < call:
+			sum = 0
+		default:
+			return sum
+		}
+	}
+	return sum
+}
+
+func (c *callerRepair) report() {
+	if c.restored > 0 {
+		c.w.env.Notef("put back the caller that frame pointers skip in %s of Go functions without a frame; in %s of them several calls fit",
+			textio.Plural(c.restored, "sample"), textio.Number(c.shared))
+	}
+	if c.lost > 0 {
+		c.w.env.Notef("the caller of %s in Go functions without a frame is unknown", textio.Plural(c.lost, "sample"))
+	}
+}

@@ -1,0 +1,200 @@
+package pprof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// reader turns one profile into a map, by its lines or by its addresses.
+type reader struct {
+	env     *plugins.Env
+	profile *profile.Profile
+	// index is that of the sample type.
+	index int
+	// unit is what tallies call the values.
+	unit string
+}
+
+func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) (*symbolmap.Map, error) {
+	data, err := io.ReadAll(in)
+	if err != nil {
+		return nil, err
+	}
+	p, err := parse(data)
+	if err != nil || len(p.Sample) == 0 {
+		return nil, err
+	}
+	r := &reader{env: env, profile: p, unit: "samples"}
+	if r.index, err = chooseType(p, env.Options[typeOption]); err != nil {
+		return nil, err
+	}
+	chosen := p.SampleType[r.index]
+	env.Notef("using the sample type %s", textio.Printable(chosen.Type+"/"+chosen.Unit))
+	if chosen.Unit != "count" && chosen.Unit != "" {
+		r.unit = textio.Printable(chosen.Unit)
+	}
+	m := &symbolmap.Map{}
+	events := r.events()
+	if r.sift(); len(p.Sample) == 0 {
+		return m, nil
+	}
+	byLines, err := r.chooseLines(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case byLines:
+		return m, r.readLines(&m.Samples)
+	}
+	r.readAddresses(&m.Addresses, events)
+	return m, nil
+}
+
+func (r *reader) value(s *profile.Sample) uint64 { return uint64(s.Value[r.index]) }
+
+// sift leaves the samples that have a weight and a place, with the frames that are true.
+func (r *reader) sift() {
+	var negative, placeless, cut uint64
+	depth := trueDepth(r.profile)
+	r.profile.Sample = slices.DeleteFunc(r.profile.Sample, func(s *profile.Sample) bool {
+		switch value := s.Value[r.index]; {
+		case value < 0:
+			negative++
+		case len(s.Location) == 0:
+			placeless = symbolmap.Add(placeless, uint64(value))
+		case value > 0:
+			if depth > 0 && len(s.Location) > depth {
+				s.Location, cut = s.Location[:depth], cut+1
+			}
+			return false
+		}
+		return true
+	})
+	r.env.Tally(r.unit, "dropped: no location", placeless)
+	r.env.Warnf("negative-samples", negative, "samples with negative values are left out; give a profile that is not the difference of two")
+	r.env.Warnf("false-stacks", cut, "perf_to_profile wrote branch records as if they were callers, so those are left out; convert the perf.data itself to use them")
+}
+
+// weigh returns the weight of the samples whose innermost location passes a test.
+func (r *reader) weigh(test func(*profile.Location) bool) (weight uint64) {
+	for _, s := range r.profile.Sample {
+		if test(s.Location[0]) {
+			weight = symbolmap.Add(weight, r.value(s))
+		}
+	}
+	return weight
+}
+
+// chooseLines decides between lines and addresses, and takes missing start lines from the binary if lines win.
+// A profile that is complete in itself gives the same result whatever lies at the path where it ran.
+func (r *reader) chooseLines(ctx context.Context) (bool, error) {
+	half := totalOf(r.profile, r.index) / 2
+	named := r.weigh(isNamed)
+	hasAddresses := r.weigh(r.isPlaced) > 0
+	switch {
+	case named == 0 && !hasAddresses:
+		return false, errors.New("its samples have neither functions nor addresses; profile the program again")
+	case named <= half && hasAddresses:
+		return false, nil
+	}
+	binaries, missing, err := r.findBinaries(ctx)
+	if err != nil {
+		return false, err
+	}
+	forGo := r.env.For.Family == goFamily
+	if slices.ContainsFunc(r.profile.Function, func(f *profile.Function) bool { return f.StartLine > 0 }) {
+		return !hasAddresses || forGo || !r.pointsToDWARF(binaries), nil
+	}
+	switch {
+	case len(binaries) == 0 && r.inspecting():
+		r.env.Notef("the profile has no start lines, so positions are lines of the file; give the program with --binary")
+		return true, nil
+	case len(binaries) == 0:
+		return false, fmt.Errorf("it does not say at which line each function starts, and compilers count from there; give the program with --binary (%w)", missing)
+	case hasAddresses && (!forGo || r.weigh(hasLine) == 0):
+		return false, nil
+	}
+	found, lacking, err := r.addStartLines(ctx, binaries)
+	if err == nil && found == 0 && !hasAddresses {
+		err = fmt.Errorf("it has no start lines, and %s has the lines of none of its functions; give the program that was profiled, with its debug information", binaries[0].Path)
+	}
+	return !hasAddresses || found > 0 && lacking == 0, err
+}
+
+// findBinaries returns those of the mappings that are at hand; if there are none, missing says why.
+// A profile without mappings takes all that the user gave.
+func (r *reader) findBinaries(ctx context.Context) (binaries []plugins.Binary, missing, err error) {
+	var queries []plugins.BinaryQuery
+	for _, m := range r.profile.Mapping {
+		if id := identify(m); id.BuildID != "" || id.Path != "" && !isSpecial(id.Path) {
+			queries = append(queries, plugins.BinaryQuery{BuildID: id.BuildID, Path: id.Path, NeedsCode: true})
+		}
+	}
+	if queries == nil {
+		for _, path := range r.env.Binaries {
+			queries = append(queries, plugins.BinaryQuery{Path: path, NeedsCode: true})
+		}
+	}
+	for _, query := range queries {
+		switch found, err := r.env.FindBinary(ctx, query); {
+		case errors.Is(err, plugins.ErrNoBinary):
+			if missing == nil {
+				missing = err
+			}
+		case err != nil:
+			return nil, nil, err
+		case !slices.Contains(binaries, found):
+			binaries = append(binaries, found)
+		}
+	}
+	if missing == nil {
+		missing = errors.New("the profile does not name it")
+	}
+	if len(binaries) == 0 && len(r.env.Binaries) > 0 {
+		return nil, nil, fmt.Errorf("it is not a profile of %s: %w", textio.Some(r.env.Binaries), missing)
+	}
+	return binaries, missing, nil
+}
+
+// pointsToDWARF reports whether the user pointed to a binary that knows more than the profile's own lines.
+func (r *reader) pointsToDWARF(binaries []plugins.Binary) bool {
+	return slices.ContainsFunc(binaries, func(b plugins.Binary) bool {
+		f, err := objfile.Open(b.DebugPath)
+		if err != nil {
+			return false
+		}
+		defer f.Close()
+		return !b.InPlace && f.HasDWARF()
+	})
+}
+
+// addStartLines looks functions up by name. It counts those that it found, and those that have lines and still lack one.
+func (r *reader) addStartLines(ctx context.Context, binaries []plugins.Binary) (found, lacking int, err error) {
+	declared, err := readDeclarations(ctx, r.env, binaries)
+	if err != nil {
+		return 0, 0, err
+	}
+	for _, l := range r.profile.Location {
+		for _, line := range l.Line {
+			if f := line.Function; declared[nameOf(f)].start > 0 {
+				f.StartLine = declared[nameOf(f)].start
+				found++
+			} else if line.Line > 0 {
+				lacking++
+			}
+		}
+	}
+	return found, lacking, nil
+}
+
+// inspecting reports whether the profile may be only for a look.
+func (r *reader) inspecting() bool { return r.env.For.Family == "" }

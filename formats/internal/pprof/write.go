@@ -1,0 +1,34 @@
+package pprof
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer, forGo bool) error {
+	b := newBuilder(forGo)
+	if m.Parts()&symbolmap.AddressesPart != 0 {
+		if err := addRecording(ctx, env, b, &m.Addresses); err != nil {
+			return err
+		}
+	}
+	if m.Parts()&symbolmap.SamplesPart != 0 {
+		if err := addSamples(ctx, env, b, &m.Samples); err != nil {
+			return err
+		}
+	}
+	switch {
+	case forGo && b.edgeWeight() == 0:
+		return errNoEdges
+	case len(b.values) == 0:
+		return errors.New("every count of the profile is zero; profile a longer run")
+	}
+	return b.finish(env).Write(w)
+}
+
+var errNoEdges = errors.New("the profile has no call edge, and Go uses nothing else; " +
+	"record call stacks with perf record -g, or branch stacks with perf record -b, or use runtime/pprof")

@@ -1,0 +1,143 @@
+package pprof
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// treeWriter writes inline trees: a sample for each count, and one for each call target.
+type treeWriter struct {
+	*builder
+	samples *symbolmap.Samples
+	// declared has the true files and start lines, if the user gave binaries.
+	declared map[string]function
+	// stack is a place for the innermost location, then the calling context from the inside out.
+	stack          []*profile.Location
+	discriminators bool
+}
+
+func addSamples(ctx context.Context, env *plugins.Env, b *builder, samples *symbolmap.Samples) (err error) {
+	w := treeWriter{builder: b, samples: samples}
+	switch {
+	case samples.Probes && b.forGo:
+		return errors.New("the profile counts pseudo probes, and Go needs lines; convert the recording itself")
+	case samples.Probes:
+		env.Notef("the profile counts pseudo probes, so each line number is 1 more than the id of a probe")
+	case !b.forGo:
+		if w.declared, err = declarationsOfGiven(ctx, env); err != nil {
+			return err
+		}
+		if len(w.declared) == 0 {
+			env.Notef("lines count from 1 at the start of each function; for files and true lines, give the program with --binary")
+		}
+	}
+	for root := range samples.Roots() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		w.addRoot(root)
+	}
+	if w.discriminators {
+		env.Notef("pprof has no discriminators, so the counts of one line are added")
+	}
+	return nil
+}
+
+func declarationsOfGiven(ctx context.Context, env *plugins.Env) (map[string]function, error) {
+	var binaries []plugins.Binary
+	for _, path := range env.Binaries {
+		switch found, err := env.FindBinary(ctx, plugins.BinaryQuery{Path: path, NeedsCode: true}); {
+		case errors.Is(err, plugins.ErrNoBinary): // a debug file, which is found with its binary
+		case err != nil:
+			return nil, err
+		case !slices.Contains(binaries, found):
+			binaries = append(binaries, found)
+		}
+	}
+	return readDeclarations(ctx, env, binaries)
+}
+
+func (w *treeWriter) declaration(name string) function {
+	if f := w.declared[name]; f.start > 0 {
+		return f
+	}
+	return function{name: name, start: 1}
+}
+
+func (w *treeWriter) frame(name string, at symbolmap.Position) frame {
+	w.discriminators = w.discriminators || at.Discriminator != 0
+	f, offset := w.declaration(name), int64(at.Offset)
+	if offset <= offsetMask && !w.samples.Probes {
+		offset = int64(int16(offset))
+	}
+	return frame{function: f, line: f.start + offset}
+}
+
+func (w *treeWriter) addRoot(root symbolmap.Root) {
+	w.stack = append(w.stack[:0], nil)
+	if w.forGo {
+		w.addUnlistedCall(root)
+	} else {
+		for _, caller := range slices.Backward(root.Callers) {
+			w.stack = append(w.stack, w.location(nil, 0, w.frame(caller.Name, caller.At)))
+		}
+	}
+	w.addSymbol(root.Symbol, nil)
+}
+
+// addUnlistedCall gives Go the call into a context, unless the caller has it as a target. An inlined call is no target.
+func (w *treeWriter) addUnlistedCall(root symbolmap.Root) {
+	last := len(root.Callers) - 1
+	if last < 0 || root.Total == 0 {
+		return
+	}
+	site := root.Callers[last]
+	for outer := last; outer >= 0; outer-- {
+		caller := w.samples.Find(root.Callers[outer].Name, root.Callers[:outer]...)
+		for i := outer; i < last && caller != nil; i++ {
+			caller = caller.FindInlined(root.Callers[i].At, root.Callers[i+1].Name)
+		}
+		if caller != nil && slices.ContainsFunc(slices.Collect(caller.TargetsAt(site.At)), func(t symbolmap.Target) bool { return t.Name == root.Name() }) {
+			return
+		}
+	}
+	calls := root.Head
+	if calls == 0 {
+		calls = layout.Entries(root.Symbol)
+	}
+	w.addCall(calls, w.declaration(root.Name()), w.location(nil, 0, w.frame(site.Name, site.At)))
+}
+
+// addSymbol takes the calls that s is inlined at, innermost first.
+func (w *treeWriter) addSymbol(s *symbolmap.Symbol, outer []frame) {
+	framesAt := func(at symbolmap.Position) []frame { return append([]frame{w.frame(s.Name(), at)}, outer...) }
+	stackAt := func(at symbolmap.Position) []*profile.Location {
+		w.stack[0] = w.location(nil, 0, framesAt(at)...)
+		return w.stack
+	}
+	counted := false
+	for at, n := range s.Counts() {
+		if n > 0 {
+			counted = true
+			w.add(samplesColumn, n, stackAt(at)...)
+		}
+	}
+	if self := layout.Self(s); !counted && self > 0 {
+		w.add(samplesColumn, self, stackAt(symbolmap.Position{})...)
+	}
+	for target := range s.Targets() {
+		if target.Count > 0 {
+			w.addCall(target.Count, w.declaration(target.Name), stackAt(target.At)...)
+		}
+	}
+	for at, callee := range s.Inlined() {
+		w.addSymbol(callee, framesAt(at))
+	}
+}
