@@ -109,7 +109,9 @@ func (a *adapter) fold(at symbolmap.Position) symbolmap.Position {
 func (a *adapter) rename(function string) string {
 	renamed, found := a.names[function]
 	if !found {
-		renamed = baseStructor(withoutSuffix(function))
+		if renamed = withoutSuffix(function); a.wantsEmittedNames() {
+			renamed = baseStructor(renamed)
+		}
 		a.names[function] = renamed
 	}
 	return renamed

@@ -170,7 +170,7 @@ func TestAddsClonesToTheirOrigin(t *testing.T) {
 	expectSamples(t, fromText(t, "f:16:3\n 1: 12 g:5\n 2: g:4\n  1: 4\n"), got)
 }
 
-func TestNamesTheConstructorThatGCCEmits(t *testing.T) {
+func TestNamesTheConstructorThatGCC16Emits(t *testing.T) {
 	for function, want := range map[string]string{
 		"_ZN1AC4Ev":              "_ZN1AC2Ev",
 		"_ZN1AD4Ev":              "_ZN1AD2Ev",
@@ -182,9 +182,8 @@ func TestNamesTheConstructorThatGCCEmits(t *testing.T) {
 		"_ZZN1AC4EvENKUlvE_clEv": "_ZZN1AC4EvENKUlvE_clEv",
 		"hashMD4":                "hashMD4",
 	} {
-		if got := baseStructor(function); got != want {
-			t.Errorf("%s becomes %s, want %s", function, got, want)
-		}
+		run := forGCC(t, 16, "")
+		expectSamples(t, fromText(t, want+":0:1\n"), run.Decode(t, run.Encode(t, fromText(t, function+":0:1\n"))))
 	}
 }
 

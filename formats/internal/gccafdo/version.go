@@ -24,6 +24,10 @@ func (v version) padsStrings() bool { return v == 1 || v == legacy }
 // hasSummary says that the file also has source files and time stamps.
 func (v version) hasSummary() bool { return v == 3 }
 
+// wantsEmittedNames says that GCC knows a constructor only by the name of its code. Older versions
+// find an inlined one only by the name in the debug information.
+func (v version) wantsEmittedNames() bool { return v == 3 }
+
 // dialect is what the compiler at the other end understands.
 type dialect struct {
 	version
