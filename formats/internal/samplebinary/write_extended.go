@@ -5,18 +5,14 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zlib"
 
-	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -139,43 +135,6 @@ func (x *index) warnOfNestedMetadata(env *plugins.Env) {
 	}
 	env.Warnf("inlined-metadata-dropped", lost,
 		"ext-binary holds no checksums or attributes for functions inlined within a context; add --step nest, or write sample-text")
-}
-
-func symbolList(env *plugins.Env, samples *symbolmap.Samples) ([]string, error) {
-	var names []string
-	if env.Options.Flag("symbol-list") {
-		names = samples.Listed()
-	}
-	path := env.Options["symbol-list-file"]
-	if path == "" {
-		return names, nil
-	}
-	more, err := readNameList(path)
-	if err != nil {
-		return nil, fmt.Errorf("the symbol list %s: %w", path, err)
-	}
-	names = append(names, more...)
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-func readNameList(path string) (names []string, err error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fileio.Cause(err)
-	}
-	defer f.Close()
-	lines := textio.NewScanner(f)
-	for lines.Scan() {
-		name := bytes.TrimLeft(lines.Line(), " \t")
-		if bytes.IndexByte(name, 0) >= 0 {
-			return nil, lines.Errorf("it holds a NUL byte; give a text file with one name a line")
-		}
-		if name[0] != '#' {
-			names = append(names, string(name))
-		}
-	}
-	return names, fileio.Cause(lines.Err())
 }
 
 func (s *section) compress() error {
