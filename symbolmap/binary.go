@@ -96,16 +96,21 @@ func (p *pairCounts) add(a, b, n uint64) {
 		p.sorted = append(p.sorted, item)
 		return
 	}
+	if len(p.appended) == cap(p.appended) {
+		// append grows a long slice by only a quarter, which copies it five times over.
+		p.appended = slices.Grow(p.appended, len(p.appended))
+	}
 	p.appended = append(p.appended, item)
-	if len(p.appended) > max(len(p.sorted), 1<<16) {
+	if len(p.appended) > max(len(p.sorted), 1<<18) {
 		p.compact()
 	}
 }
 
 func (p *pairCounts) compact() {
 	if len(p.appended) > 0 {
-		p.sorted = mergeSorted(p.sorted, sortAndCombine(p.appended, comparePairs, addPairs), comparePairs, addPairs)
-		p.appended = nil
+		room := make([]pairCount, len(p.sorted)+len(p.appended))
+		sortPairs(p.appended, room)
+		p.sorted, p.appended = mergePairs(room, p.sorted, p.appended), nil
 	}
 }
 

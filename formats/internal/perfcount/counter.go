@@ -7,28 +7,22 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Branch is an entry of a branch stack.
-type Branch struct {
-	From, To uint64
-	// WrongPath says that the processor ran it only by mistaken speculation.
-	WrongPath bool
-}
-
 // Sample is what a reader decoded. Its addresses are those of the running process.
 type Sample struct {
 	Space Space
 	IP    uint64
 	// Frames is the call stack from IP outwards, or empty.
 	Frames []uint64
-	// Branches is the branch stack, newest first. It must hold every taken branch of its time.
-	Branches []Branch
+	// Branches must hold every taken branch of its time, or be empty.
+	Branches BranchStack
 }
 
 // Counter counts the samples of one event that one goroutine sees. The zero value is ready to use.
 type Counter struct {
 	resolver
 	hits, steps table
-	stacks      map[string]uint64 // packed by addStack
+	// stacks are packed by addStack. A pointer spares a copy of the key each time that it is counted.
+	stacks map[string]*uint64
 
 	zeroEntries, repeatedEntries, wrongPathEntries uint64
 
@@ -46,7 +40,6 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 	c.hits.add([]step{{to: c.resolve(sample.IP)}}, n)
 	path := c.resolveBranches(sample.Branches, n)
 	if len(path) > 0 {
-		linkRanges(path)
 		c.steps.add(path, n)
 	}
 	if len(sample.Frames) > 0 {
@@ -54,45 +47,72 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 	}
 }
 
-// resolveBranches leaves out the entries that stand for no branch that the program took.
-func (c *Counter) resolveBranches(branches []Branch, n uint64) []step {
-	c.path = slices.Grow(c.path[:0], len(branches))
-	path, kept := c.path[:len(branches)], 0
-	var newer step
-	for _, b := range branches {
-		s := step{from: c.resolve(b.From), to: c.resolve(b.To)}
-		switch {
-		case b.From|b.To == 0:
-			c.zeroEntries = symbolmap.Add(c.zeroEntries, n)
-		case b.WrongPath:
-			c.wrongPathEntries = symbolmap.Add(c.wrongPathEntries, n)
-		case s == newer && !runsForwards(s.to, s.from):
-			// Only a loop can take one branch twice in a row.
-			c.repeatedEntries = symbolmap.Add(c.repeatedEntries, n)
-		default:
-			path[kept], newer = s, s
-			kept++
+// resolveBranches makes steps of the entries, from the oldest on, and leaves out those that
+// stand for no branch that the program took.
+func (c *Counter) resolveBranches(entries BranchStack, n uint64) []step {
+	c.path = slices.Grow(c.path[:0], len(entries)/BranchSize)
+	path := c.path[:len(entries)/BranchSize]
+	free := len(path)
+	for len(entries) > 0 {
+		last := len(entries) - BranchSize
+		if s, taken := c.resolveBranch((*[BranchSize]byte)(entries[last:]), path[free:], n); taken {
+			path[free-1] = s
+			plain := c.current.resolvePlain(path[:free-1], entries[:last], s.to)
+			free, last = free-1-plain, last-plain*BranchSize
 		}
+		entries = entries[:last]
 	}
-	return path[:kept]
+	return path[free:]
 }
 
-func runsForwards(first, last place) bool { return first.region() == last.region() && first <= last }
-
-// linkRanges gives each step but the oldest the start of its range.
-func linkRanges(path []step) {
-	for i := range len(path) - 1 {
-		s := &path[i]
-		if s.start = path[i+1].to; s.start.region() != s.from.region() {
-			s.start = startBeforeInterruption(path[i+1:], s.from.region())
-		}
+// resolveBranch takes any entry. Older is the steps before it, newest first.
+func (c *Counter) resolveBranch(entry *[BranchSize]byte, older []step, n uint64) (s step, taken bool) {
+	from, to, wrongPath := decodeBranch(entry)
+	s = step{start: noPlace, from: c.resolve(from), to: c.resolve(to)}
+	var dropped *uint64
+	switch {
+	case from|to == 0:
+		dropped = &c.zeroEntries
+	case wrongPath:
+		dropped = &c.wrongPathEntries
+	case len(older) == 0:
+		return s, true
+	case s.from == older[0].from && s.to == older[0].to && !runsForwards(s.to, s.from):
+		dropped = &c.repeatedEntries // only a loop takes one branch twice in a row
+	default:
+		s.start = rangeStart(older, s.from.region())
+		return s, true
 	}
-	path[len(path)-1].start = noPlace
+	*dropped = symbolmap.Add(*dropped, n)
+	return s, false
 }
 
-// startBeforeInterruption passes over branches that have nothing to do with a region, as those of an
-// interrupt handler, whose entry and return the hardware may not record.
-func startBeforeInterruption(older []step, region int) place {
+// resolvePlain does what resolveBranch does for the oldest entries, as long as the program runs forwards
+// within w, which holds start. It fills path from its end, and returns the number of steps. It is the
+// hottest loop of a conversion.
+func (w *window) resolvePlain(path []step, entries BranchStack, start place) int {
+	if w.keep == 0 {
+		return 0
+	}
+	low, bias, free := w.place(w.first), w.bias, len(path)
+	high := low + place(w.extent)
+	for ; len(entries) >= BranchSize && free > 0; entries = entries[:len(entries)-BranchSize] {
+		source, target, wrongPath := decodeBranch((*[BranchSize]byte)(entries[len(entries)-BranchSize:]))
+		from, to := place(source+bias), place(target+bias)
+		if wrongPath || from < start || from > high || to > high || to < low {
+			break
+		}
+		free--
+		path[free], start = step{start, from, to}, to
+	}
+	return len(path) - free
+}
+
+func runsForwards(first, last place) bool { return first <= last && first.region() == last.region() }
+
+// rangeStart returns the target of the branch before a range that ends in a region. It passes over branches that
+// have nothing to do with the region, as those of an interrupt handler whose entry and return went unrecorded.
+func rangeStart(older []step, region int) place {
 	for _, s := range older {
 		if s.to.region() == region {
 			return s.to
@@ -118,9 +138,13 @@ func (c *Counter) addStack(frames []uint64, path []step, n uint64) {
 		pack(s.from)
 	}
 	if c.key = key; c.stacks == nil {
-		c.stacks = map[string]uint64{}
+		c.stacks = map[string]*uint64{}
 	}
-	c.stacks[string(key)] = symbolmap.Add(c.stacks[string(key)], n)
+	if count := c.stacks[string(key)]; count != nil {
+		*count = symbolmap.Add(*count, n)
+	} else {
+		c.stacks[string(key)] = new(n)
+	}
 }
 
 // unpackStack undoes addStack.

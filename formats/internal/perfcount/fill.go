@@ -79,7 +79,7 @@ func (f *filler) add(c *Counter) {
 	for packed, n := range c.stacks {
 		key = append(key[:0], packed...)
 		unpackStack(key, f.address, &stack)
-		f.addresses.AddStack(stack, n)
+		f.addresses.AddStack(stack, *n)
 		delete(c.stacks, packed)
 	}
 }

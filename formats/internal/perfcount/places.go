@@ -68,8 +68,11 @@ func (r *resolver) move(address uint64) {
 }
 
 func (r *resolver) lookUp(address uint64) window {
+	if address == 0 {
+		return window{} // readers give it for an address that is missing
+	}
 	found, same := r.space.find(address)
-	if found == nil || address == 0 || len(r.regions)+1 == maxRegions {
+	if found == nil || len(r.regions)+1 == maxRegions {
 		return window{first: same.first, extent: same.last - same.first}
 	}
 	offset := address + found.bias

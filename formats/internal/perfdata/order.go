@@ -11,14 +11,18 @@ import (
 // time. Samples need no order among themselves. They only have to wait for the changes of
 // address spaces that came before them, and so blocks are held back for a while.
 
-// window bounds the bytes that are held back. Between the bounds, perf's marks for rounds decide:
+// window says how many bytes are held back. Between least and most, perf's marks for rounds decide:
 // no record is older than any that came two rounds before it.
-type window struct{ least, most int }
+type window struct {
+	least, most int
+	// calm, if it is set, is the bytes with no change after which nothing is held back.
+	calm int
+}
 
 var (
-	// A file can be read again, so it is worth trying with little.
-	fileWindow   = window{0, 16 << 20}
-	streamWindow = window{4 << 20, 48 << 20}
+	// A file can be read again, so it is worth counting blocks while they are in the cache: that is twice as fast.
+	fileWindow   = window{most: 16 << 20, calm: 4 << 20}
+	streamWindow = window{least: 4 << 20, most: 48 << 20}
 )
 
 type changeKind uint8
@@ -44,6 +48,8 @@ type sequencer struct {
 	round     int
 	held      []*block
 	heldSize  int
+	// sinceChange is the bytes that have passed since the last change.
+	sinceChange int
 	// waiting are the changes that have not been applied.
 	waiting []change
 	sorted  bool
@@ -66,7 +72,7 @@ func (q *sequencer) queue(c change) {
 	if q.foreseen {
 		return
 	}
-	q.waiting, q.sorted = append(q.waiting, c), false
+	q.waiting, q.sorted, q.sinceChange = append(q.waiting, c), false, 0
 	if q.canRepeat {
 		q.history = append(q.history, c)
 	}
@@ -75,11 +81,18 @@ func (q *sequencer) queue(c change) {
 func (q *sequencer) hold(b *block) {
 	b.round = q.round
 	q.held, q.heldSize = append(q.held, b), q.heldSize+b.footprint()
+	q.sinceChange = min(q.sinceChange+len(b.data), q.window.calm)
 }
 
 // ripe reports whether the oldest block has waited long enough.
 func (q *sequencer) ripe() bool {
-	return len(q.held) > 0 && (q.foreseen || q.heldSize > q.window.most || q.heldSize > q.window.least && q.held[0].round+2 <= q.round)
+	switch {
+	case len(q.held) == 0:
+		return false
+	case q.foreseen, q.mustRepeat(), q.heldSize > q.window.most, q.window.calm > 0 && q.sinceChange == q.window.calm:
+		return true
+	}
+	return q.heldSize > q.window.least && q.held[0].round+2 <= q.round
 }
 
 // release returns the oldest block, with the spaces of its samples filled in.

@@ -3,7 +3,6 @@ package perfdata
 import (
 	"errors"
 	"math/bits"
-	"slices"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/cursor"
@@ -19,19 +18,13 @@ const (
 	firstContext    = 1<<64 - 4095
 )
 
-// A perf_branch_entry is a source, a target and a word of bit fields.
-const (
-	branchSize          = 24
-	speculationPosition = 24
-	wrongPath           = 1
-)
-
 // decoder counts the samples of blocks for one goroutine.
 type decoder struct {
-	order  byteOrder
-	worker int
-	stacks bool
-	sample perfcount.Sample // its slices are reused
+	order   byteOrder
+	worker  int
+	stacks  bool
+	sample  perfcount.Sample // its frames are reused
+	swapped perfcount.BranchStack
 }
 
 func (d *decoder) count(b *block) error {
@@ -68,11 +61,11 @@ func (d *decoder) decode(e *event, record []byte) (ok bool) {
 		if e.branchType&branchHWIndex != 0 {
 			c.Skip(8)
 		}
-		branches = c.Bytes(branchSize * uint64(c.Count(entries, branchSize)))
+		branches = c.Bytes(perfcount.BranchSize * uint64(c.Count(entries, perfcount.BranchSize)))
 	}
 
 	s, use := &d.sample, e.branchUse()
-	s.IP, s.Frames, s.Branches = 0, s.Frames[:0], s.Branches[:0]
+	s.IP, s.Frames, s.Branches = 0, s.Frames[:0], nil
 	if e.has(sampleIP) {
 		s.IP = d.order.u64(record[e.ipAt:])
 	}
@@ -81,10 +74,10 @@ func (d *decoder) decode(e *event, record []byte) (ok bool) {
 	}
 	switch {
 	case use == allBranches:
-		d.decodeBranches(branches)
+		s.Branches = d.littleEndian(branches)
 	case use == openCalls && d.stacks:
 		// An entry has the call itself. One byte on stands in for the return address, from which users step back by one.
-		for ; len(branches) > 0; branches = branches[branchSize:] {
+		for ; len(branches) > 0; branches = branches[perfcount.BranchSize:] {
 			if call := d.order.u64(branches); call != 0 {
 				s.Frames = append(s.Frames, call+1)
 			}
@@ -126,16 +119,13 @@ func (d *decoder) decodeChain(chain []byte, mode uint16, userLeafOnly bool) {
 	}
 }
 
-func (d *decoder) decodeBranches(entries []byte) {
-	order, n := d.order, len(entries)/branchSize
-	branches := slices.Grow(d.sample.Branches, n)[:n]
-	for i := range branches {
-		entry := entries[i*branchSize:][:branchSize]
-		branches[i] = perfcount.Branch{
-			From:      order.u64(entry),
-			To:        order.u64(entry[8:]),
-			WrongPath: order.field(order.u64(entry[16:]), speculationPosition, 2) == wrongPath,
-		}
+func (d *decoder) littleEndian(entries []byte) perfcount.BranchStack {
+	if !d.order.big {
+		return entries
 	}
-	d.sample.Branches = branches
+	for d.swapped = d.swapped[:0]; len(entries) > 0; entries = entries[perfcount.BranchSize:] {
+		speculation := d.order.field(d.order.u64(entries[16:]), perfcount.SpeculationPosition, perfcount.SpeculationWidth)
+		d.swapped = d.swapped.Append(d.order.u64(entries), d.order.u64(entries[8:]), speculation)
+	}
+	return d.swapped
 }

@@ -108,6 +108,7 @@ func (s *scanner) exchange(counted *block) (*block, error) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if counted != nil {
+		// It is the next to be filled, by the core that has it in its cache.
 		s.free = append(s.free, counted)
 	}
 	for !s.stopped && len(s.parts) > 0 && !s.ripe() {

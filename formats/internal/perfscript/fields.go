@@ -86,7 +86,7 @@ func cutBranches(line []byte) (prefix, branches []byte) {
 
 // parseBranches appends entries such as 0x401010/0x401000/P/-/-/0. It returns the first that is broken, if any.
 // Words after them are other fields, such as registers.
-func parseBranches(branches []perfcount.Branch, text []byte) (_ []perfcount.Branch, broken []byte) {
+func parseBranches(branches perfcount.BranchStack, text []byte) (_ perfcount.BranchStack, broken []byte) {
 	flagged := false
 	for ; len(text) > 0 && text[0] == '0'; text = skipSpace(text) {
 		from, rest, ok := cutAddress(text)
@@ -103,7 +103,11 @@ func parseBranches(branches []perfcount.Branch, text []byte) (_ []perfcount.Bran
 		for n < len(rest) && !isSpace(rest[n]) {
 			n++
 		}
-		branches = append(branches, perfcount.Branch{From: from, To: to, WrongPath: bytes.HasSuffix(rest[:n], []byte("WRONG_PATH"))})
+		var speculation uint64
+		if bytes.HasSuffix(rest[:n], []byte("WRONG_PATH")) {
+			speculation = perfcount.WrongPath
+		}
+		branches = branches.Append(from, to, speculation)
 		text, flagged = rest[n:], hasFlags
 	}
 	return branches, nil

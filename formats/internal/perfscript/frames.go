@@ -1,10 +1,6 @@
 package perfscript
 
-import (
-	"errors"
-
-	"github.com/profconv/profconv/formats/internal/perfcount"
-)
+import "errors"
 
 // Some versions of perf, 6.1 among them, print a frame of user space as an offset in its file, and
 // not as an address. Nothing marks that, so it has to be seen from frames that fit only as offsets.
@@ -56,23 +52,16 @@ func (p *parser) framesAreOffsets() bool {
 	return false
 }
 
+// leafIsOffset also looks at the newest branch, whose target the leaf most often is.
 func (p *parser) leafIsOffset(leaf uint64) bool {
-	s := &p.sample
+	const page, lowestBase = 1 << 12, 1 << 21 // of a binary that is not position-independent
+	space, target := p.sample.Space, p.sample.Branches.NewestTarget()
 	if len(p.tasks.byPath) == 0 {
-		return isShiftedTarget(leaf, s.Branches)
+		return leaf < lowestBase && target >= leaf+lowestBase && (target-leaf)%page == 0
 	}
-	if _, _, mapped := s.Space.Find(leaf); !mapped {
+	if _, _, mapped := space.Find(leaf); !mapped {
 		return leaf != 0 && leaf < p.tasks.largestOffset
 	}
-	if len(s.Branches) == 0 || s.Branches[0].To == leaf {
-		return false
-	}
-	_, offset, mapped := s.Space.Find(s.Branches[0].To)
-	return mapped && offset == leaf
-}
-
-// isShiftedTarget reports whether a leaf is the newest branch's target, less the address of a non-PIE or more.
-func isShiftedTarget(leaf uint64, branches []perfcount.Branch) bool {
-	const page, lowestBase = 1 << 12, 1 << 21
-	return len(branches) > 0 && branches[0].To > leaf && branches[0].To-leaf >= lowestBase && (branches[0].To-leaf)%page == 0 && leaf < lowestBase
+	_, offset, mapped := space.Find(target)
+	return mapped && offset == leaf && target != leaf
 }

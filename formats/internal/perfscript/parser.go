@@ -219,11 +219,8 @@ func (p *parser) settleIP() error {
 	switch {
 	case len(s.Frames) > 0:
 		s.IP = s.Frames[0]
-	case p.hasIP:
-	case len(s.Branches) > 0:
-		s.IP = s.Branches[0].To
-	default:
-		s.IP = 0
+	case !p.hasIP:
+		s.IP = s.Branches.NewestTarget()
 	}
 	if !p.env.Options.Flag(perfcount.StacksOption) {
 		s.Frames = s.Frames[:0]

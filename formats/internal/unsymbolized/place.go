@@ -17,7 +17,7 @@ import (
 
 // place turns what was recorded of the given binary into the numbers to write. llvm-profgen checks
 // ranges while it reads a recording and not when it reads this form, so they are checked here.
-func place(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, t *tallies) (*symbolmap.Binary, error) {
+func place(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, t *tallies) (*placer, error) {
 	found, recorded, err := findBinary(ctx, env, sampled, t)
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func place(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, t
 		return nil, err
 	}
 	defer p.Close()
-	placed := placer{program: p, tallies: t, counts: new(symbolmap.Addresses).Binary(symbolmap.BinaryID{}), hitsOnly: true}
+	placed := &placer{program: p, tallies: t, counts: new(symbolmap.Addresses).Binary(symbolmap.BinaryID{}), hitsOnly: true}
 	if originOf(env) == symbolmap.CodePage {
 		placed.base = p.Code.CodePage()
 	}
@@ -37,7 +37,7 @@ func place(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, t
 	if placed.hitsOnly {
 		env.Notef("there are no branch stacks, so each sample is written as a range of one instruction")
 	}
-	return placed.counts, t.checkFit(found.Path)
+	return placed, t.checkFit(found.Path)
 }
 
 // findBinary returns the one binary that was given and sampled, and the names that it was recorded under.
@@ -131,11 +131,12 @@ func (p *placer) add(b *symbolmap.Binary, address func(uint64) uint64) {
 	}
 	for branch, n := range b.Branches() {
 		from, to := address(branch.From), address(branch.To)
+		placed := symbolmap.Branch{From: from - p.base, To: to - p.base}
 		if p.fateAt(from) != written {
-			from = externalAddress
+			placed.From = symbolmap.External
 		}
 		if p.branches.add(p.fateAt(to), n) {
-			p.counts.AddBranch(symbolmap.Branch{From: from - p.base, To: to - p.base}, n)
+			p.counts.AddBranch(placed, n)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"strconv"
 
 	"github.com/profconv/profconv/internal/textio"
@@ -27,41 +26,47 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 
 	var t tallies
 	defer t.report(env)
-	counts := sampled[0]
+	counts, external := sampled[0], symbolmap.External
 	if hits, _, _ := counts.Totals(); len(env.Binaries) == 0 && len(sampled) == 1 && hits == 0 && counts.ID() == (symbolmap.BinaryID{Origin: originOf(env)}) {
 		// It is in this form already, so no binary is needed.
-		t.addWhole(counts, written)
+		if t.addWhole(counts, written); originOf(env) == symbolmap.AddressZero {
+			external = externalAddress
+		}
 	} else {
-		var err error
-		if counts, err = place(ctx, env, sampled, &t); err != nil {
+		placed, err := place(ctx, env, sampled, &t)
+		if err != nil {
 			return err
 		}
+		counts, external = placed.counts, externalAddress-placed.base
 	}
-	if err := writeList(w, rangeSign, counts.Ranges(), func(r symbolmap.Range) (uint64, uint64) { return r.First, r.Last }); err != nil {
+	var ranges, branches, inward []entry
+	for r, n := range counts.Ranges() {
+		ranges = append(ranges, entry{r.First, r.Last, n})
+	}
+	for b, n := range counts.Branches() {
+		if b.From == symbolmap.External {
+			inward = append(inward, entry{external, b.To, n})
+		} else {
+			branches = append(branches, entry{b.From, b.To, n})
+		}
+	}
+	if err := writeList(w, rangeSign, ranges); err != nil {
 		return err
 	}
-	return writeList(w, branchSign, counts.Branches(), func(b symbolmap.Branch) (uint64, uint64) {
-		if b.From == symbolmap.External && originOf(env) == symbolmap.AddressZero {
-			b.From = externalAddress
-		}
-		return b.From, b.To
-	})
+	// llvm-profgen sorts by address, so those from outside come first.
+	return writeList(w, branchSign, append(inward, branches...))
 }
 
-func writeList[K any](w io.Writer, sign string, list iter.Seq2[K, uint64], ends func(K) (from, to uint64)) error {
-	length := 0
-	for range list {
-		length++
-	}
-	if _, err := fmt.Fprintln(w, length); err != nil {
+func writeList(w io.Writer, sign string, list []entry) error {
+	if _, err := fmt.Fprintln(w, len(list)); err != nil {
 		return err
 	}
 	var line []byte
-	for key, n := range list {
-		from, to := ends(key)
-		line = append(strconv.AppendUint(line[:0], from, 16), sign...)
-		line = append(strconv.AppendUint(line, to, 16), ':')
-		if _, err := w.Write(append(strconv.AppendUint(line, n, 10), '\n')); err != nil {
+	for _, e := range list {
+		line = append(strconv.AppendUint(line[:0], e.from, 16), sign...)
+		line = append(strconv.AppendUint(line, e.to, 16), ':')
+		line = append(strconv.AppendUint(line, e.count, 10), '\n')
+		if _, err := w.Write(line); err != nil {
 			return err
 		}
 	}
