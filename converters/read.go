@@ -52,21 +52,27 @@ func (r *run) readBatch(ctx context.Context, b batch, merged *symbolmap.Map) err
 	if err != nil || m == nil {
 		return err
 	}
-	return r.merge(merged, m, describeInputs(b.inputs))
+	return r.merge(merged, m, b.inputs)
 }
 
-func (r *run) merge(merged, m *symbolmap.Map, name string) error {
-	var other string
-	for _, part := range []symbolmap.Parts{symbolmap.SamplesPart, symbolmap.CountersPart, symbolmap.AddressesPart} {
-		if m.Parts()&part != 0 {
-			if r.sources[part] == "" {
-				r.sources[part] = name
-			}
-			other = r.sources[part]
-		}
-	}
+// merge adds what was read from some inputs. If it does not mix with what came before, those count as damaged.
+func (r *run) merge(merged, m *symbolmap.Map, inputs []plugins.Input) error {
+	parts, name := m.Parts(), describeInputs(inputs)
 	if err := merged.Merge(m); err != nil {
-		return fmt.Errorf("%s does not mix with %s: %w", name, other, err)
+		if !r.SkipDamaged {
+			return fmt.Errorf("%s does not mix with %s: %w", name, r.sourceOf(parts), err)
+		}
+		for _, input := range inputs {
+			if err := r.env(nil, "").Damaged(input, fmt.Errorf("it does not mix with %s: %w", r.sourceOf(parts), err)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for part := symbolmap.SamplesPart; part <= symbolmap.AddressesPart; part <<= 1 {
+		if parts&part != 0 && r.sources[part] == "" {
+			r.sources[part] = name
+		}
 	}
 	return nil
 }
@@ -97,7 +103,7 @@ func (r *run) readEqually(ctx context.Context, b batch, merged *symbolmap.Map) e
 			r.largestTotal = max(r.largestTotal, total)
 			m.Scale(weight.Ratio(symbolmap.Multiply(equalTotal, factor), total))
 		}
-		if err := r.merge(merged, m, input.Name); err != nil {
+		if err := r.merge(merged, m, b.inputs[i:i+1]); err != nil {
 			return err
 		}
 	}

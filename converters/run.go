@@ -101,7 +101,7 @@ func (r *run) plan(ctx context.Context) (err error) {
 
 func (r *run) env(options plugins.Values, stage string) *plugins.Env {
 	return &plugins.Env{
-		Options: options, Jobs: r.Jobs, For: r.compiler, Binaries: r.Binaries, SkipDamaged: r.SkipDamaged,
+		Options: options, Jobs: r.Jobs, For: r.compiler, Binaries: r.Binaries, SkipDamaged: r.SkipDamaged, Inspecting: r.Output == "",
 		Report: func(m plugins.Message) { r.log.record(stage, m) },
 		Locate: func(ctx context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
 			return r.locator.Find(ctx, query)

@@ -9,5 +9,5 @@ import (
 
 // Builtin returns the formats. Where several fit an input or an output, the first is the one to take.
 func Builtin() []plugins.Plugin {
-	return slices.Concat(sampleFormats(), instrumentedFormats(), recordingFormats(), foreignFormats(), ownFormats())
+	return slices.Concat(sampleFormats(), instrumentedFormats(), recordingFormats(), foreignFormats(), ownFormats(), reportFormats())
 }

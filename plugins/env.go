@@ -19,6 +19,8 @@ type Env struct {
 	Binaries []string
 	// SkipDamaged says that inputs which cannot be read are left out; see [Env.Damaged].
 	SkipDamaged bool
+	// Inspecting says that the run writes no profile, so a reader may return one that no compiler could use.
+	Inspecting bool
 
 	// Report receives what the methods of Env say.
 	Report func(Message)

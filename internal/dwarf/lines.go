@@ -155,7 +155,12 @@ func readExtended(c *cursor.Cursor, state *row) (endsSequence bool) {
 }
 
 // Files returns the paths of the unit's source files, by the numbers in spans and scopes.
-func (u *Unit) Files() ([]string, error) {
+func (u *Unit) Files() ([]string, error) { return u.files(resolve) }
+
+// joiner makes the path of a name in one of some folders, of which the first is that of the compilation.
+type joiner func(folders []string, folder uint64, name []byte) string
+
+func (u *Unit) files(join joiner) ([]string, error) {
 	if err := u.readRootOnce(); err != nil || !u.hasLines {
 		return nil, err
 	}
@@ -163,15 +168,15 @@ func (u *Unit) Files() ([]string, error) {
 	// Forms in the header have the sizes of the line table, which may differ from the unit's.
 	e := &Entries{unit: &Unit{encoding: h.encoding, object: u.object, root: u.root}, cursor: h.names}
 	if h.version == 5 {
-		return e.readNames(e.readNames([]string{u.folder})), e.Err()
+		return e.readNames(e.readNames([]string{u.folder}, join), join), e.Err()
 	}
 	c := &e.cursor
 	folders, files := []string{u.folder}, []string{""}
 	for name := c.CString(); len(name) > 0; name = c.CString() {
-		folders = append(folders, resolve(folders, 0, name))
+		folders = append(folders, join(folders, 0, name))
 	}
 	for name := c.CString(); len(name) > 0; name = c.CString() {
-		files = append(files, resolve(folders, c.ULEB(), name))
+		files = append(files, join(folders, c.ULEB(), name))
 		c.ULEB() // time
 		c.ULEB() // size
 	}
@@ -179,7 +184,7 @@ func (u *Unit) Files() ([]string, error) {
 }
 
 // readNames reads a table of folders or files of DWARF 5.
-func (e *Entries) readNames(folders []string) (paths []string) {
+func (e *Entries) readNames(folders []string, join joiner) (paths []string) {
 	const contentPath, contentFolder = 1, 2
 	c := &e.cursor
 	fields, contents := make([]field, c.U8()), []uint64{}
@@ -199,7 +204,7 @@ func (e *Entries) readNames(folders []string) (paths []string) {
 				folder = a.Value
 			}
 		}
-		paths = append(paths, resolve(folders, folder, name))
+		paths = append(paths, join(folders, folder, name))
 	}
 	return paths
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/profconv/profconv/internal/dwarf"
+	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 )
@@ -40,6 +41,34 @@ func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 	if err := p.openDWARF(ctx, env); err != nil {
 		return err
 	}
+	if err := p.loadWanted(ctx, env); err != nil {
+		return err
+	}
+	// GCC gives no linkage name to what is local to a C++ file. Plain names such as operator() recur
+	// all over a program, and no symbol tells where.
+	if !p.options.ForGCC && slices.ContainsFunc(p.parts, func(part *Part) bool {
+		name := p.symbolName(part.Source)
+		return part.Source.ByGCC && strings.HasPrefix(name, "_Z") && !strings.HasPrefix(part.Function.Name, "_Z")
+	}) {
+		p.WantAll()
+		p.parts = nil
+		return p.loadWanted(ctx, env)
+	}
+	return nil
+}
+
+// symbolName returns the name of the symbol at a function's entry without its suffixes, or nothing.
+func (p *Program) symbolName(source *dwarf.Function) string {
+	name := ""
+	for _, symbol := range p.SymbolsAt(source.Parts[0].Start) {
+		if symbol.Function && name != source.Name() {
+			name = stem(symbol.Name)
+		}
+	}
+	return name
+}
+
+func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
 	units, err := p.wantedUnits(ctx, env.Threads())
 	if err != nil {
 		return err
@@ -163,6 +192,10 @@ func (p *Program) index(sources []*dwarf.Function) {
 		for _, scope := range source.Scopes {
 			scope.Name = CanonicalName(scope.Name)
 		}
+		// GCC looks a function up by its symbol, but an inlined copy by its name in the debug information.
+		if name := p.symbolName(source); p.options.ForGCC && source.ByGCC && name != "" && !strings.HasPrefix(source.Name(), "_Z") {
+			source.Scopes[0].Declaration = &dwarf.Declaration{Name: name, Line: source.Scopes[0].Line}
+		}
 		for i := range source.Parts {
 			p.parts = append(p.parts, &Part{Part: &source.Parts[i], Source: source})
 		}
@@ -197,7 +230,14 @@ func (p *Program) index(sources []*dwarf.Function) {
 }
 
 // isEntry follows llvm-profgen: of several parts, only one whose symbol has the function's own name is entered by calls.
+// That loses the calls of clones, which GCC needs.
 func (p *Program) isEntry(part *Part) bool {
+	if p.options.ForGCC && part.Source.ByGCC {
+		isPiece := func(s objfile.Symbol) bool {
+			return strings.Contains(s.Name, ".cold") || strings.Contains(s.Name, ".part.")
+		}
+		return part.Part == &part.Source.Parts[0] && !slices.ContainsFunc(p.SymbolsAt(part.Start), isPiece)
+	}
 	named := false
 	for _, c := range p.Text.chunksIn(part.Start, part.End) {
 		for _, symbol := range c.symbols {

@@ -32,7 +32,7 @@ func (p *Program) Copies(source *dwarf.Function, at dwarf.Location) uint64 {
 }
 
 func (p *Program) packsDiscriminators(source *dwarf.Function) bool {
-	return !p.FlowSensitive && !(p.options.PlainGCC && source.ByGCC)
+	return !p.FlowSensitive && !(p.options.ForGCC && source.ByGCC)
 }
 
 // firstComponent decodes LLVM's prefix code, in which a number takes 1 bit if it is zero, else 7 or 14.

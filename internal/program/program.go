@@ -38,8 +38,8 @@ type Program struct {
 type Options struct {
 	// Package is a .dwp file.
 	Package string
-	// PlainGCC keeps the discriminators of GCC's code as they are. Otherwise all are decoded as LLVM's.
-	PlainGCC bool
+	// ForGCC gives the code of GCC the names and discriminators that GCC looks for, not those of llvm-profgen.
+	ForGCC bool
 }
 
 // Open reads the headers and symbols of a binary. Its errors name the file.

@@ -32,7 +32,7 @@ type conversion struct {
 func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, t *target, withBranches bool, samples *symbolmap.Samples) error {
 	// GCC reads neither probes nor contexts.
 	forGCC := env.For.Family == "gcc"
-	p, err := program.Open(t.Binary, program.Options{Package: env.Options["dwp"], PlainGCC: forGCC})
+	p, err := program.Open(t.Binary, program.Options{Package: env.Options["dwp"], ForGCC: forGCC})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,183 @@
+package converters_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/profconv/profconv/internal/testenv"
+)
+
+const (
+	example = " -O2 -g app.c work.c -o app"
+	lines   = " -fdebug-info-for-profiling"
+	probes  = " -fpseudo-probe-for-profiling -funique-internal-linkage-names"
+	frames  = " -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer"
+)
+
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("builds and records a program")
+	}
+	t.Parallel()
+}
+
+// build runs a command whose first word is a compiler, and records the program app.
+func build(t *testing.T, command string, recorderFlags ...string) (dir string) {
+	t.Helper()
+	slow(t)
+	dir = testenv.Sources(t)
+	testenv.Shell(t, dir, command, strings.Fields(command)[0], "ld.lld-22")
+	testenv.RecordBranches(t, dir, "./app", recorderFlags...)
+	return dir
+}
+
+func profgen(t *testing.T, dir, binary string, flags ...string) []byte {
+	t.Helper()
+	testenv.Need(t, "perf")
+	testenv.Run(t, dir, "llvm-profgen-22", append(flags, "--binary", binary, "-o", "peer.out")...)
+	return testenv.ReadFile(t, filepath.Join(dir, "peer.out"))
+}
+
+func TestEqualsProfgen(t *testing.T) {
+	for name, command := range map[string]string{
+		"lld":               "clang-22 -fuse-ld=lld" + example + lines,
+		"bfd, not PIE":      "clang-22 -fuse-ld=bfd -no-pie -gdwarf-4" + example + lines,
+		"DWARF 2":           "clang-14" + example + lines + " -gdwarf-2",
+		"DWARF 3":           "clang-16" + example + lines + " -gdwarf-3",
+		"DWARF 64":          "clang-22 -fuse-ld=lld -gdwarf64" + example + lines,
+		"line tables only":  "clang-22" + example + lines + " -gline-tables-only",
+		"not optimized":     "clang-19" + example + " -O0",
+		"AVX2":              "clang-22 -march=x86-64-v3 -fcf-protection" + example + lines + " -O3",
+		"flow-sensitive":    "clang-22 -mllvm -enable-fs-discriminator" + example + lines,
+		"block sections":    "clang-22 -fuse-ld=lld -fbasic-block-sections=all" + example + lines,
+		"LTO":               "clang-22 -fuse-ld=lld -flto" + example + lines,
+		"ThinLTO":           "clang-22 -fuse-ld=lld -flto=thin" + example + lines,
+		"AArch64":           "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld" + example + lines,
+		"C++":               "clang++-22 -O2 -g shapes.cpp -o app -fdebug-types-section" + lines,
+		"GCC":               "gcc" + example,
+		"GCC, DWARF 2":      "gcc" + example + " -gdwarf-2 -O3",
+		"GCC, LTO":          "gcc -flto" + example,
+		"GCC, C++":          "g++ -O2 -g shapes.cpp -o app",
+		"Rust":              "rustc -O -g words.rs -o app",
+		"probes 14":         "clang-14 -fuse-ld=lld" + example + probes,
+		"probes 16":         "clang-16 -fuse-ld=lld" + example + probes,
+		"probes 19":         "clang-19 -fuse-ld=lld" + example + probes,
+		"probes 22":         "clang-22 -fuse-ld=bfd" + example + probes,
+		"probes, C++":       "clang++-22 -fuse-ld=lld -O2 -g shapes.cpp -o app" + probes,
+		"probes, ThinLTO":   "clang-22 -fuse-ld=lld -flto=thin" + example + probes,
+		"probes, FS":        "clang-22 -fuse-ld=lld -mllvm -enable-fs-discriminator" + example + probes,
+		"probes, AArch64":   "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld" + example + probes,
+		"probes, no DWARF":  "clang-22 -fuse-ld=lld" + example + probes + " -g0",
+		"probes, discarded": "clang-22 -fuse-ld=lld -ffunction-sections -Wl,--gc-sections" + example + probes,
+	} {
+		t.Run(name, func(t *testing.T) {
+			if strings.Contains(command, "aarch64") {
+				testenv.Need(t, "/usr/aarch64-linux-gnu/lib/Scrt1.o")
+			}
+			dir := build(t, command)
+			sameText(t, profgen(t, dir, "app", "--perfdata=perf.data", "--format=text"), convertIn(t, dir, "sample-text", nil, "app"))
+			// The peer writes the metadata of probes in the order of a hash table.
+			if !strings.HasPrefix(name, "probes") && !bytes.Equal(profgen(t, dir, "app", "--perfdata=perf.data"), convertIn(t, dir, "sample-extbinary", nil, "app")) {
+				t.Error("the ext-binary bytes differ")
+			}
+		})
+	}
+}
+
+func TestLibraryEqualsProfgen(t *testing.T) {
+	dir := build(t, "clang-22 -O2 -g -fPIC -shared work.c -o libwork.so"+lines+"; clang-22 -O2 -g app.c ./libwork.so -o app"+lines)
+	for _, binary := range []string{"app", "libwork.so"} {
+		want := profgen(t, dir, binary, "--perfdata=perf.data", "--format=text")
+		sameText(t, want, convertIn(t, dir, "sample-text", nil, binary))
+		if err := os.WriteFile(filepath.Join(dir, binary+".txt"), want, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	both := testenv.Run(t, dir, "llvm-profdata-22", "merge", "--sample", "--text", "app.txt", "libwork.so.txt", "-o", "-")
+	sameText(t, both, convertIn(t, dir, "sample-text", nil, "libwork.so", "app"))
+}
+
+func TestOptionsEqualProfgen(t *testing.T) {
+	dir := build(t, "clang-22 -fuse-ld=lld"+example+probes)
+	for option, flag := range map[string]string{
+		"no-probes":            "--use-dwarf-correlation",
+		"zero-all,no-probes":   "--fill-zero-for-all-funcs --use-dwarf-correlation",
+		"sum-totals,no-probes": "--update-total-samples --use-dwarf-correlation",
+	} {
+		t.Run(option, func(t *testing.T) {
+			want := profgen(t, dir, "app", append(strings.Fields(flag), "--perfdata=perf.data", "--format=text")...)
+			sameText(t, want, convertIn(t, dir, "sample-text", []string{"symbolize:" + option}, "app"))
+		})
+	}
+	want := profgen(t, dir, "app", "--perfdata=perf.data", "--use-dwarf-correlation", "--populate-profile-symbol-list")
+	if !bytes.Equal(want, convertIn(t, dir, "sample-extbinary", []string{"symbolize:no-probes,symbol-list"}, "app")) {
+		t.Error("the profiles with a symbol list differ")
+	}
+}
+
+func TestContextsEqualProfgen(t *testing.T) {
+	const (
+		plainOptions = "no-preinline,no-nest,no-merge-cold"
+		plainFlags   = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
+	)
+	flagsOf := map[string]string{
+		"":           "",
+		plainOptions: plainFlags,
+		plainOptions + ",compress-recursion=0,no-tail-calls": plainFlags + " --compress-recursion=0 --infer-missing-frames=0",
+		plainOptions + ",context-depth=2":                    plainFlags + " --csprof-max-context-depth=2",
+		"no-nest":                                            "--gen-cs-nested-profile=0",
+		"no-preinline,no-nest":                               "--gen-cs-nested-profile=0 --csspgo-preinliner=0",
+		"no-preinline,no-nest,cold-depth=2":                  "--gen-cs-nested-profile=0 --csspgo-preinliner=0 --csprof-max-cold-context-depth=2",
+	}
+	for name, command := range map[string]string{
+		"probes":          "clang-22 -fuse-ld=lld" + example + probes + frames,
+		"probes, C++":     "clang++-22 -fuse-ld=lld -O2 -g shapes.cpp -o app" + probes + frames,
+		"probes, AArch64": "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld" + example + probes + frames,
+		"lines":           "clang-22" + example + frames,
+	} {
+		t.Run(name, func(t *testing.T) {
+			testenv.Need(t, "python3", "perf", "/usr/aarch64-linux-gnu/lib/Scrt1.o")
+			dir := build(t, command, "-g")
+			script := testenv.Run(t, dir, testenv.Path("bench", "branchrec", "stack-script"), "perf.data")
+			if err := os.WriteFile(filepath.Join(dir, "perf.txt"), script, 0o666); err != nil {
+				t.Fatal(err)
+			}
+			for options, flags := range flagsOf {
+				t.Run(options, func(t *testing.T) {
+					want := profgen(t, dir, "app", slices.Concat(strings.Fields(flags), []string{"--perfscript=perf.txt", "--format=text"})...)
+					sameText(t, want, convertIn(t, dir, "sample-text", []string{"symbolize:" + options}, "app"))
+				})
+			}
+		})
+	}
+}
+
+// At a call with a discriminator the peer files the callee's entries under another context than its lines,
+// and then counts the call twice. No call can be counted more often in contexts than the branches say.
+func TestContextsByLineCountEachCallOnce(t *testing.T) {
+	dir := build(t, "clang-22"+example+lines+frames, "-g")
+	calls := func(text []byte) (n int) {
+		for _, match := range regexp.MustCompile(`(?m)^ +[\d.]+: \d+ .*\bstep:(\d+)`).FindAllSubmatch(text, -1) {
+			count, _ := strconv.Atoi(string(match[1]))
+			n += count
+		}
+		return n
+	}
+	script := testenv.Run(t, dir, testenv.Path("bench", "branchrec", "stack-script"), "perf.data")
+	if err := os.WriteFile(filepath.Join(dir, "perf.txt"), script, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	// Without contexts the peer leaves out the same samples, and counts each branch once.
+	want := calls(profgen(t, dir, "app", "--perfscript=perf.txt", "--format=text", "--ignore-stack-samples"))
+	got := calls(convertIn(t, dir, "sample-text", []string{"symbolize:no-preinline,no-nest,no-merge-cold"}, "app"))
+	if got != want || want == 0 {
+		t.Errorf("step is called %d times, want %d", got, want)
+	}
+}

@@ -1,0 +1,38 @@
+package testenv
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Sources returns a fresh folder with the sources of the example and of the other test programs.
+func Sources(t testing.TB) string {
+	t.Helper()
+	dir := t.TempDir()
+	for _, pattern := range []string{"example/*.[ch]", "programs/*"} {
+		paths, _ := filepath.Glob(Path("testdata", pattern))
+		for _, path := range paths {
+			if err := os.WriteFile(filepath.Join(dir, filepath.Base(path)), ReadFile(t, path), 0o666); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return dir
+}
+
+// Shell runs a script in a folder, stopping at the first failure, once it has checked for the tools.
+func Shell(t testing.TB, dir, script string, tools ...string) {
+	t.Helper()
+	Need(t, tools...)
+	Run(t, dir, "sh", "-ec", script)
+}
+
+// RecordBranches runs a command in a folder and writes its branch stacks to perf.data there.
+func RecordBranches(t testing.TB, dir, command string, flags ...string) {
+	t.Helper()
+	Need(t, "qemu-x86_64", "gcc")
+	Run(t, dir, Path("bench", "branchrec", "branchrec"), slices.Concat([]string{"-c", "499", "-o", "perf.data"}, flags, []string{"--"}, strings.Fields(command))...)
+}
