@@ -30,40 +30,67 @@ func sameBytes(_ *lab, ours, peer string) (string, error) {
 
 // sameSamples is for encodings in which the peer follows the order of a hash table.
 func sameSamples(l *lab, ours, peer string) (string, error) {
-	return sameText(l, ours, peer, func(text string) []string { return strings.Split(text, "\n") }, "--sample")
-}
-
-func sameCounters(l *lab, ours, peer string) (string, error) {
-	return sameText(l, ours, peer, sortValues)
-}
-
-// sortValues gives the lines of an instrumented profile with the values of each site sorted,
-// as the order of the peer's depends on its threads.
-func sortValues(text string) []string {
-	lines := strings.Split(text, "\n")
-	isValue := func(line string) bool { return strings.Contains(line, ":") && line[0] != '#' && line[0] != ':' }
-	for start := 0; start < len(lines); start++ {
-		end := start
-		for end < len(lines) && isValue(lines[end]) {
-			end++
-		}
-		slices.Sort(lines[start:end])
-		start = end
-	}
-	return lines
-}
-
-func sameText(l *lab, ours, peer string, split func(string) []string, flags ...string) (string, error) {
 	if how, err := sameBytes(l, ours, peer); err == nil {
 		return how, nil
 	}
-	toText := command{profdata, "merge", "--text"}.with(flags...).to("-")
-	a, errA := l.output(toText.with(ours))
-	b, errB := l.output(toText.with(peer))
-	if err := errors.Join(errA, errB); err != nil {
+	a, b, err := l.textsOf(ours, peer, "--sample")
+	if err != nil {
 		return "", err
 	}
-	return "same text", firstDifference(split(a), split(b))
+	return "same text", firstDifference(a, b)
+}
+
+// sameCounters allows for two habits of the peer. The order of a site's values depends on its threads. And it cuts
+// a site to 255 values after every input, which loses counts; ours must then hold at least as much.
+func sameCounters(l *lab, ours, peer string) (string, error) {
+	const fullSite = 255
+	if how, err := sameBytes(l, ours, peer); err == nil {
+		return how, nil
+	}
+	a, b, err := l.textsOf(ours, peer)
+	if err != nil {
+		return "", err
+	}
+	heavier := 0
+	for start := 0; start < min(len(a), len(b)); start++ {
+		mine, theirs := leadingValues(a[start:]), leadingValues(b[start:])
+		slices.Sort(mine)
+		slices.Sort(theirs)
+		if len(mine) == fullSite && len(theirs) == fullSite && !slices.Equal(mine, theirs) && sumOfValues(mine) >= sumOfValues(theirs) {
+			copy(mine, theirs)
+			heavier++
+		}
+		start += len(mine)
+	}
+	if heavier > 0 {
+		return fmt.Sprintf("same text but for %d sites that the peer cut", heavier), firstDifference(a, b)
+	}
+	return "same text", firstDifference(a, b)
+}
+
+// leadingValues returns the VALUE:COUNT lines at the start of an instrumented profile's text.
+func leadingValues(lines []string) []string {
+	n := 0
+	for n < len(lines) && strings.Contains(lines[n], ":") && lines[n][0] != '#' && lines[n][0] != ':' {
+		n++
+	}
+	return lines[:n]
+}
+
+func sumOfValues(lines []string) (sum uint64) {
+	for _, line := range lines {
+		count, _ := strconv.ParseUint(line[strings.LastIndex(line, ":")+1:], 10, 64)
+		sum += count
+	}
+	return sum
+}
+
+// textsOf returns the lines that the peer prints for each of two profiles.
+func (l *lab) textsOf(ours, peer string, flags ...string) (a, b []string, err error) {
+	toText := command{profdata, "merge", "--text"}.with(flags...).to("-")
+	textA, errA := l.output(toText.with(ours))
+	textB, errB := l.output(toText.with(peer))
+	return strings.Split(textA, "\n"), strings.Split(textB, "\n"), errors.Join(errA, errB)
 }
 
 func firstDifference(ours, peer []string) error {

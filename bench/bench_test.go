@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,6 +64,13 @@ func TestAgreements(t *testing.T) {
 	testenv.Need(t, profdata)
 	const samples = "f:1000:1\n 1: 600\n 2: 400\n"
 	const counters = ":ir\nf\n1\n2\n5\n6\n# Num Value Kinds:\n1\n1\n1\n2\n8:3\n16:3\n"
+	fullSite := func(count int) string {
+		text := strings.Replace(counters, "2\n8:3\n16:3\n", "255\n", 1)
+		for value := range 255 {
+			text += fmt.Sprintf("%d:%d\n", value, count)
+		}
+		return text
+	}
 	for name, test := range map[string]struct {
 		agree      agreement
 		ours, peer string
@@ -74,6 +82,8 @@ func TestAgreements(t *testing.T) {
 		"nearly the same":         {nearlySameSamples, "f:1000:1\n 1: 601\n 2: 399\n", samples, true},
 		"two in a hundred moved":  {nearlySameSamples, "f:1000:1\n 1: 620\n 2: 380\n", samples, false},
 		"values in another order": {sameCounters, strings.Replace(counters, "8:3\n16:3", "16:3\n8:3", 1), counters, true},
+		"a full site, heavier":    {sameCounters, fullSite(3), fullSite(2), true},
+		"a full site, lighter":    {sameCounters, fullSite(1), fullSite(2), false},
 		"counters swapped":        {sameCounters, strings.Replace(counters, "5\n6", "6\n5", 1), counters, false},
 		"another value":           {sameCounters, strings.Replace(counters, "8:3", "8:4", 1), counters, false},
 	} {
