@@ -76,7 +76,7 @@ func (o *output) leaveOut(b *symbolmap.Binary) {
 	const outcome = "dropped: in another binary"
 	hits, ranges, branches := b.Totals()
 	if !o.hasBranches {
-		o.env.Tally("samples", outcome, hits)
+		o.env.Tally("hits", outcome, hits)
 	}
 	o.env.Tally("ranges", outcome, ranges)
 	o.env.Tally("branches", outcome, branches)
@@ -84,11 +84,11 @@ func (o *output) leaveOut(b *symbolmap.Binary) {
 
 func (o *output) binary(b *symbolmap.Binary) {
 	if !o.hasBranches {
-		samples := table{output: o}
+		hits := table{output: o}
 		for offset, n := range b.Hits() {
-			samples.row("S %x %d\n", n, offset)
+			hits.row("S %x %d\n", n, offset)
 		}
-		samples.tally("samples")
+		hits.tally("hits")
 		return
 	}
 	ranges, branches := table{output: o}, table{output: o}

@@ -27,11 +27,11 @@ def to_bytes(text: str) -> bytes:
 def rows(table: Any, columns: str) -> Iterator[tuple[int, ...]]:
     """Yield the rows of a table. An empty column but the first stands for zeros."""
     first, *others = (getattr(table, name) for name in columns.split())
-    return zip(first, *(column or repeat(0) for column in others))
+    return zip(first, *(column or repeat(0) for column in others), strict=False)
 
 
 def extend(table: Any, columns: str, new_rows: Iterable[tuple[int, ...]]) -> None:
-    for name, values in zip(columns.split(), zip(*new_rows)):
+    for name, values in zip(columns.split(), zip(*new_rows, strict=True), strict=False):
         getattr(table, name).extend(values)
 
 

@@ -2,8 +2,8 @@
 # fmt: off
 from typing import Any
 
-from google.protobuf import descriptor_pool  # type: ignore
-from google.protobuf.internal import builder  # type: ignore
+from google.protobuf import descriptor_pool
+from google.protobuf.internal import builder
 
 DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(
     b"\n\x1dprofconv/plugins/plugin.proto\x12"

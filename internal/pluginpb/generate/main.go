@@ -75,8 +75,8 @@ const pythonModule = `# Code generated from %s by go generate. DO NOT EDIT.
 # fmt: off
 from typing import Any
 
-from google.protobuf import descriptor_pool  # type: ignore
-from google.protobuf.internal import builder  # type: ignore
+from google.protobuf import descriptor_pool
+from google.protobuf.internal import builder
 
 DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(
 %s)
