@@ -179,16 +179,17 @@ func TestEnvCrosses(t *testing.T) {
 
 func TestMapsCrossWithoutLoss(t *testing.T) {
 	identity := named(t, start(t, "profconv-honest", host.Config{}).Plugins(), "identity")
-	rapid.Check(t, func(t *rapid.T) {
-		want := maptest.Whole().Draw(t, "map")
-		got := *want // Transform replaces the map whole, so a shallow copy will do
-		if err := identity.Transform(t.Context(), &plugins.Env{}, &got); err != nil {
-			t.Fatal(err)
-		}
-		if diff := maptest.Diff(want, &got); diff != "" {
-			t.Fatal(diff)
-		}
-	})
+	rapid.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
+}
+
+func checkUnchanged(t rapid.TB, identity plugins.Plugin, want *symbolmap.Map) {
+	got := *want // Transform replaces the map whole, so a shallow copy will do
+	if err := identity.Transform(context.Background(), &plugins.Env{}, &got); err != nil {
+		t.Fatal(err)
+	}
+	if diff := maptest.Diff(want, &got); diff != "" {
+		t.Fatal(diff)
+	}
 }
 
 func TestErrorsKeepTheirKindAndSpareTheProcess(t *testing.T) {

@@ -1,0 +1,75 @@
+//go:build unix
+
+package host_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"reflect"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/plugins/host"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+func startPython(t *testing.T) []plugins.Plugin {
+	testenv.Need(t, debianGRPC)
+	t.Setenv("PYTHONPATH", testenv.Path("examples", "python"))
+	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
+	p, err := host.Start(t.Context(), "testdata/exercise.py", host.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { p.Close() })
+	return p.Plugins()
+}
+
+func TestPythonBaseLosesNothing(t *testing.T) {
+	identity := named(t, startPython(t), "identity")
+	rapid.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
+	checkUnchanged(t, identity, maptest.Version1())
+}
+
+// The map is deeper than Python's limit of recursion, and takes several chunks.
+func TestPythonBaseTakesLargeMaps(t *testing.T) {
+	want := &symbolmap.Map{}
+	s, b := want.Samples.Root("f"), want.Addresses.Binary(symbolmap.BinaryID{})
+	for range 2000 {
+		s = s.Inline(symbolmap.Position{}, "f")
+	}
+	for i := range uint64(60_000) {
+		want.Samples.List(fmt.Sprint("a_name_that_fills_the_chunk_", i))
+		b.AddHit(i, i)
+	}
+	want.Settle()
+	got := *want
+	if err := named(t, startPython(t), "identity").Transform(t.Context(), &plugins.Env{}, &got); err != nil {
+		t.Fatal(err)
+	}
+	if got.Settle(); !reflect.DeepEqual(want, &got) {
+		t.Error("the maps differ")
+	}
+}
+
+func TestPythonBaseWritesAndFails(t *testing.T) {
+	offered := startPython(t)
+	env := record(plugins.Env{Locate: func(_ context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
+		return plugins.Binary{DebugPath: query.BuildID}, nil
+	}})
+	var out bytes.Buffer
+	if err := named(t, offered, "large").Write(t.Context(), &env.Env, maptest.Version1(), &out); err != nil {
+		t.Fatal(err)
+	}
+	warning := plugins.Message{Kind: plugins.WarningMessage, Key: "a-code", Text: "a warning", Count: 2}
+	if out.String() != "aa"+string(largeData()) || len(env.messages) != 1 || env.messages[0] != warning {
+		t.Errorf("got %d bytes and %v", out.Len(), env.messages)
+	}
+	err := named(t, offered, "crashes").Transform(t.Context(), &plugins.Env{}, maptest.Version1())
+	wantError(t, err, "exercise.py failed in crashes: ValueError", `m.listed.remove("absent")`)
+}
