@@ -55,7 +55,7 @@ func parse(t *testing.T, text string) *pluginpb.Chunk {
 }
 
 func TestRoundTripLosesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	maptest.Check(t, func(t *rapid.T) {
 		want := maptest.Whole().Draw(t, "map")
 		got, err := decode(true, encode(t, want)...)
 		if err != nil {

@@ -1007,7 +1007,9 @@ type Start struct {
 	// Leave out whole an input that cannot be read, and name it in a DAMAGED message.
 	SkipDamaged bool `protobuf:"varint,7,opt,name=skip_damaged,json=skipDamaged,proto3" json:"skip_damaged,omitempty"`
 	// For READ. The result is their merge, each multiplied by its weight.
-	Inputs        []*Input `protobuf:"bytes,8,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	Inputs []*Input `protobuf:"bytes,8,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// The run writes no profile, as in show and diff.
+	Inspecting    bool `protobuf:"varint,9,opt,name=inspecting,proto3" json:"inspecting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1096,6 +1098,13 @@ func (x *Start) GetInputs() []*Input {
 		return x.Inputs
 	}
 	return nil
+}
+
+func (x *Start) GetInspecting() bool {
+	if x != nil {
+		return x.Inspecting
+	}
+	return false
 }
 
 type Compiler struct {
@@ -3266,7 +3275,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\amessage\x18\x03 \x01(\v2\x1b.profconv.plugin.v1.MessageH\x00R\amessage\x127\n" +
 	"\arequest\x18\x04 \x01(\v2\x1b.profconv.plugin.v1.RequestH\x00R\arequest\x12.\n" +
 	"\x04done\x18\x05 \x01(\v2\x18.profconv.plugin.v1.DoneH\x00R\x04doneB\x06\n" +
-	"\x04what\"\xbd\x03\n" +
+	"\x04what\"\xdd\x03\n" +
 	"\x05Start\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x122\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x1e.profconv.plugin.v1.Start.RoleR\x04role\x12@\n" +
@@ -3275,7 +3284,10 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\bcompiler\x18\x05 \x01(\v2\x1c.profconv.plugin.v1.CompilerR\bcompiler\x12\x1a\n" +
 	"\bbinaries\x18\x06 \x03(\fR\bbinaries\x12!\n" +
 	"\fskip_damaged\x18\a \x01(\bR\vskipDamaged\x121\n" +
-	"\x06inputs\x18\b \x03(\v2\x19.profconv.plugin.v1.InputR\x06inputs\x1a:\n" +
+	"\x06inputs\x18\b \x03(\v2\x19.profconv.plugin.v1.InputR\x06inputs\x12\x1e\n" +
+	"\n" +
+	"inspecting\x18\t \x01(\bR\n" +
+	"inspecting\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"*\n" +

@@ -12,7 +12,7 @@ import (
 // EncodeEnv returns the start of a call with the data of env in it.
 func EncodeEnv(env *plugins.Env) *pluginpb.Start {
 	start := &pluginpb.Start{
-		Options: map[string][]byte{}, Jobs: uint32(max(env.Jobs, 0)), SkipDamaged: env.SkipDamaged,
+		Options: map[string][]byte{}, Jobs: uint32(max(env.Jobs, 0)), SkipDamaged: env.SkipDamaged, Inspecting: env.Inspecting,
 		Compiler: &pluginpb.Compiler{Family: env.For.Family, Major: uint32(env.For.Major), Minor: uint32(env.For.Minor), Llvm: uint32(env.For.LLVM)},
 	}
 	for name, value := range env.Options {
@@ -28,7 +28,7 @@ func EncodeEnv(env *plugins.Env) *pluginpb.Start {
 func DecodeEnv(start *pluginpb.Start) *plugins.Env {
 	compiler := start.Compiler
 	env := &plugins.Env{
-		Options: plugins.Values{}, Jobs: int(start.Jobs), SkipDamaged: start.SkipDamaged,
+		Options: plugins.Values{}, Jobs: int(start.Jobs), SkipDamaged: start.SkipDamaged, Inspecting: start.Inspecting,
 		For: plugins.Compiler{Family: compiler.GetFamily(), Major: int(compiler.GetMajor()), Minor: int(compiler.GetMinor()), LLVM: int(compiler.GetLlvm())},
 	}
 	for name, value := range start.Options {

@@ -98,6 +98,11 @@ func stepOptions(t *testing.T) map[string]string {
 	return map[string]string{"filter": "drop=^main$", "scale": "factor=1.5", "trim": "percentile=90", "max-targets": "n=1", "rename": "file=" + renames}
 }
 
+// perfScript stands in for a fixture, as profconv cannot write the format.
+const perfScript = `PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 08:01 12 0]: r-xp /opt/app
+          401130 0x401148/0x401130/P/-/-/0  0x401120/0x401140/P/-/-/0
+`
+
 func TestBuiltinsGiveTheSameFromAnotherProcess(t *testing.T) {
 	p := &parity{T: t, local: builtin(), remote: start(t, "profconv-builtin", host.Config{}).Plugins(), worked: map[string]bool{}}
 	options, kinds := stepOptions(t), map[string]bool{}
@@ -113,6 +118,7 @@ func TestBuiltinsGiveTheSameFromAnotherProcess(t *testing.T) {
 			p.useEverything(job, options)
 		}
 	}
+	p.run(converters.Job{Inputs: []converters.Input{{Path: "-"}}, To: "symbolmap"}, []byte(perfScript))
 	for _, plugin := range p.local {
 		for role, has := range map[string]bool{"read": plugin.Read != nil, "step": plugin.Transform != nil, "write": plugin.Write != nil} {
 			if has && !p.worked[role+" "+plugin.Name] {

@@ -76,7 +76,7 @@ func snoop(env *plugins.Env, _ *symbolmap.Map) error {
 
 func echo(ctx context.Context, env *plugins.Env, _ *symbolmap.Map, w io.Writer) error {
 	fmt.Fprintf(w, "%q %d %d %q %t\n", env.Options, env.Jobs, env.For.LLVM, env.Binaries, env.SkipDamaged)
-	fmt.Fprintln(w, env.For.Family, env.For.Major, env.For.Minor)
+	fmt.Fprintln(w, env.For.Family, env.For.Major, env.For.Minor, env.Inspecting)
 	for _, id := range []string{"aa", "bb"} {
 		found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id, Path: "/bin/\xff", NeedsCode: true})
 		fmt.Fprintln(w, found, err, errors.Is(err, plugins.ErrNoBinary))
@@ -142,7 +142,7 @@ func TestDescriptionCrosses(t *testing.T) {
 
 func TestProtocolCoversTheContract(t *testing.T) {
 	for contract, fields := range map[reflect.Type]int{
-		reflect.TypeFor[plugins.Plugin](): 11, reflect.TypeFor[plugins.Option](): 5, reflect.TypeFor[plugins.Env](): 7,
+		reflect.TypeFor[plugins.Plugin](): 11, reflect.TypeFor[plugins.Option](): 5, reflect.TypeFor[plugins.Env](): 8,
 		reflect.TypeFor[plugins.Input](): 5, reflect.TypeFor[plugins.Compiler](): 4, reflect.TypeFor[plugins.Message](): 5,
 		reflect.TypeFor[plugins.BinaryQuery](): 3, reflect.TypeFor[plugins.Binary](): 3,
 	} {
@@ -155,7 +155,7 @@ func TestProtocolCoversTheContract(t *testing.T) {
 func TestEnvCrosses(t *testing.T) {
 	run := func(p plugins.Plugin) (string, []plugins.Message) {
 		env := record(plugins.Env{
-			Options: plugins.Values{"mode": "\xfe"}, Jobs: 3, Binaries: []string{"a", "\xff"}, SkipDamaged: true,
+			Options: plugins.Values{"mode": "\xfe"}, Jobs: 3, Binaries: []string{"a", "\xff"}, SkipDamaged: true, Inspecting: true,
 			For: plugins.Compiler{Family: "rustc", Major: 1, Minor: 80, LLVM: 18},
 			Locate: func(_ context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
 				if query.BuildID != "aa" {
@@ -179,7 +179,7 @@ func TestEnvCrosses(t *testing.T) {
 
 func TestMapsCrossWithoutLoss(t *testing.T) {
 	identity := named(t, start(t, "profconv-honest", host.Config{}).Plugins(), "identity")
-	rapid.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
+	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
 }
 
 func checkUnchanged(t rapid.TB, identity plugins.Plugin, want *symbolmap.Map) {

@@ -32,7 +32,7 @@ func startPython(t *testing.T) []plugins.Plugin {
 
 func TestPythonBaseLosesNothing(t *testing.T) {
 	identity := named(t, startPython(t), "identity")
-	rapid.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
+	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
 	checkUnchanged(t, identity, maptest.Version1())
 }
 

@@ -64,7 +64,7 @@ func TestVersion1IsReadForEver(t *testing.T) {
 }
 
 func TestRoundTripLosesNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	maptest.Check(t, func(t *rapid.T) {
 		want := maptest.Whole().Draw(t, "map")
 		if diff := maptest.Diff(want, mustDecode(t, encode(t, want))); diff != "" {
 			t.Fatal(diff)
@@ -73,7 +73,7 @@ func TestRoundTripLosesNothing(t *testing.T) {
 }
 
 func TestJoinedFilesMergeToTheSameBytesInAnyOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	maptest.Check(t, func(t *rapid.T) {
 		x, y := maptest.Whole().Draw(t, "x"), maptest.Whole().Draw(t, "y")
 		a, b := encode(t, x), encode(t, y)
 		if x.Merge(y) != nil {
