@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"strings"
 )
@@ -10,6 +11,7 @@ func (e *Entries) HasChildren() bool { return e.abbrev.children }
 
 // Source is where an entry was declared. What the compiler did not say is empty.
 type Source struct {
+	// LinkageName is the plain name if there is no other.
 	LinkageName string
 	// File is relative to the folder of the compilation if it lies there.
 	File string
@@ -25,13 +27,15 @@ type Sources struct {
 // Of returns the declaration of the current entry, through its abstract origin and its specification.
 func (s *Sources) Of(e *Entries) (source Source, err error) {
 	const maxHops = 16
-	walked, hasFile := e.unit, false
+	walked, hasFile, name := e.unit, false, ""
 	for range maxHops {
 		var next reference
 		for _, a := range e.Attrs() {
 			switch {
 			case (a.Name == dwarf.AttrLinkageName || a.Name == attrMIPSLinkageName) && source.LinkageName == "":
 				source.LinkageName = string(e.String(a))
+			case a.Name == dwarf.AttrName && name == "":
+				name = string(e.String(a))
 			case a.Name == dwarf.AttrDeclLine && source.Line == 0:
 				source.Line = a.Value
 			case a.Name == dwarf.AttrDeclFile && !hasFile:
@@ -57,6 +61,7 @@ func (s *Sources) Of(e *Entries) (source Source, err error) {
 			break
 		}
 	}
+	source.LinkageName = cmp.Or(source.LinkageName, name)
 	return source, e.Err()
 }
 
