@@ -2,7 +2,10 @@ package maptest
 
 import (
 	"math"
+	"slices"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -77,4 +80,35 @@ func drawInstrumented(t *rapid.T, name string, target func(symbolmap.ValueKind) 
 		}
 	}
 	return f
+}
+
+// Instrumented returns a map of some functions, which it takes over.
+func Instrumented(kind symbolmap.CounterKind, functions ...*symbolmap.Function) *symbolmap.Map {
+	m := &symbolmap.Map{}
+	m.Counters.Kind = kind
+	for _, f := range functions {
+		m.Counters.Add(f)
+	}
+	return m
+}
+
+// DiffCounters returns how two settled profiles differ in what a compiler sees: their kinds, functions and traces.
+// The order of values in a site does not count.
+func DiffCounters(want, got *symbolmap.Counters) string {
+	type content struct {
+		Kind      symbolmap.CounterKind
+		Functions []*symbolmap.Function
+		Traces    []symbolmap.Trace
+	}
+	of := func(c *symbolmap.Counters) content {
+		return content{c.Kind, slices.Collect(c.Functions()), slices.Collect(c.Traces())}
+	}
+	notSites := func(a, _ any) bool { _, isSite := a.(symbolmap.Site); return !isSite }
+	return cmp.Diff(of(want), of(got), cmp.FilterValues(notSites, cmpopts.EquateEmpty()), cmp.Transformer("sums", func(site symbolmap.Site) map[uint64]uint64 {
+		sums := map[uint64]uint64{}
+		for _, v := range site {
+			sums[v.Value] = symbolmap.Add(sums[v.Value], v.Count)
+		}
+		return sums
+	}))
 }

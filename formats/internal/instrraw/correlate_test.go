@@ -1,0 +1,94 @@
+package instrraw
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/plugintest"
+	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+func bare(name string) string { return testenv.Path("testdata", "instr", "bare", name) }
+
+// bareFunctions are those of bare.c, with the hashes that llvm-profdata show --debug-info lists.
+func bareFunctions() []*symbolmap.Function {
+	return []*symbolmap.Function{{Name: "pick", Hash: 0x1835c, Counts: []uint64{7, 5}}, {Name: "start", Hash: 0x18, Counts: []uint64{3}}}
+}
+
+func countersOnly(target instrprof.Target, id string, functions []*symbolmap.Function) []byte {
+	return runtime{version: 10, target: target, buildID: id, countersOnly: true}.encode(functions...)
+}
+
+func TestCorrelationOnEveryKindOfBinary(t *testing.T) {
+	for name, target := range map[string]instrprof.Target{
+		"i386.binary": targets[1], "i386.debug-info": targets[1],
+		"powerpc64.binary": targets[2], "powerpc64.debug-info": targets[2],
+		"powerpc.binary": targets[3], "powerpc.debug-info": targets[3],
+		"macho.binary": amd64, "macho.dSYM": amd64, "windows.binary": amd64,
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := plugintest.New(t, Plugin(), "")
+			run.Binaries = []string{bare(name)}
+			wantSame(t, maptest.Instrumented(0, bareFunctions()...), run.Decode(t, countersOnly(target, "", bareFunctions())))
+			if warnings := run.Warnings(); warnings != nil {
+				t.Errorf("warnings %v", warnings)
+			}
+		})
+	}
+}
+
+func TestBinaryThatDoesNotFitIsRefused(t *testing.T) {
+	longer := append(bareFunctions(), &symbolmap.Function{Counts: []uint64{1, 2, 3}})
+	for _, test := range []struct {
+		binary, options, complaint string
+		functions                  []*symbolmap.Function
+	}{
+		{"macho.binary", "", "it has 24 bytes of counters, and the profile has 48", longer},
+		{"windows.binary", "", "it has 24 bytes of counters, and the profile has 48", longer},
+		{"powerpc64.binary", "", "another architecture", bareFunctions()},
+		{"macho.binary", "correlate=debug-info", "has no debug information about counters", bareFunctions()},
+		{"macho.dSYM", "correlate=binary", "has no section __llvm_covdata", bareFunctions()},
+	} {
+		run := plugintest.New(t, Plugin(), test.options)
+		run.Binaries = []string{bare(test.binary)}
+		if _, err := run.Read(inputsOf(countersOnly(amd64, "", test.functions))...); err == nil || !strings.Contains(err.Error(), test.complaint) {
+			t.Errorf("%s: got %v, want %q", test.binary, err, test.complaint)
+		}
+	}
+}
+
+func TestEachBuildIDIsLookedUpOnce(t *testing.T) {
+	var lookUps atomic.Int32
+	run := plugintest.New(t, Plugin(), "")
+	run.Jobs = 4
+	run.Locate = func(_ context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
+		lookUps.Add(1)
+		path := bare(map[string]string{"aa": "macho.dSYM", "bb": "powerpc.binary"}[query.BuildID])
+		return plugins.Binary{Path: path, DebugPath: path}, nil
+	}
+	ordinary := runtime{version: 8, target: amd64}.encode(bareFunctions()...)
+	file := slices.Concat(countersOnly(amd64, "aa", bareFunctions()), ordinary, countersOnly(targets[3], "bb", bareFunctions()))
+	got, err := run.Read(inputsOf(slices.Repeat([][]byte{file}, 10)...)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := maptest.Instrumented(0, bareFunctions()...)
+	want.Scale(func(n uint64) uint64 { return 30 * n })
+	if wantSame(t, want, got); lookUps.Load() != 2 {
+		t.Errorf("%d look-ups", lookUps.Load())
+	}
+}
+
+func TestUncorrelatedNeedsNoBinary(t *testing.T) {
+	got := plugintest.New(t, Plugin(), "uncorrelated").Decode(t, countersOnly(amd64, "aa", bareFunctions()))
+	if ids := got.Counters.BuildIDs(); !slices.Equal(ids, []string{"aa"}) || got.Counters.Total() != 15 {
+		t.Errorf("ids %v, total %d", ids, got.Counters.Total())
+	}
+}
