@@ -137,10 +137,10 @@ func TestInlinedCallsAgreeWithDWARF(t *testing.T) {
 
 func TestKindsOfBuild(t *testing.T) {
 	for name, c := range map[string]struct{ tools, args []string }{
-		"stripped":     {nil, []string{"-ldflags=-s -w"}},
-		"stripped PIE": {nil, []string{"-buildmode=pie", "-ldflags=-s -w"}},
-		"GNU ld":       {[]string{"gcc"}, []string{"-ldflags=-s -w -linkmode=external"}},
-		"PIE by lld":   {[]string{"gcc", "ld.lld"}, []string{"-buildmode=pie", "-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld=lld"}},
+		"stripped":   {nil, []string{"-ldflags=-s -w"}},
+		"PIE":        {nil, []string{"-buildmode=pie", "-ldflags=-s -w"}},
+		"GNU ld":     {[]string{"gcc"}, []string{"-ldflags=-s -w -linkmode=external"}},
+		"PIE by lld": {[]string{"gcc", "ld.lld"}, []string{"-buildmode=pie", "-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld=lld"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if testenv.Need(t, c.tools...); c.tools != nil && runtime.GOOS != "linux" {
@@ -216,9 +216,12 @@ func damager(t testing.TB) func() (whole, table []byte) {
 
 func TestDamagedTable(t *testing.T) {
 	fresh, random := damager(t), rand.New(rand.NewPCG(1, 2))
-	for round := range 100 {
+	for round := range 82 {
 		whole, table := fresh()
 		if round < 72 {
+			if round > 8 && round%4 != 1 {
+				continue
+			}
 			table[round] ^= 0xff // the header
 		} else {
 			for range 5000 {

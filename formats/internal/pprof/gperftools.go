@@ -2,7 +2,6 @@ package pprof
 
 import (
 	"bytes"
-	"errors"
 	"math"
 	"path"
 	"slices"
@@ -56,9 +55,6 @@ func parseGperftools(data []byte, layout wordLayout) (*profile.Profile, error) {
 		if count == 0 && slices.Equal(addresses, []uint64{0}) {
 			break
 		}
-		if len(addresses) > 1 && addresses[0] == addresses[1] { // the unwinder found the sampled instruction too
-			addresses = addresses[1:]
-		}
 		sample := &profile.Sample{Value: []int64{int64(min(count, math.MaxInt64))}}
 		for i, address := range addresses {
 			if i > 0 {
@@ -71,14 +67,16 @@ func parseGperftools(data []byte, layout wordLayout) (*profile.Profile, error) {
 		}
 		p.Sample = append(p.Sample, sample)
 	}
-	if c.Len() > 0 && !bytes.HasSuffix(c.Rest(), []byte("\n")) {
-		return nil, errors.New("its memory map ends within a line")
-	}
 	if err := p.ParseMemoryMap(bytes.NewReader(c.Rest())); err != nil {
 		return nil, err
 	}
 	for range 2 { // the handler, and the C library's return from it
 		dropSignalFrame(p)
+	}
+	for _, s := range p.Sample {
+		if len(s.Location) > 1 && s.Location[0].Address == s.Location[1].Address+1 { // the unwinder found the sampled instruction too
+			s.Location = slices.Delete(s.Location, 1, 2)
+		}
 	}
 	return p, nil
 }

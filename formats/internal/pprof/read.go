@@ -173,7 +173,7 @@ func (r *reader) pointsToDWARF(binaries []plugins.Binary) bool {
 			return false
 		}
 		defer f.Close()
-		return !b.InPlace && f.HasDWARF()
+		return !b.InPlace && f.Format == objfile.ELF && f.HasDWARF()
 	})
 }
 

@@ -109,12 +109,11 @@ func (w *recordingWriter) open(ctx context.Context) error {
 		total = symbolmap.Add(total, m.weight)
 	}
 	for _, m := range w.modules {
-		const noticeable = 10
 		switch id := m.ID(); {
 		case m.image != nil || m.weight == 0:
 		case id.Path == "" && id.BuildID == "":
 			return fmt.Errorf("the recording does not name its binary: %w", m.missing)
-		case m.weight >= total/noticeable && !isSpecial(id.Path):
+		case m == w.heaviestFile():
 			w.env.Warnf("not-symbolized", 1, "%s of the recording keeps bare addresses: %v", textio.Percent(m.weight, total), m.missing)
 		}
 	}
@@ -179,6 +178,14 @@ func (w *recordingWriter) checkGiven() error {
 		return fmt.Errorf("no sample is in %s: %w", textio.Some(unused), w.firstMissing())
 	}
 	w.env.Warnf("unused-binary", uint64(len(unused)), "no sample is in %s; check that it is the build that ran", textio.Some(unused))
+	return nil
+}
+
+// heaviestFile returns the heaviest module that is not the kernel or generated code, or nil.
+func (w *recordingWriter) heaviestFile() *module {
+	if i := slices.IndexFunc(w.modules, func(m *module) bool { return !isSpecial(m.ID().Path) }); i >= 0 {
+		return w.modules[i]
+	}
 	return nil
 }
 
