@@ -169,9 +169,15 @@ func testRefusedProfiles(t *testing.T, p *goProgram, edges func([]byte) map[stri
 }
 
 func TestMissingStartLinesAskForTheBinary(t *testing.T) {
-	data := encode(t, profileOf("3 f@0:12 g@0:20"))
-	_, err := newRun(t, "go", "").Read(plugintest.Input("old", data))
+	p := profileOf("3 f@0:12 g@0:20")
+	p.Location[0].Address = 0
+	data := encode(t, p)
+	run := newRun(t, "", "")
+	_, err := run.Read(plugintest.Input("old", data))
 	expectError(t, err, "give the program with --binary")
+	run.Inspecting = true
+	expectSamples(t, "f:3:0\n 12: 3\ng:0:0\n 20: 0 f:3\n", run.Decode(t, data))
+	expect(t, []string{"no-start-lines"}, run.Warnings())
 	_, err = newRun(t, "go", "", fixturePath("calls")).Read(plugintest.Input("old", data))
 	expectError(t, err, "none of its functions")
 	expectSamples(t, "leaf:3:0\n 1: 3\nwork:0:0\n 3: twice:0\n  1: 0 leaf:3\n",

@@ -97,37 +97,39 @@ func (r *reader) weigh(test func(*profile.Location) bool) (weight uint64) {
 // chooseLines decides between lines and addresses, and takes missing start lines from the binary if lines win.
 // A profile that is complete in itself gives the same result whatever lies at the path where it ran.
 func (r *reader) chooseLines(ctx context.Context) (bool, error) {
-	half := totalOf(r.profile, r.index) / 2
-	named := r.weigh(isNamed)
 	hasAddresses := r.weigh(r.isPlaced) > 0
-	switch {
-	case named == 0 && !hasAddresses:
-		return false, errors.New("its samples have neither functions nor addresses; profile the program again")
-	case named <= half && hasAddresses:
+	switch half := totalOf(r.profile, r.index) / 2; {
+	case hasAddresses && (r.weigh(isNamed) <= half || r.weigh(hasLine) == 0):
 		return false, nil
+	case r.weigh(isNamed) == 0:
+		return false, errors.New("its samples have neither functions nor addresses; profile the program again")
+	case r.weigh(hasLine) == 0 && !r.env.Inspecting:
+		return false, errors.New("its samples have neither lines nor addresses; profile a build with debug information")
 	}
 	binaries, missing, err := r.findBinaries(ctx)
 	if err != nil {
 		return false, err
 	}
-	forGo := r.env.For.Family == goFamily
-	if slices.ContainsFunc(r.profile.Function, func(f *profile.Function) bool { return f.StartLine > 0 }) {
-		return !hasAddresses || forGo || !r.pointsToDWARF(binaries), nil
-	}
+	started := slices.ContainsFunc(r.profile.Function, func(f *profile.Function) bool { return f.StartLine > 0 })
+	// Addresses add discriminators and probes, which Go has no use for.
+	wantsAddresses := hasAddresses && r.env.For.Family != goFamily && slices.ContainsFunc(r.profile.Mapping, isFile)
 	switch {
-	case len(binaries) == 0 && r.inspecting():
-		r.env.Notef("the profile has no start lines, so positions are lines of the file; give the program with --binary")
-		return true, nil
-	case len(binaries) == 0:
-		return false, fmt.Errorf("it does not say at which line each function starts, and compilers count from there; give the program with --binary (%w)", missing)
-	case hasAddresses && (!forGo || r.weigh(hasLine) == 0):
+	case wantsAddresses && slices.ContainsFunc(binaries, func(b plugins.Binary) bool { return (!started || !b.InPlace) && hasDWARF(b) }):
 		return false, nil
+	case len(binaries) == 0 && !started && !r.env.Inspecting:
+		return false, fmt.Errorf("it does not say at which line each function starts, and compilers count from there; give the program with --binary (%w)", missing)
+	case len(binaries) == 0 || len(r.startless()) == 0:
+		return true, nil
 	}
-	found, lacking, err := r.addStartLines(ctx, binaries)
-	if err == nil && found == 0 && !hasAddresses {
-		err = fmt.Errorf("it has no start lines, and %s has the lines of none of its functions; give the program that was profiled, with its debug information", binaries[0].Path)
+	before := len(r.startless())
+	if err := r.addStartLines(ctx, binaries); err != nil {
+		return false, err
 	}
-	return !hasAddresses || found > 0 && lacking == 0, err
+	after := len(r.startless())
+	if !started && !hasAddresses && after == before {
+		return false, fmt.Errorf("it has no start lines, and %s has the lines of none of its functions; give the program that was profiled, with its debug information", binaries[0].Path)
+	}
+	return started || !hasAddresses || after == 0, nil
 }
 
 // findBinaries returns those of the mappings that are at hand; if there are none, missing says why.
@@ -135,7 +137,7 @@ func (r *reader) chooseLines(ctx context.Context) (bool, error) {
 func (r *reader) findBinaries(ctx context.Context) (binaries []plugins.Binary, missing, err error) {
 	var queries []plugins.BinaryQuery
 	for _, m := range r.profile.Mapping {
-		if id := identify(m); id.BuildID != "" || id.Path != "" && !isSpecial(id.Path) {
+		if id := identify(m); isFile(m) {
 			queries = append(queries, plugins.BinaryQuery{BuildID: id.BuildID, Path: id.Path, NeedsCode: true})
 		}
 	}
@@ -165,36 +167,32 @@ func (r *reader) findBinaries(ctx context.Context) (binaries []plugins.Binary, m
 	return binaries, missing, nil
 }
 
-// pointsToDWARF reports whether the user pointed to a binary that knows more than the profile's own lines.
-func (r *reader) pointsToDWARF(binaries []plugins.Binary) bool {
-	return slices.ContainsFunc(binaries, func(b plugins.Binary) bool {
-		f, err := objfile.Open(b.DebugPath)
-		if err != nil {
-			return false
-		}
-		defer f.Close()
-		return !b.InPlace && f.Format == objfile.ELF && f.HasDWARF()
-	})
+func hasDWARF(b plugins.Binary) bool {
+	f, err := objfile.Open(b.DebugPath)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return f.Format == objfile.ELF && f.HasDWARF()
 }
 
-// addStartLines looks functions up by name. It counts those that it found, and those that have lines and still lack one.
-func (r *reader) addStartLines(ctx context.Context, binaries []plugins.Binary) (found, lacking int, err error) {
-	declared, err := readDeclarations(ctx, r.env, binaries)
-	if err != nil {
-		return 0, 0, err
-	}
+// startless returns the functions that have lines and no start line.
+func (r *reader) startless() map[*profile.Function]bool {
+	functions := map[*profile.Function]bool{}
 	for _, l := range r.profile.Location {
 		for _, line := range l.Line {
-			if f := line.Function; declared[nameOf(f)].start > 0 {
-				f.StartLine = declared[nameOf(f)].start
-				found++
-			} else if line.Line > 0 {
-				lacking++
+			if line.Line > 0 && line.Function.StartLine == 0 {
+				functions[line.Function] = true
 			}
 		}
 	}
-	return found, lacking, nil
+	return functions
 }
 
-// inspecting reports whether the profile may be only for a look.
-func (r *reader) inspecting() bool { return r.env.For.Family == "" }
+func (r *reader) addStartLines(ctx context.Context, binaries []plugins.Binary) error {
+	declared, err := readDeclarations(ctx, r.env, binaries)
+	for f := range r.startless() {
+		f.StartLine = declared[nameOf(f)].start
+	}
+	return err
+}

@@ -39,6 +39,8 @@ func identify(m *profile.Mapping) symbolmap.BinaryID {
 
 func isAnonymous(m *profile.Mapping) bool { return m == nil || m.File == "" && m.BuildID == "" }
 
+func isFile(m *profile.Mapping) bool { return !isAnonymous(m) && !isSpecial(m.File) }
+
 // isPlaced reports whether a location is an address in some binary. If no mapping has a name, it is the one that the user gives.
 func (r *reader) isPlaced(l *profile.Location) bool {
 	switch m := l.Mapping; {

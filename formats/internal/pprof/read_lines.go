@@ -3,7 +3,6 @@ package pprof
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/google/pprof/profile"
@@ -68,21 +67,16 @@ func (r *reader) readLines(samples *symbolmap.Samples) error {
 }
 
 func (r *reader) checkLines() error {
-	startless := map[string]bool{}
-	for _, l := range r.profile.Location {
-		if len(l.Line) > symbolmap.MaxDepth {
-			return fmt.Errorf("a location is inlined more than %d deep; profile the program again", symbolmap.MaxDepth)
-		}
-		for _, line := range l.Line {
-			if line.Line > 0 && line.Function.StartLine == 0 {
-				startless[textio.Printable(nameOf(line.Function))] = true
-			}
-		}
+	if slices.ContainsFunc(r.profile.Location, func(l *profile.Location) bool { return len(l.Line) > symbolmap.MaxDepth }) {
+		return fmt.Errorf("a location is inlined more than %d deep; profile the program again", symbolmap.MaxDepth)
 	}
-	if !r.inspecting() {
-		r.env.Warnf("no-start-lines", uint64(len(startless)), "the profile does not say where %s start, so the compiler cannot place their counts; profile a build with full debug information",
-			textio.Some(slices.Sorted(maps.Keys(startless))))
+	var names []string
+	for f := range r.startless() {
+		names = append(names, textio.Printable(nameOf(f)))
 	}
+	slices.Sort(names)
+	r.env.Warnf("no-start-lines", uint64(len(names)), "the profile has no start line for %s, so positions there are lines of the file, which no compiler can place; give the program with --binary",
+		textio.Some(names))
 	return nil
 }
 
