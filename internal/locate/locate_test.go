@@ -202,3 +202,20 @@ func FuzzDebugLink(f *testing.F) {
 		}
 	})
 }
+
+func TestBundleOfMachO(t *testing.T) {
+	root := enterTempDir(t)
+	if err := os.WriteFile("main.c", []byte("int main(void) { return 0; }\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	testenv.Run(t, root, "clang-22", "--target=arm64-apple-macos12", "-g", "-c", "main.c")
+	testenv.Run(t, root, "ld64.lld-22", "-arch", "arm64", "-platform_version", "macos", "12", "12", "main.o", "-o", "app")
+	testenv.Run(t, root, "dsymutil-22", "app")
+	const inside = "app.dSYM/Contents/Resources/DWARF/app"
+	for given, want := range map[string]string{"app": "app " + inside, "app.dSYM app": "app " + inside, "app.dSYM": inside + " " + inside} {
+		l, _ := newLocator(t, Config{Binaries: strings.Fields(given)})
+		if found, err := l.Find(t.Context(), query{}); describe(found, root) != want {
+			t.Errorf("%s gives %+v, %v; want %s", given, found, err, want)
+		}
+	}
+}

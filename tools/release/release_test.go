@@ -70,6 +70,11 @@ func TestUnpackedArchiveWorks(t *testing.T) {
 	if version := runAlone(t, profconv, "--version"); !strings.Contains(name, strings.Trim(strings.Fields(version)[1], "()")) {
 		t.Errorf("%s holds %s", name, version)
 	}
+	example := func(name string) string { return testenv.Path("testdata", "example", name) }
+	got := runAlone(t, profconv, "convert", "--binary", example("app"), example("perf.data"), "--to", "sample-text", "-o", "-")
+	if want := testenv.ReadFile(t, example("expected/lines.txt")); got != string(want) {
+		t.Errorf("the profile differs from the peer's:\n%s", got)
+	}
 }
 
 func TestZip(t *testing.T) {
