@@ -8,7 +8,7 @@ const NARROWEST_FRAME = 0.001;
 const MOST_LEVELS = 200;
 const ROWS_AT_ONCE = 200;
 
-const number = (n) => n.toLocaleString("en-US");
+const number = new Intl.NumberFormat("en-US").format;
 const shortName = (name) => data.names[name].at(-1);
 // Where room is scarce, the class and the function say more than the namespaces.
 const briefName = (name) => (data.names[name].length > 1 ? shortName(name).split("::").slice(-2).join("::") : shortName(name));
@@ -68,14 +68,18 @@ function colour(name) {
   return `hsl(${14 + (hash % 36)} 88% ${68 + (hash % 11)}%)`;
 }
 
-function frame(node, level, left, width, above) {
+function place(made, level, left, width) {
+  Object.assign(made.style, { top: `${level * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
+  return made;
+}
+
+function frame(node, above) {
   const name = data.name[node];
   const button = element("button", {
     type: "button",
     title: `${shortName(name)}\n${number(weight[node])} (${percent(weight[node])})`,
     onclick: () => zoomTo(node),
   }, briefName(name));
-  Object.assign(button.style, { top: `${level * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
   if (above || node === 0) button.className = "above";
   else if (state.matches?.[name]) button.className = "match";
   else button.style.background = colour(name);
@@ -84,17 +88,27 @@ function frame(node, level, left, width, above) {
 
 function drawFlame() {
   const above = pathTo(state.zoom).slice(0, -1).slice(-MOST_LEVELS);
-  const frames = above.map((node, level) => frame(node, level, 0, 1, true));
+  const frames = above.map((node, level) => place(frame(node, true), level, 0, 1));
   let deepest = 0;
   const draw = (node, level, left, width) => {
-    frames.push(frame(node, level, left, width, false));
+    frames.push(place(frame(node, false), level, left, width));
     deepest = Math.max(deepest, level);
     if (level - above.length === MOST_LEVELS) return;
+    const narrow = { frames: 0, share: 0 };
     for (const child of children[node].sort(heaviestFirst)) {
-      const share = weight[child] / weight[state.zoom];
-      if (!(share >= NARROWEST_FRAME)) break;
-      draw(child, level + 1, left, share);
-      left += share;
+      const share = weight[child] / (weight[state.zoom] || 1);
+      if (share >= NARROWEST_FRAME) {
+        draw(child, level + 1, left, share);
+        left += share;
+      } else {
+        narrow.frames++;
+        narrow.share += share;
+      }
+    }
+    if (narrow.share >= NARROWEST_FRAME) {
+      const text = `${number(narrow.frames)} narrow frames`;
+      frames.push(place(element("span", { title: text }, text), level + 1, left, narrow.share));
+      deepest = Math.max(deepest, level + 1);
     }
   };
   draw(state.zoom, above.length, 0, 1);
@@ -216,8 +230,8 @@ function showCopy(node) {
 
   const copies = (functions.get(name)?.copies ?? []).sort(heaviestFirst).slice(0, ROWS_AT_ONCE);
   if (!copies.includes(node)) copies.push(node);
-  const place = (copy) => (data.sampled ? describeCopy(copy) : data.body[copy].split("\n", 1)[0]);
-  fill("copies", copies.map((copy) => new Option(`${percent(weight[copy])} ${place(copy)}`, copy, false, copy === node)));
+  const where = (copy) => (data.sampled ? describeCopy(copy) : data.body[copy].split("\n", 1)[0]);
+  fill("copies", copies.map((copy) => new Option(`${percent(weight[copy])} ${where(copy)}`, copy, false, copy === node)));
   byId("copies").hidden = copies.length === 1;
 
   const rows = positionRows(node, lines);
