@@ -74,6 +74,10 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 		}
 		defer file.Close()
 	}
+	if s.binaryIDs {
+		// The ids are how a user learns which binaries a profile with only counters needs.
+		s.job.job.ReadOptions, s.job.correlate = map[string]string{"uncorrelated": "true"}, ""
+	}
 	result, err := s.job.read(ctx, inputs)
 	if err != nil {
 		return err
@@ -86,8 +90,10 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", read.Inputs[0], err)
-	case !s.binaryIDs || s.view.asJSON:
+	case !s.binaryIDs:
 		return s.view.print(view)
+	case s.view.asJSON:
+		return s.view.print(inspect.View{Format: view.Format, BinaryIDs: view.BinaryIDs})
 	case len(view.BinaryIDs) == 0:
 		fmt.Fprintln(os.Stderr, "profconv: the input names no build id; only recordings and instrumented profiles of binaries linked with --build-id do")
 		return nil

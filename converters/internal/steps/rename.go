@@ -68,7 +68,10 @@ func readRenames(r io.Reader) (map[string]string, error) {
 			separator = '\t'
 		}
 		pair := strings.FieldsFunc(line, func(r rune) bool { return r == separator })
-		if len(pair) != 2 || strings.Contains(line, "\x00") {
+		if strings.ContainsAny(line, "\x00\x1b") {
+			return nil, lines.Errorf("%s holds a NUL byte or a terminal's colour code; save the file as plain text", textio.Excerpt(line))
+		}
+		if len(pair) != 2 {
 			return nil, lines.Errorf("%s is not an old and a new name; put a space between them, or a tab if a name holds spaces", textio.Excerpt(line))
 		}
 		from, to := strings.TrimSpace(pair[0]), strings.TrimSpace(pair[1])
