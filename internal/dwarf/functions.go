@@ -71,6 +71,23 @@ type Reader struct {
 	ranges         []Range
 	owners         []int32
 	scratch        []Span
+	// work is what the units so far have cost, less what their size allows.
+	work int64
+}
+
+// Entries can share ranges, so a small file could ask for any amount of work. Real ones need a hundredth of this.
+const (
+	workPerByte = 1 << 10
+	spareWork   = 1 << 29
+	rangeWork   = 64
+)
+
+// spend reports whether there is an allowance for more work, which is counted in bytes of code.
+func (r *Reader) spend(work int) bool {
+	if r.work += int64(work); r.work > spareWork {
+		r.entries.cursor.Failf("its entries cover the same code far more often than a compiler's do")
+	}
+	return r.work <= spareWork
 }
 
 // openScope is an entry that encloses the current one. Without a builder, all in it is ignored but other functions.
@@ -110,6 +127,7 @@ func (r *Reader) Functions(u *Unit) ([]*Function, error) {
 		r.declarations, r.names = map[reference]*Declaration{}, map[string]string{}
 	}
 	clear(r.declarations)
+	r.work -= workPerByte * int64(full.end-full.offset)
 	r.open = r.open[:0]
 	var functions []*Function
 	closeTo := func(depth int) {
@@ -145,7 +163,9 @@ func (r *Reader) openFunction() openScope {
 	for i := range attrs {
 		x.take(&attrs[i])
 	}
-	r.ranges = slices.DeleteFunc(e.appendRanges(r.ranges[:0], &x), func(code Range) bool { return !r.IsCode(code) })
+	r.ranges = e.appendRanges(r.ranges[:0], &x)
+	r.spend(rangeWork * len(r.ranges))
+	r.ranges = slices.DeleteFunc(r.ranges, func(code Range) bool { return !r.IsCode(code) })
 	if len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges) {
 		return openScope{depth: e.depth}
 	}
@@ -189,6 +209,7 @@ func (r *Reader) openInlined(caller openScope) openScope {
 	index := int32(len(b.scopes))
 	b.scopes = append(b.scopes, scope)
 	r.ranges = e.appendRanges(r.ranges[:0], &x)
+	r.spend(rangeWork * len(r.ranges))
 	for _, code := range r.ranges {
 		b.inlined = append(b.inlined, scopeRange{code, index})
 	}

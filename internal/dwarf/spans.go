@@ -18,11 +18,14 @@ func (r *Reader) parts(b *builder) []Part {
 func (r *Reader) spans(code Range, b *builder) []Span {
 	// Callees come after their callers, so painting in order leaves the innermost scope on each byte.
 	size := int(code.End - code.Start)
+	if !r.spend(size + len(b.inlined)) {
+		return nil
+	}
 	r.owners = slices.Grow(r.owners[:0], size)[:size]
 	owners := r.owners
 	clear(owners)
 	for _, inlined := range b.inlined {
-		if start, end := max(inlined.Start, code.Start), min(inlined.End, code.End); start < end {
+		if start, end := max(inlined.Start, code.Start), min(inlined.End, code.End); start < end && r.spend(int(end-start)) {
 			painted := owners[start-code.Start : end-code.Start]
 			for i := range painted {
 				painted[i] = inlined.scope
