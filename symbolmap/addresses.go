@@ -95,9 +95,17 @@ func (a *Addresses) mixes(other *Addresses) error {
 
 // baseEventName drops what says where and how precisely an event is counted, as in cpu_core/cycles/u and cycles:ppp.
 func baseEventName(name string) string {
-	if _, rest, found := strings.Cut(name, "/"); found {
+	// The slashes follow a PMU, or in page-faults/period=1/ the name itself.
+	if before, rest, found := strings.Cut(name, "/"); strings.HasPrefix(rest, "period=") || strings.HasPrefix(rest, "freq=") {
+		name = before
+	} else if found {
 		name, _, _ = strings.Cut(rest, "/")
-	} else if i := strings.LastIndexByte(name, ':'); i >= 0 && strings.Trim(name[i+1:], "ukhIGHpPSDWeb") == "" {
+		// Terms after a name say how to sample. Without a name they are the event.
+		if first, _, _ := strings.Cut(name, ","); !strings.Contains(first, "=") {
+			name = first
+		}
+	}
+	if i := strings.LastIndexByte(name, ':'); i >= 0 && strings.Trim(name[i+1:], "ukhIGHpPSDWeb") == "" {
 		name = name[:i]
 	}
 	return strings.TrimPrefix(name, "cpu-")

@@ -48,10 +48,13 @@ type family struct {
 }
 
 // familyName drops the PMU from a named event, as a hybrid processor has one for each kind of core.
-// Raw codes keep theirs: they mean different things on different cores.
+// Raw codes keep theirs: they mean different things on different cores. In cycles/period=1/ there is none.
 func familyName(event string) string {
 	parts := strings.Split(event, "/")
-	if len(parts) != 3 || parts[1] == "" || strings.Contains(parts[1], "event=") || strings.Contains(parts[1], "config=") {
+	if len(parts) != 3 {
+		return event
+	}
+	if first, _, _ := strings.Cut(parts[1], ","); first == "" || strings.Contains(first, "=") {
 		return event
 	}
 	if parts[2] == "" {
@@ -115,7 +118,7 @@ func chooseByName(events []*Event, wanted string) ([]*Event, error) {
 		func(name string) bool { return familyName(name) == wanted },
 		func(name string) bool {
 			rest, found := strings.CutPrefix(familyName(name), wanted)
-			return found && strings.IndexAny(rest, ":,") == 0
+			return found && strings.IndexAny(rest, ":,/") == 0
 		},
 	} {
 		families := rankFamilies(slices.DeleteFunc(slices.Clone(events), func(e *Event) bool { return !fits(e.Name) }))

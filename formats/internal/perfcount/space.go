@@ -13,7 +13,7 @@ import (
 // span is a run of addresses. It names its last one, so it can reach the end of memory.
 type span struct{ first, last uint64 }
 
-func (s span) holds(address uint64) bool { return address-s.first <= s.last-s.first }
+var everywhere = span{0, math.MaxUint64}
 
 // area is a span that shows a part of an image.
 type area struct {
@@ -33,44 +33,44 @@ type node struct {
 
 // with returns the tree in which a replaces whatever it overlaps. An area with no image only removes.
 func (n *node) with(a area) *node {
-	var leaf, above *node
-	if a.image != nil {
-		leaf = &node{area: a, priority: rand.Uint32()}
-	} else if found, gap := n.find(a.first, span{0, math.MaxUint64}); found == nil && gap.last >= a.last {
+	cutBelow, gap := n.find(a.first, everywhere)
+	if a.image == nil && cutBelow == nil && gap.last >= a.last {
 		return n
 	}
-	if a.last < math.MaxUint64 {
-		above = n.from(a.last + 1)
+	tree := n.below(a.first)
+	add := func(a area) { tree = join(tree, &node{area: a, priority: rand.Uint32()}) }
+	if cutBelow != nil && cutBelow.first < a.first {
+		add(area{span{cutBelow.first, a.first - 1}, cutBelow.bias, cutBelow.image})
 	}
-	return join(join(n.below(a.first), leaf), above)
+	if a.image != nil {
+		add(a)
+	}
+	if cutAbove, _ := n.find(a.last, everywhere); cutAbove != nil && cutAbove.last > a.last {
+		add(area{span{a.last + 1, cutAbove.last}, cutAbove.bias, cutAbove.image})
+	}
+	return join(tree, n.above(a.last))
 }
 
+// below returns the areas that end before an address.
 func (n *node) below(address uint64) *node {
 	switch {
 	case n == nil:
 		return nil
-	case n.first >= address:
+	case n.last >= address:
 		return n.left.below(address)
 	}
-	cut := *n
-	cut.last, cut.right = min(n.last, address-1), n.right.below(address)
-	return &cut
+	return &node{n.area, n.priority, n.left, n.right.below(address)}
 }
 
-func (n *node) from(address uint64) *node {
+// above returns the areas that start after an address.
+func (n *node) above(address uint64) *node {
 	switch {
 	case n == nil:
 		return nil
-	case n.last < address:
-		return n.right.from(address)
+	case n.first <= address:
+		return n.right.above(address)
 	}
-	cut := *n
-	if cut.left = n.left.from(address); n.first < address {
-		// An area that is split again and again must not leave a chain of equal priorities.
-		cut.first, cut.right, cut.priority = address, nil, min(n.priority, rand.Uint32())
-		return join(&cut, n.right)
-	}
-	return &cut
+	return &node{n.area, n.priority, n.left.above(address), n.right}
 }
 
 func join(low, high *node) *node {
@@ -114,7 +114,7 @@ func (s Space) Or(other Space) Space {
 }
 
 func (s Space) find(address uint64) (found *area, same span) {
-	same = span{0, math.MaxUint64}
+	same = everywhere
 	for _, tree := range [...]*node{s.own, s.fallback, s.kernel} {
 		if found, same = tree.find(address, same); found != nil {
 			break

@@ -99,7 +99,9 @@ func (q *sequencer) ripe() bool {
 func (q *sequencer) release() *block {
 	b := q.held[0]
 	q.held, q.heldSize = q.held[1:], q.heldSize-b.footprint()
-	q.applyUntil(b.newest)
+	if len(b.samples) > 0 {
+		q.applyUntil(b.newest)
+	}
 	for i := range b.samples {
 		if s := &b.samples[i]; !s.guest {
 			s.space = q.processes.At(s.time, s.pid)

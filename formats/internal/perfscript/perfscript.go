@@ -36,12 +36,16 @@ func detect(head []byte) bool {
 	return slices.ContainsFunc(lines, func(text string) bool {
 		line := []byte(text)
 		prefix, branches := cutBranches(line)
-		if _, _, fields := cutRecord(prefix); len(branches) > 0 || bytes.ContainsAny(fields, "/(") {
+		if _, kind, fields := cutRecord(prefix); len(branches) > 0 || isTaskRecord(kind) && newTasks().read(string(kind), string(fields)) {
 			return true
 		}
 		h := parseHeading(prefix)
 		return h.timed && h.event != nil || h.padded
 	})
+}
+
+func isTaskRecord(kind []byte) bool {
+	return slices.Contains([]string{"MMAP", "MMAP2", "COMM", "FORK"}, string(kind))
 }
 
 func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
