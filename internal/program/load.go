@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/profconv/profconv/internal/dwarf"
+	"github.com/profconv/profconv/internal/insn"
 	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
@@ -32,6 +33,27 @@ func (p *Program) WantAll() {
 	for i := range p.Text.chunks {
 		p.Text.chunks[i].wanted = true
 	}
+}
+
+// WantCallees extends the wish to the functions that the wanted code calls or jumps to directly.
+func (p *Program) WantCallees(ctx context.Context, threads int) error {
+	batches := p.undecoded()
+	targets := make([][]uint64, len(batches))
+	err := parallel.For(ctx, threads, len(batches), func(_, i int) error {
+		p.decode(batches[i])
+		for _, c := range batches[i] {
+			for offset, shape := range p.Text.Shapes(c.start, c.end) {
+				if kind := KindOf(shape); kind == insn.Call || kind == insn.Jump {
+					targets[i] = append(targets[i], p.Text.Target(c.start+uint64(offset)))
+				}
+			}
+		}
+		return nil
+	})
+	for _, target := range slices.Concat(targets...) {
+		p.Want(target)
+	}
+	return err
 }
 
 // Load decodes the wanted code and reads its debug information, along with all other parts and clones of the same

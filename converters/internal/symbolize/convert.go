@@ -87,6 +87,11 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withStacks bool) (err error) {
 	p := c.program
 	c.want(withStacks)
+	if len(c.hits) > 0 && c.env.Options.Flag("infer") {
+		if err := p.WantCallees(ctx, c.env.Threads()); err != nil {
+			return err
+		}
+	}
 	if c.env.Options.Flag("zero-all") || c.env.Options.Flag("symbol-list") {
 		p.WantAll()
 	}
