@@ -141,20 +141,16 @@ func (f *file) readNames(c *cursor.Cursor, section sampleinfo.Section) {
 	if f.names != nil {
 		c.Failf("it is the second table of names")
 	}
-	f.names = make([]string, f.entries(c, 1))
-	f.pool.Lock()
-	defer f.pool.Unlock()
 	var digits [20]byte
-	for i := range f.names {
+	f.names = f.pool.table(f.entries(c, 1), func() []byte {
 		switch {
 		case section.Has(sampleinfo.NamesFixedLength):
-			f.names[i] = f.pool.Intern(strconv.AppendUint(digits[:0], c.U64(), 10))
+			return strconv.AppendUint(digits[:0], c.U64(), 10)
 		case section.Has(sampleinfo.NamesMD5):
-			f.names[i] = f.pool.Intern(strconv.AppendUint(digits[:0], c.ULEB(), 10))
-		default:
-			f.names[i] = f.pool.Intern(c.CString())
+			return strconv.AppendUint(digits[:0], c.ULEB(), 10)
 		}
-	}
+		return c.CString()
+	})
 }
 
 func (f *file) readList(c *cursor.Cursor) {

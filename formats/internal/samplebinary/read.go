@@ -16,12 +16,6 @@ import (
 
 type opener func(data []byte, pool *namePool) (*file, error)
 
-// namePool gives all inputs the same strings, which then compare at a glance.
-type namePool struct {
-	sync.Mutex
-	sample.Interner
-}
-
 // reader merges the inputs of one run. Profiles of one program have nearly the same tree, so all threads
 // add their files straight into one, and allocate only for what is new. A file with checksums cannot
 // be added that way: they come after the counts, and decide whether the counts may be added at all.
@@ -42,7 +36,7 @@ type reader struct {
 
 func readAll(open opener) func(context.Context, *plugins.Env, []plugins.Input) (*symbolmap.Map, error) {
 	return func(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
-		r := &reader{open: open, names: namePool{Interner: sample.Interner{}}, seed: maphash.MakeSeed()}
+		r := &reader{open: open, names: namePool{known: sample.Interner{}}, seed: maphash.MakeSeed()}
 		r.buffers.New = func() any { return &bytes.Buffer{} }
 		m, err := plugins.ReadEach(r.read)(ctx, env, inputs)
 		if err != nil {
