@@ -122,6 +122,14 @@ func (s *Symbol) RaiseCount(at Position, n uint64) {
 // SetCount makes the count at a position n.
 func (s *Symbol) SetCount(at Position, n uint64) { *s.countAt(at) = n }
 
+// DeleteCount makes a position unknown: it removes its count and its call targets. It leaves s.Total alone.
+func (s *Symbol) DeleteCount(at Position) {
+	if i, found := s.findCount(at); found {
+		s.counts = slices.Delete(s.counts, i, i+1)
+		s.DeleteTargets(func(target Target) bool { return target.At == at })
+	}
+}
+
 func (s *Symbol) findCount(at Position) (int, bool) {
 	key := at.key()
 	low, high := 0, len(s.counts)
