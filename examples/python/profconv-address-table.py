@@ -4,6 +4,8 @@
 import codecs
 import io
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO
 
 from profconv import (
@@ -18,39 +20,51 @@ from profconv import (
     serve,
 )
 
-HEADER = re.compile(r"address[\s,]+count", re.IGNORECASE)
-ROW = re.compile(r"(?:0[xX])?([0-9a-fA-F]{1,16})[\s,]+([0-9]{1,20})")
+ADDRESS = re.compile(r"(0[xX])?[0-9a-fA-F]{1,16}")
+COUNT = re.compile(r"[0-9]{1,20}")
 # LLVM keeps offsets in 16 bits, so those from here on are lines above the function.
 NEGATIVE_OFFSETS = 1 << 15
 
 
-def encoding_of(head: bytes) -> str:
-    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return "utf-16" if wide else "utf-8-sig"
+def rows_of(data: bytes) -> Iterator[tuple[int, list[str]]]:
+    """Yield the number and the cells of each line that has any."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        line = line.partition("#")[0]
+        cells = re.split("[,;\t]", line) if re.search("[,;]", line) else line.split()
+        cells = [cell.strip().strip('"') for cell in cells]
+        if any(cells):
+            yield number, cells
 
 
-def without_comment(line: str) -> str:
-    return line.partition("#")[0].strip()
+def header_of(cells: list[str]) -> tuple[int, int, int] | None:
+    """Return the columns of the address and of the count, and how many there are."""
+    names = [cell.lower() for cell in cells]
+    if "address" in names and "count" in names:
+        return names.index("address"), names.index("count"), len(names)
+    return None
 
 
 def detect_table(head: bytes) -> bool:
-    lines = head.decode(encoding_of(head), errors="replace").splitlines()
-    first = next(filter(None, map(without_comment, lines)), "")
-    return HEADER.fullmatch(first) is not None
+    return any(header_of(cells) for _, cells in islice(rows_of(head), 1))
 
 
 def read_table(env: Env, file: BinaryIO) -> Map:
-    data = file.read()
-    text = data.decode(encoding_of(data), errors="replace")
     m = Map()
     origin = "FILE_START" if env.flag("file-offsets") else "ADDRESS_ZERO"
     hits = m.binary(BinaryID(origin=origin)).hits
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        line = without_comment(line)
-        if row := ROW.fullmatch(line):
-            hits[int(row[1], 16)] += int(row[2])
-        elif line and not HEADER.fullmatch(line):
-            raise Error(f"line {number} is {line[:60]!r}; write a hexadecimal address and a decimal count")
+    address, count, width = 0, 1, 2
+    for number, cells in rows_of(file.read()):
+        if header := header_of(cells):
+            address, count, width = header
+        elif len(cells) == width and ADDRESS.fullmatch(cells[address]) and COUNT.fullmatch(cells[count]):
+            hits[int(cells[address], 16)] += int(cells[count])
+        else:
+            raise Error(
+                f"line {number} is {' '.join(cells)[:60]!r}; write a hexadecimal"
+                f" address and a decimal count among {width} cells"
+            )
     if not hits:
         raise Error("it has no rows; write an address and a count on each line")
     return m

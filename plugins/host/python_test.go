@@ -18,11 +18,35 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
+// exercise uses the parts of the Python base that the example does not.
+const exercise = `#!/usr/bin/python3
+from typing import BinaryIO
+
+from profconv import Env, Map, Plugin, serve
+
+
+def write(env: Env, _: Map, output: BinaryIO) -> None:
+    env.warn("a-code", 2, "a warning")
+    output.write(env.find_binary("aa").debug_path)
+    output.write(b"0123456" * (1 << 20))
+
+
+def crash(_env: Env, m: Map) -> None:
+    m.listed.remove("absent")
+
+
+serve(
+    Plugin(name="identity", doc="", transform=lambda _env, _map: None),
+    Plugin(name="large", doc="", write=write),
+    Plugin(name="crashes", doc="", transform=crash),
+)
+`
+
 func startPython(t *testing.T) []plugins.Plugin {
 	testenv.Need(t, debianGRPC)
 	t.Setenv("PYTHONPATH", testenv.Path("examples", "python"))
 	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
-	p, err := host.Start(t.Context(), "testdata/exercise.py", host.Config{})
+	p, err := host.Start(t.Context(), script(t, exercise), host.Config{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,5 +95,5 @@ func TestPythonBaseWritesAndFails(t *testing.T) {
 		t.Errorf("got %d bytes and %v", out.Len(), env.messages)
 	}
 	err := named(t, offered, "crashes").Transform(t.Context(), &plugins.Env{}, maptest.Version1())
-	wantError(t, err, "exercise.py failed in crashes: ValueError", `m.listed.remove("absent")`)
+	wantError(t, err, "profconv-script failed in crashes: ValueError", `m.listed.remove("absent")`)
 }

@@ -2,8 +2,8 @@
 # fmt: off
 from typing import Any
 
-from google.protobuf import descriptor_pool
-from google.protobuf.internal import builder
+from google.protobuf import descriptor_pool  # type: ignore[import-untyped]
+from google.protobuf.internal import builder  # type: ignore[import-untyped]
 
 DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(
     b"\n\x1dprofconv/plugins/plugin.proto\x12"

@@ -75,8 +75,8 @@ const pythonModule = `# Code generated from %s by go generate. DO NOT EDIT.
 # fmt: off
 from typing import Any
 
-from google.protobuf import descriptor_pool
-from google.protobuf.internal import builder
+from google.protobuf import descriptor_pool  # type: ignore[import-untyped]
+from google.protobuf.internal import builder  # type: ignore[import-untyped]
 
 DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(
 %s)
