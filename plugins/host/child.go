@@ -87,9 +87,10 @@ func (c *child) reap() {
 	g := c.group.Load()
 	_ = g.command.Wait() // the state tells more
 	c.state = g.command.ProcessState
+	os.RemoveAll(c.folder) // while the janitor could still finish that
 	g.kill()
-	os.RemoveAll(c.folder)
 	g.release()
+	os.RemoveAll(c.folder) // a child may have added to it
 	c.handshake.close()
 	close(c.ended)
 }
@@ -104,8 +105,7 @@ func (c *child) stop() {
 		return
 	}
 	if g.terminate(); !c.endsWithin(grace) {
-		g.kill()
-		_ = g.command.Process.Kill() // it may have left its group
+		_ = g.command.Process.Kill() // and reap kills the rest
 		<-c.ended
 	}
 }

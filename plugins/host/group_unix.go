@@ -3,8 +3,7 @@
 package host
 
 import (
-	"fmt"
-	"io"
+	"cmp"
 	"os/exec"
 	"syscall"
 )
@@ -12,26 +11,26 @@ import (
 // group is a plugin with its children: a process group, so that Ctrl-C reaches only the host.
 type group struct {
 	command *exec.Cmd
-	// janitor cleans up if the host dies before it can. It is nil on a system with no shell.
-	janitor  *exec.Cmd
-	lifeline io.WriteCloser
+	id      int
+	// janitor cleans up if the host dies before it can. It leads the group, so it is ready before
+	// the plugin exists. It is nil on a system with no shell.
+	janitor *exec.Cmd
 }
 
-// janitorScript learns the group, then waits for the end of its input, which comes only with the host's death.
-const janitorScript = `read -r group && { read -r _; kill -s KILL -- "-$group"; }; rm -rf -- "$1"`
+// janitorScript waits for the end of its input, which comes only with the host's death.
+// The removal is tried again in case the plugin made its socket just then.
+const janitorScript = `trap '' TERM HUP; read -r _; rm -rf -- "$1" || rm -rf -- "$1"; kill -s KILL 0`
 
 func startGroup(command *exec.Cmd, folder string) (*group, error) {
 	g := &group{command: command}
 	g.startJanitor(folder)
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	dieWithParent(command.SysProcAttr)
 	if err := command.Start(); err != nil {
 		g.release()
 		return nil, err
 	}
-	if g.janitor != nil {
-		fmt.Fprintln(g.lifeline, command.Process.Pid)
-	}
+	g.id = cmp.Or(g.id, command.Process.Pid)
 	return g, nil
 }
 
@@ -39,8 +38,9 @@ func (g *group) startJanitor(folder string) {
 	janitor := exec.Command("/bin/sh", "-c", janitorScript, "profconv-janitor", folder)
 	janitor.Env = []string{"PATH=/usr/bin:/bin"}
 	janitor.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if lifeline, err := janitor.StdinPipe(); err == nil && janitor.Start() == nil {
-		g.janitor, g.lifeline = janitor, lifeline
+	// The command keeps the pipe open until Wait.
+	if _, err := janitor.StdinPipe(); err == nil && janitor.Start() == nil {
+		g.janitor, g.id = janitor, janitor.Process.Pid
 	}
 }
 
@@ -48,7 +48,7 @@ func (g *group) terminate() { g.signal(syscall.SIGTERM) }
 func (g *group) kill()      { g.signal(syscall.SIGKILL) }
 
 func (g *group) signal(signal syscall.Signal) {
-	_ = syscall.Kill(-g.command.Process.Pid, signal) // it fails if all are gone already
+	_ = syscall.Kill(-g.id, signal) // it fails if all are gone already
 }
 
 func (g *group) release() {

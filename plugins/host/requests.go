@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/pluginpb"
 	"github.com/profconv/profconv/internal/wire"
@@ -91,7 +90,7 @@ func (hs *handles) read(number uint64, input plugins.Input) ([]byte, error) {
 	if size > 0 || h.err == io.EOF {
 		return data[:size], nil
 	}
-	return nil, fileio.Cause(h.err)
+	return nil, h.err
 }
 
 func (hs *handles) close(number uint64) {
