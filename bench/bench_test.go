@@ -115,6 +115,17 @@ func TestSpeedup(t *testing.T) {
 	}
 }
 
+func TestBuildsMustPrintTheSame(t *testing.T) {
+	testenv.Need(t, "cat", "sort", "uniq")
+	l, input := testLab(t), write(t, "b\na\n")
+	if runs, err := l.timeInTurns([]string{"cat", "uniq", "cat"}, input, 3); err != nil || len(runs["cat"]) != 3 || len(runs["uniq"]) != 3 {
+		t.Errorf("got %v, %v", runs, err)
+	}
+	if _, err := l.timeInTurns([]string{"cat", "sort"}, input, 1); err == nil {
+		t.Error("different outputs pass")
+	}
+}
+
 func TestSampledOffsets(t *testing.T) {
 	const script = `PERF_RECORD_MMAP2 7/7: [0x5000(0x2000) @ 0x1000 fe:00 1 0]: r-xp /x/js.line
 PERF_RECORD_MMAP2 7/7: [0x9000(0x2000) @ 0 fe:00 2 0]: r-xp /lib/libc.so.6

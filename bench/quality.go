@@ -10,14 +10,14 @@ import (
 )
 
 func qualityBenchmarks() []benchmark {
-	return []benchmark{qualityBenchmark("js", 68), qualityBenchmark("json", 75)}
+	return []benchmark{qualityBenchmark("js", 68), qualityBenchmark("json", 75), qualityBenchmark("pack", 75)}
 }
 
 // qualityBenchmark compares profiles from timer samples with the one from exact counts.
 func qualityBenchmark(program string, needed float64) benchmark {
 	const wanted = 80
 	name := program + ".line.ip"
-	return benchmark{"quality", name, true, []string{program}, func(l *lab) error {
+	return benchmark{"quality", name, program != "pack", []string{program}, func(l *lab) error {
 		binary := l.inCorpus(program + ".line")
 		exact, err := l.deriveFrom(program+".line.exact.prof", command{profgen, "--binary", binary, "--unsymbolized-profile", binary + ".exact"})
 		if err != nil {
