@@ -29,7 +29,7 @@ type child struct {
 	path      string
 	env       []string
 	folder    string
-	printed   *tail
+	stderr    *tail
 	handshake *handshake
 
 	// lock orders Start and stop.
@@ -42,8 +42,8 @@ type child struct {
 }
 
 func newChild(path string, log io.Writer) *child {
-	printed := &tail{log: log}
-	return &child{path: path, printed: printed, handshake: newHandshake(printed), ended: make(chan struct{})}
+	stderr := &tail{log: &sharedLog{w: log}}
+	return &child{path: path, stderr: stderr, handshake: newHandshake(stderr.log), ended: make(chan struct{})}
 }
 
 func (c *child) Start(context.Context) error {
@@ -76,7 +76,7 @@ func (c *child) launch() error {
 		return err
 	}
 	command := exec.Command(path)
-	command.Env, command.Stdout, command.Stderr = c.env, c.handshake, c.printed
+	command.Env, command.Stdout, command.Stderr = c.env, c.handshake, c.stderr
 	command.WaitDelay = grace // its children may keep the pipes open
 	g, err := startGroup(command, c.folder)
 	c.group.Store(g)

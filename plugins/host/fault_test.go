@@ -46,10 +46,11 @@ func faultyPlugins() []plugins.Plugin {
 			}
 		}),
 		fault("floods", func(*plugins.Env, *symbolmap.Map) {
-			for i := range 100_000 {
-				fmt.Println("line", i)
+			for i := range 10_000 {
+				fmt.Fprintln(os.Stderr, "line", i)
+				fmt.Println("other", i)
 			}
-			fmt.Print("\x1b[2J", strings.Repeat("x", 1<<20))
+			fmt.Fprint(os.Stderr, "\x1b[2J", strings.Repeat("x", 1<<20))
 			os.Exit(1)
 		}),
 		{
@@ -124,7 +125,7 @@ func TestFaultNamesThePluginAndQuotesIt(t *testing.T) {
 		{"panics", host.Config{}, []string{"failed in panics", "boom", "\n    last words"}},
 		{"panics-aside", host.Config{}, []string{"exit status 2", "last words\n    panic: boom"}},
 		{"invalid", host.Config{}, []string{"returned an invalid map from invalid", "name \"\" is empty", "\n    last words"}},
-		{"floods", host.Config{}, []string{"\n    line 99999\n    \\x1b[2Jxxx"}},
+		{"floods", host.Config{}, []string{"\n    line 9999\n    \\x1b[2Jxxx"}},
 		{"sleeps", host.WithLiveness(2*short, 0), []string{"hangs: it has sent nothing for 1s", "--plugin-timeout", "\n    last words"}},
 		{"stops", host.WithLiveness(short, 0), []string{"hangs"}},
 		{"chatters", host.WithWorkTimeout(short), []string{"timed out after 500ms"}},

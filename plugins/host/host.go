@@ -29,7 +29,7 @@ type Config struct {
 	// If it is zero, the start may take 10 seconds and a call any time; but a call fails after 10 minutes
 	// without a message, or on Linux after 30 seconds with neither a message nor use of a processor.
 	Timeout time.Duration
-	// Log receives all that the plugin prints. By default only the last lines are kept, for errors.
+	// Log receives all that the plugin prints. By default only the end of its standard error is kept, for errors.
 	Log io.Writer
 
 	// limits replaces the defaults in tests.
@@ -84,7 +84,7 @@ func (p *Process) halt(cause, remedy string) {
 	defer p.lock.Unlock()
 	if p.fault == nil {
 		p.child.stop()
-		p.fault = fmt.Errorf("plugin %s %s; %s%s", p.child.path, cause, remedy, p.child.printed.quote())
+		p.fault = fmt.Errorf("plugin %s %s; %s%s", p.child.path, cause, remedy, p.child.stderr.quote())
 	}
 }
 

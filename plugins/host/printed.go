@@ -16,9 +16,24 @@ const (
 	maxLine = 500
 )
 
-// tail keeps the last lines that a plugin printed, in bounded memory.
+// sharedLog lets standard output and standard error go to one writer, which may be nil.
+type sharedLog struct {
+	lock sync.Mutex
+	w    io.Writer
+}
+
+func (l *sharedLog) Write(data []byte) (int, error) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	if l.w != nil {
+		_, _ = l.w.Write(data) // a broken log must not stop the plugin
+	}
+	return len(data), nil
+}
+
+// tail keeps the last lines of a plugin's standard error, in bounded memory.
 type tail struct {
-	log   io.Writer
+	log   *sharedLog
 	lock  sync.Mutex
 	lines []string
 	open  []byte
@@ -29,16 +44,13 @@ type tail struct {
 func (t *tail) Write(data []byte) (int, error) {
 	t.lock.Lock()
 	defer t.lock.Unlock()
-	if t.log != nil {
-		_, _ = t.log.Write(data) // a broken log must not stop the plugin
-	}
 	for piece := range bytes.Lines(data) {
 		t.open = append(t.open, piece[:min(len(piece), maxLine-len(t.open))]...)
 		if piece[len(piece)-1] == '\n' {
 			t.endLine()
 		}
 	}
-	return len(data), nil
+	return t.log.Write(data)
 }
 
 func (t *tail) endLine() {
@@ -63,14 +75,14 @@ func (t *tail) quote() string {
 	if t.endLine(); len(t.lines) == 0 {
 		return ""
 	}
-	text := "\n  the last that it printed:"
+	text := "\n  the end of its standard error:"
 	for _, line := range t.lines {
 		text += "\n    " + textio.Printable(line)
 	}
 	return text
 }
 
-// handshake is a plugin's standard output. Read gives its first line, and the rest goes to the tail.
+// handshake is a plugin's standard output. Read gives its first line, and the rest goes to the log.
 type handshake struct {
 	rest  io.Writer
 	line  []byte

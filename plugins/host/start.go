@@ -36,8 +36,8 @@ func (p *Process) start(ctx context.Context) (err error) {
 		UnixSocketConfig: &goplugin.UnixSocketConfig{TempDir: socketParent()},
 		StartTimeout:     math.MaxInt64, // the watch keeps the time
 		Logger:           hclog.NewNullLogger(),
-		SyncStdout:       p.child.printed,
-		SyncStderr:       p.child.printed,
+		SyncStdout:       p.child.stderr.log,
+		SyncStderr:       p.child.stderr,
 		GRPCDialOptions: []grpc.DialOption{
 			grpc.WithInitialWindowSize(wire.WindowSize), grpc.WithInitialConnWindowSize(wire.WindowSize),
 			grpc.WithIdleTimeout(0), grpc.WithNoProxy(),
