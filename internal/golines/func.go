@@ -75,8 +75,7 @@ func (f *Func) inlinedCall(index int32) inlinedCall {
 	c.Skip(3)
 	name := c.U32()
 	call.mark, call.StartLine = f.Entry+uint64(c.U32()), int32(c.U32())
-	// Name 0 is a marker of the linker, which is never inlined.
-	if c.Err() == nil && name != 0 {
+	if c.Err() == nil {
 		call.Name = stringAt(t.names, name)
 	}
 	return call

@@ -103,7 +103,7 @@ func (t *Table) inlineTreesFit() bool {
 	for i := 0; i < len(t.funcs) && tried < enough; i++ {
 		if f := t.readFunc(i); f.inlineTree != noFuncData {
 			tried++
-			if call := f.inlinedCall(0); call.Name == "" || call.mark >= f.End {
+			if call := f.inlinedCall(0); call.Name == "" || call.StartLine <= 0 || call.mark >= f.End {
 				return false
 			}
 		}

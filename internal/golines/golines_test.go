@@ -176,6 +176,23 @@ func checkProgram(t *testing.T, table *Table) {
 	}
 }
 
+// Which function has the name at offset 0 depends on the release. In Go 1.21 it is the first to be inlined.
+func TestFirstNameMayBeInlined(t *testing.T) {
+	file, err := objfile.Parse("hot", testenv.ReadFile(t, build(t, "-ldflags=-s -w")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	table, err := Open(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := named(t, table, "main.run")
+	clear(table.memory.from(table.funcData + uint64(run.inlineTree))[4:8])
+	if want, _, _ := bytes.Cut(table.names, []byte{0}); len(want) == 0 || run.inlinedCall(0).Name != string(want) {
+		t.Errorf("got %q, want %q", run.inlinedCall(0).Name, want)
+	}
+}
+
 // walk reads all of a damaged file that a caller can reach.
 func walk(t *testing.T, data []byte) {
 	err := parallel.Guard(func() error {

@@ -50,10 +50,11 @@ func (b *builder) function(f function) *profile.Function {
 
 // location takes frames innermost first. The mapping may be nil.
 func (b *builder) location(mapping *profile.Mapping, address uint64, frames ...frame) *profile.Location {
-	key := binary.AppendUvarint(b.key[:0], address)
-	if key = append(key, 0); mapping != nil {
-		key = binary.AppendUvarint(key[:len(key)-1], mapping.ID)
+	var mappingID uint64
+	if mapping != nil {
+		mappingID = mapping.ID
 	}
+	key := binary.AppendUvarint(binary.AppendUvarint(b.key[:0], address), mappingID)
 	lines := make([]profile.Line, len(frames))
 	for i, f := range frames {
 		lines[i] = profile.Line{Function: b.function(f.function), Line: f.line}
@@ -89,8 +90,8 @@ func (b *builder) add(c column, n uint64, stack ...*profile.Location) {
 	b.values[i][c] = symbolmap.Add(b.values[i][c], n)
 }
 
-// addCall counts calls from the last frame of caller. For Go, which takes every two frames in a row for a call,
-// the callee gets a location of its own even if it is the caller's.
+// addCall counts calls from the top of a stack. Go sees no edge between equal frames at one address,
+// so the callee gets another address than the caller's zero.
 func (b *builder) addCall(n uint64, callee function, caller ...*profile.Location) {
 	if n == 0 {
 		return

@@ -230,7 +230,10 @@ func (c *callerRepair) candidates(m *module, g gap) []candidate {
 			direct = all
 		}
 	}
-	return c.weigh(m, direct, indirect)
+	if direct == nil {
+		return c.weigh(m, indirect)
+	}
+	return c.weigh(m, direct)
 }
 
 func (m *image) inOneFunction(sorted []uint64) bool {
@@ -252,13 +255,10 @@ func (c *callerRepair) directCalls(m *image) map[uint64][]uint64 {
 	return c.callsTo[m]
 }
 
-// weigh takes the direct calls if there are any. A call ran about as often as the straight code around it was sampled.
-func (c *callerRepair) weigh(m *module, direct, indirect []uint64) (candidates []candidate) {
-	if direct == nil {
-		direct = indirect
-	}
+// weigh takes a call to have run about as often as the straight code around it was sampled.
+func (c *callerRepair) weigh(m *module, calls []uint64) (candidates []candidate) {
 	var total uint64
-	for _, address := range direct {
+	for _, address := range calls {
 		candidates = append(candidates, candidate{address, c.hitsAround(m, address)})
 		total |= candidates[len(candidates)-1].weight
 	}
@@ -296,8 +296,10 @@ func (c *callerRepair) hitsAround(m *module, call uint64) (sum uint64) {
 
 func (c *callerRepair) report() {
 	if c.restored > 0 {
-		c.w.env.Notef("put back the caller that frame pointers skip in %s of Go functions without a frame; in %s of them several calls fit",
-			textio.Plural(c.restored, "sample"), textio.Number(c.shared))
+		c.w.env.Notef("put back the caller that frame pointers skip in %s of Go functions without a frame", textio.Plural(c.restored, "sample"))
+	}
+	if c.shared > 0 {
+		c.w.env.Notef("several calls fit %s of those, and share them by an estimate", textio.Number(c.shared))
 	}
 	if c.lost > 0 {
 		c.w.env.Notef("the caller of %s in Go functions without a frame is unknown", textio.Plural(c.lost, "sample"))
