@@ -13,7 +13,7 @@ import (
 type Addresses struct {
 	binaries []*Binary // by Binary.index
 	byID     map[BinaryID]*Binary
-	stacks   map[string]uint64 // by encodeStack
+	stacks   map[string]uint64 // by Stack.encode
 	events   []Event           // sorted
 }
 
@@ -144,7 +144,9 @@ func (a *Addresses) scale(scale func(uint64) uint64) {
 		b.branches.scale(scale)
 	}
 	for key, n := range a.stacks {
-		a.stacks[key] = scale(n)
+		if a.stacks[key] = scale(n); a.stacks[key] == 0 {
+			delete(a.stacks, key)
+		}
 	}
 }
 

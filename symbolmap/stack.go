@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -56,27 +57,40 @@ func (a *Addresses) sortedStacks() []string {
 	for i, b := range slices.Collect(a.Binaries()) {
 		ranks[b.index+1] = i + 1
 	}
-	return slices.SortedFunc(maps.Keys(a.stacks), func(x, y string) int {
-		if order := cmp.Compare(x[:frameCountSize], y[:frameCountSize]); order != 0 {
-			return order
-		}
-		for i := frameCountSize; i < len(x) && i < len(y); {
-			xBinary, xOffset, next := decodeAddress(x, i)
-			yBinary, yOffset, _ := decodeAddress(y, i)
-			if xBinary != yBinary || xOffset != yOffset {
-				return cmp.Or(cmp.Compare(ranks[xBinary], ranks[yBinary]), cmp.Compare(xOffset, yOffset))
-			}
-			i = next
-		}
-		return cmp.Compare(len(x), len(y))
-	})
+	return slices.SortedFunc(maps.Keys(a.stacks), func(x, y string) int { return compareStacks(x, y, ranks) })
 }
 
-const frameCountSize = 4
+func compareStacks(x, y string, ranks []int) int {
+	if order := cmp.Compare(uint32At(x), uint32At(y)); order != 0 {
+		return order
+	}
+	for x, y = x[frameCountSize:], y[frameCountSize:]; len(x) >= shortSize && len(y) >= shortSize; {
+		if x[0] == y[0] && x[0] != longMark && uint32At(x[1:]) == uint32At(y[1:]) {
+			x, y = x[shortSize:], y[shortSize:]
+			continue
+		}
+		xNumber, xOffset, xRest := decodeAddress(x)
+		yNumber, yOffset, yRest := decodeAddress(y)
+		if order := cmp.Or(cmp.Compare(ranks[xNumber], ranks[yNumber]), cmp.Compare(xOffset, yOffset)); order != 0 {
+			return order
+		}
+		x, y = xRest, yRest
+	}
+	return cmp.Compare(len(x), len(y))
+}
 
-// encode packs a stack into about a quarter of its size: nearly every sample with branches is distinct.
+// A key is the number of frames, then the addresses. An address is the number of its binary, which
+// is its index plus one, and its offset: in 1 and 4 bytes if they fit, else after a mark in 4 and 8.
+const (
+	frameCountSize = 4
+	shortSize      = 1 + 4
+	longSize       = 1 + 4 + 8
+	longMark       = 0xff
+)
+
+// encode packs a stack into a third of its size: nearly every sample with branches is distinct.
 func (s *Stack) encode(key []byte) []byte {
-	key = binary.BigEndian.AppendUint32(key, uint32(len(s.Frames)))
+	key = binary.LittleEndian.AppendUint32(key, uint32(len(s.Frames)))
 	for _, frame := range s.Frames {
 		key = appendAddress(key, frame)
 	}
@@ -88,45 +102,42 @@ func (s *Stack) encode(key []byte) []byte {
 
 func appendAddress(key []byte, address Address) []byte {
 	if address.Binary == nil {
-		return append(key, 0, 0)
+		return append(key, 0, 0, 0, 0, 0)
 	}
-	return binary.AppendUvarint(binary.AppendUvarint(key, uint64(address.Binary.index+1)), address.Offset)
+	order, number := binary.LittleEndian, address.Binary.index+1
+	if number < longMark && address.Offset <= math.MaxUint32 {
+		return order.AppendUint32(append(key, byte(number)), uint32(address.Offset))
+	}
+	return order.AppendUint64(order.AppendUint32(append(key, longMark), uint32(number)), address.Offset)
 }
 
 func (s *Stack) decode(key string, binaries []*Binary) {
-	i := frameCountSize
+	frames := uint32At(key)
+	key = key[frameCountSize:]
 	next := func() (address Address) {
-		var number uint64
-		if number, address.Offset, i = decodeAddress(key, i); number > 0 {
+		var number uint32
+		if number, address.Offset, key = decodeAddress(key); number > 0 {
 			address.Binary = binaries[number-1]
 		}
 		return address
 	}
 	s.Frames, s.Jumps = s.Frames[:0], s.Jumps[:0]
-	for range binary.BigEndian.Uint32([]byte(key[:frameCountSize])) {
+	for range frames {
 		s.Frames = append(s.Frames, next())
 	}
-	for i < len(key) {
+	for len(key) > 0 {
 		s.Jumps = append(s.Jumps, Jump{next(), next()})
 	}
 }
 
-func decodeAddress(key string, i int) (binaryNumber, offset uint64, next int) {
-	binaryNumber, i = decodeUvarint(key, i)
-	offset, next = decodeUvarint(key, i)
-	return binaryNumber, offset, next
+func decodeAddress(key string) (number uint32, offset uint64, rest string) {
+	if key[0] != longMark {
+		return uint32(key[0]), uint64(uint32At(key[1:])), key[shortSize:]
+	}
+	return uint32At(key[1:]), uint64(uint32At(key[5:])) | uint64(uint32At(key[9:]))<<32, key[longSize:]
 }
 
-func decodeUvarint(key string, i int) (value uint64, next int) {
-	for shift := 0; ; shift += 7 {
-		b := key[i]
-		i++
-		value |= uint64(b&0x7f) << (shift & 63)
-		if b < 0x80 {
-			return value, i
-		}
-	}
-}
+func uint32At(key string) uint32 { return binary.LittleEndian.Uint32([]byte(key[:4])) }
 
 func (s *Stack) eachAddress(visit func(*Address)) {
 	for i := range s.Frames {
