@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,4 +36,11 @@ func RecordBranches(t testing.TB, dir, command string, flags ...string) {
 	t.Helper()
 	Need(t, "qemu-x86_64", "gcc")
 	Run(t, dir, Path("bench", "branchrec", "branchrec"), slices.Concat([]string{"-c", "499", "-o", "perf.data"}, flags, []string{"--"}, strings.Fields(command))...)
+}
+
+// PerfRecords reports whether the kernel lets perf take timer samples. No package can provide that, so a test may skip without it.
+func PerfRecords(t testing.TB) bool {
+	t.Helper()
+	Need(t, "perf")
+	return exec.CommandContext(t.Context(), "perf", "record", "-N", "-g", "-e", "cpu-clock:u", "-o", filepath.Join(t.TempDir(), "perf.data"), "true").Run() == nil
 }
