@@ -11,6 +11,7 @@ import (
 
 	"github.com/profconv/profconv/converters/internal/counts"
 	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/probe"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/plugins"
@@ -54,7 +55,21 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	}
 	g := &generator{p, probes, newTree(), limit("compress-recursion"), limit("context-depth"), limit("stack-depth")}
 	u := newUnwinder(p, probes == nil)
-	if err := u.unwindAll(ctx, env, stacks); err != nil {
+	// What depends on the binary alone is prepared meanwhile.
+	var sizes sizes
+	err := parallel.For(ctx, env.Threads(), 2, func(_, task int) error {
+		if task == 0 {
+			return u.unwindAll(ctx, env, stacks)
+		}
+		if probes != nil {
+			probes.Sort()
+		}
+		if options.Flag("preinline") {
+			sizes = g.sizes()
+		}
+		return nil
+	})
+	if err != nil {
 		return Used{}, err
 	}
 	if probes != nil {
@@ -69,7 +84,7 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	}
 	limits := g.tree.thresholds()
 	if options.Flag("preinline") {
-		preinline(g.tree, g.sizes(), limits)
+		preinline(g.tree, sizes, limits)
 		samples.PreInlined = true
 	}
 	if options.Flag("merge-cold") || !options.Has("merge-cold") && !options.Flag("preinline") {

@@ -14,36 +14,34 @@ import (
 type probeCounter struct {
 	*generator
 	tailCalls *tailCalls // nil if frames are not restored
-	// functions is by frame of the probe table.
+	// functions, zeros and nodes are by frame of the probe table.
 	functions []*function
+	zeros     []*symbolmap.Symbol
+	nodes     []*node
 	atCall    map[uint64]*probe.Probe
-	zeroed    map[zeroing]bool
 
 	calls []uint64
-	// callers is the stack's frames as seen from the function in; nodes holds the contexts made from them, by frame.
-	in      *program.Function
-	callers []frame
-	nodes   map[int32]*node
+	// callers is the stack's frames as seen from the function of part, and folded is the same with recursion folded.
+	part            *program.Part
+	callers, folded []frame
+	// caller is the node of the last of folded, once it is needed. known lists the frames that have a node.
+	caller  *node
+	known   []int32
 	scratch []frame
-}
-
-type zeroing struct {
-	node  *node
-	frame int32
 }
 
 // countProbes counts blocks from ranges and calls from branches. Entering an inlined function counts as a call too.
 func (g *generator) countProbes(u *unwinder, restoreTailCalls bool) {
-	g.probes.Sort()
+	frames := len(g.probes.Frames)
 	c := probeCounter{
-		generator: g, functions: make([]*function, len(g.probes.Frames)),
-		atCall: map[uint64]*probe.Probe{}, zeroed: map[zeroing]bool{}, nodes: map[int32]*node{},
+		generator: g, atCall: map[uint64]*probe.Probe{},
+		functions: make([]*function, frames), zeros: make([]*symbolmap.Symbol, frames), nodes: make([]*node, frames),
 	}
 	if restoreTailCalls {
 		c.tailCalls = newTailCalls(g.program, u.stacks)
 	}
 	for calls, s := range u.busy() {
-		c.calls, c.in = shorten(calls, g.recursion, min(g.contextDepth, g.stackDepth)), nil
+		c.calls, c.part = shorten(calls, g.recursion, min(g.contextDepth, g.stackDepth)), nil
 		levels := counts.Sum(s.ranges)
 		for i, level := range levels {
 			if level.Count > 0 {
@@ -87,17 +85,18 @@ func add(s *symbolmap.Symbol, at symbolmap.Position, n uint64) {
 
 // fillZeros tells the probes that did not run from those that the compiler removed, whose counts it must infer.
 func (c *probeCounter) fillZeros(context *node, index int32) {
-	if key := (zeroing{context, index}); !c.zeroed[key] {
-		c.zeroed[key] = true
+	if slices.Contains(context.zeroed, index) {
+		return
+	}
+	context.zeroed = append(context.zeroed, index)
+	if c.zeros[index] == nil {
 		frame := &c.probes.Frames[index]
-		probes := c.probes.Probes[frame.First:frame.End]
-		if positions, _, _ := context.symbol.Len(); positions < len(probes) {
-			context.symbol.Grow(len(probes)-positions, 0, 0)
-		}
-		for i := range probes {
-			context.symbol.AddCount(probes[i].At, 0)
+		c.zeros[index] = &symbolmap.Symbol{Checksum: frame.Checksum}
+		for _, p := range c.probes.Probes[frame.First:frame.End] {
+			c.zeros[index].AddCount(p.At, 0)
 		}
 	}
+	context.symbol.Merge(c.zeros[index].Clone())
 }
 
 func (c *probeCounter) countCall(branch counts.Branch) {
@@ -142,20 +141,18 @@ func (c *probeCounter) appendInliners(frames []frame, index int32) []frame {
 
 // contextOf returns the node of a probe under the current stack, with a profile.
 func (c *probeCounter) contextOf(p *probe.Probe) *node {
-	in := &program.Function{}
-	if part := c.program.PartAt(p.Address); part != nil {
-		in = part.Function
-	}
-	if in != c.in {
-		c.in = in
+	if c.part == nil || p.Address < c.part.Start || p.Address >= c.part.End {
+		c.part = c.program.PartAt(p.Address)
 		c.expandCalls()
-		clear(c.nodes)
+		for _, index := range c.known {
+			c.nodes[index] = nil
+		}
+		c.known = c.known[:0]
 	}
 	context := c.nodes[p.Frame]
 	if context == nil {
-		c.scratch = c.appendInliners(append(c.scratch[:0], c.callers...), p.Frame)
-		context = c.tree.context(shorten(c.scratch, c.recursion, c.contextDepth), c.functionOf(p.Frame))
-		c.nodes[p.Frame] = context
+		context = c.newContext(p.Frame)
+		c.nodes[p.Frame], c.known = context, append(c.known, p.Frame)
 		frame := &c.probes.Frames[p.Frame]
 		if context.profile().Checksum = frame.Checksum; frame.Parent >= 0 {
 			context.symbol.Attributes |= symbolmap.WasInlined
@@ -164,13 +161,38 @@ func (c *probeCounter) contextOf(p *probe.Probe) *node {
 	return context
 }
 
+func (c *probeCounter) newContext(index int32) *node {
+	c.scratch = append(c.scratch[:0], frame{}) // shows whether the callers are cut off
+	c.scratch = c.appendInliners(c.scratch, index)
+	if len(c.scratch) == 0 || c.scratch[0].function != nil || len(c.callers) == 0 || c.mayFold(c.scratch[1:]) {
+		c.scratch = c.appendInliners(append(c.scratch[:0], c.callers...), index)
+		return c.tree.context(shorten(c.scratch, c.recursion, c.contextDepth), c.functionOf(index))
+	}
+	// Most contexts of one stack start alike, and that start is folded and looked up once.
+	if c.caller == nil {
+		c.folded = shorten(append(c.folded[:0], c.callers...), c.recursion, c.contextDepth)
+		c.caller = c.tree.context(c.folded[:len(c.folded)-1], c.folded[len(c.folded)-1].function)
+	}
+	return c.caller.descend(c.folded[len(c.folded)-1].at, c.scratch[1:], c.functionOf(index))
+}
+
+// mayFold reports whether the frames of inliners may be part of a repeat, or make the context too deep.
+func (c *probeCounter) mayFold(inliners []frame) bool {
+	for i, f := range inliners {
+		if slices.Contains(c.callers, f) || slices.Contains(inliners[:i], f) {
+			return true
+		}
+	}
+	return len(c.callers)+len(inliners) > c.contextDepth
+}
+
 // expandCalls turns the calls of the stack into frames. A call with no probe cuts off all outside it.
 func (c *probeCounter) expandCalls() {
 	calls := c.calls
-	if c.tailCalls != nil {
-		calls = c.tailCalls.restore(calls, c.in)
+	if c.tailCalls != nil && c.part != nil {
+		calls = c.tailCalls.restore(calls, c.part.Function)
 	}
-	c.callers = c.callers[:0]
+	c.callers, c.caller = c.callers[:0], nil
 	for _, call := range calls {
 		if p := c.callAt(call); p != nil {
 			c.callers = append(c.appendInliners(c.callers, p.Frame), frame{c.functionOf(p.Frame), symbolmap.Position{Offset: p.At.Offset}})

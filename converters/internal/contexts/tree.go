@@ -38,6 +38,8 @@ type node struct {
 	hash     uint64
 	// symbol is nil if nothing was counted here.
 	symbol *symbolmap.Symbol
+	// zeroed lists the frames of the probe table whose probes all have a count here.
+	zeroed []int32
 	// size is the bytes of code, in the tree of sizes.
 	size      uint64
 	sizeKnown bool
@@ -116,7 +118,11 @@ func (n *node) entries() uint64 {
 
 // context returns the node of a function under its callers, outermost first.
 func (t *tree) context(callers []frame, f *function) *node {
-	n, site := t.root, symbolmap.Position{}
+	return t.root.descend(symbolmap.Position{}, callers, f)
+}
+
+// descend returns the node of a function under callers, of which n calls the first at a site.
+func (n *node) descend(site symbolmap.Position, callers []frame, f *function) *node {
 	for _, caller := range callers {
 		n, site = n.child(site, caller.function), caller.at
 	}

@@ -1,7 +1,6 @@
 package contexts
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -19,16 +18,19 @@ const external = counts.External
 type unwinder struct {
 	program *program.Program
 	text    *program.Text
-	// allBranches keeps those that neither call nor leave a function too.
+	// allBranches keeps returns too, which only make a context by lines exist.
 	allBranches bool
 
 	// stacks is a tree of call stacks. The first is the empty one.
 	stacks   []stack
 	children map[stackEdge]int32
-	// ranges and branches index the slices of their stacks.
-	ranges, branches map[site]int32
-	used             Used
+	// steps starts with one that matches no jump.
+	steps     []step
+	stepIndex map[stepKey]int32
+	used      Used
 
+	// path is the stacks of the last sample, from the outermost.
+	path   []int32
 	frames []uint64
 	jumps  []counts.Branch
 }
@@ -45,15 +47,10 @@ type stackEdge struct {
 	call  uint64
 }
 
-type site struct {
-	stack    int64
-	from, to uint64
-}
-
 func newUnwinder(p *program.Program, allBranches bool) *unwinder {
 	return &unwinder{
 		program: p, text: p.Text, allBranches: allBranches, stacks: []stack{{stackEdge: stackEdge{call: external}}},
-		children: map[stackEdge]int32{}, ranges: map[site]int32{}, branches: map[site]int32{},
+		children: map[stackEdge]int32{}, steps: []step{{stepKey: stepKey{from: external, to: external}}}, stepIndex: map[stepKey]int32{},
 	}
 }
 
@@ -76,6 +73,7 @@ func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.
 			}
 		}
 	}
+	u.fileSteps()
 	const unit = "call stacks"
 	env.Tally(unit, "unwound", unwound)
 	env.Tally(unit, "with no branch in the binary", elsewhere)
@@ -98,9 +96,11 @@ func (u *unwinder) internal(address uint64) uint64 {
 func (u *unwinder) prepare(sample counts.Stack) (whole bool) {
 	u.frames, u.jumps, whole = u.frames[:0], u.jumps[:0], true
 	for i, frame := range sample.Frames {
-		if call, found := u.text.CallBefore(frame); i > 0 && found {
+		if i == 0 {
+			frame = u.internal(frame)
+		} else if call, found := u.text.CallBefore(frame); found {
 			frame = call
-		} else if frame = u.internal(frame); i > 0 && frame != external {
+		} else if frame = u.internal(frame); frame != external {
 			whole = false
 			break
 		}
@@ -143,79 +143,6 @@ func (u *unwinder) push(under int32, call uint64) int32 {
 	return index
 }
 
-// unwind undoes the jumps, newest first. After a gap in them the stack is unknown, and the rest have no context.
-func (u *unwinder) unwind(n uint64) {
-	var current int32
-	for _, call := range slices.Backward(u.frames[1:]) {
-		current = u.push(current, call)
-	}
-	known := true
-	for i, jump := range u.jumps {
-		if i > 0 {
-			switch first, last := jump.To, u.jumps[i-1].From; {
-			case first == external && last == external:
-			case first == external || last == external || !u.text.FallsThrough(first, last):
-				known = false
-			default:
-				u.countRange(current, first, last, n)
-			}
-		}
-		kind := u.text.Kind(jump.From)
-		if jump.From == external {
-			kind = insn.Call
-			if _, returns := u.text.CallBefore(jump.To); returns {
-				kind = insn.Return
-			}
-		}
-		switch {
-		case !known:
-			current = 0
-		case kind.IsCall():
-			// A sample in a prologue lacks its caller's frame, and then there is nothing to pop.
-			if top := u.stacks[current].stackEdge; top.call == jump.From {
-				current = int32(top.under)
-			}
-		case kind == insn.Return:
-			call, found := u.text.CallBefore(jump.To)
-			if !found {
-				call = external
-			}
-			current = u.push(current, call)
-		}
-		u.countBranch(current, jump, kind, n)
-	}
-}
-
-func (u *unwinder) countRange(index int32, first, last, n uint64) {
-	u.used.Ranges = symbolmap.Add(u.used.Ranges, n)
-	s, key := &u.stacks[index], site{int64(index), first, last}
-	if i, found := u.ranges[key]; found {
-		s.ranges[i].Count = symbolmap.Add(s.ranges[i].Count, n)
-	} else {
-		u.ranges[key], s.ranges = int32(len(s.ranges)), append(s.ranges, counts.Range{First: first, Last: last, Count: n})
-	}
-}
-
-func (u *unwinder) countBranch(index int32, jump counts.Branch, kind insn.Kind, n uint64) {
-	if jump.To == external {
-		return
-	}
-	u.used.Branches = symbolmap.Add(u.used.Branches, n)
-	if kind == insn.Return && !u.allBranches {
-		return
-	}
-	if jump.From == external {
-		index = 0
-	}
-	s, key := &u.stacks[index], site{int64(index), jump.From, jump.To}
-	if i, found := u.branches[key]; found {
-		s.branches[i].Count = symbolmap.Add(s.branches[i].Count, n)
-	} else {
-		jump.Count = n
-		u.branches[key], s.branches = int32(len(s.branches)), append(s.branches, jump)
-	}
-}
-
 // busy yields the stacks under which something was counted, each with its calls from the outermost.
 // The calls start after the last frame of another binary, through which no compiler can inline. Their slice is reused.
 func (u *unwinder) busy() iter.Seq2[[]uint64, *stack] {
@@ -231,7 +158,6 @@ func (u *unwinder) busy() iter.Seq2[[]uint64, *stack] {
 				calls = append(calls, edge.call)
 			}
 			slices.Reverse(calls)
-			slices.SortFunc(s.ranges, func(a, b counts.Range) int { return cmp.Compare(a.First, b.First) })
 			if !yield(calls, s) {
 				return
 			}

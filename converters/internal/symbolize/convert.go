@@ -53,8 +53,14 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err := c.gather(t, withBranches); err != nil {
 		return fmt.Errorf("%s: %w", t.Path, err)
 	}
-	withContexts := withBranches && env.Options.Flag("contexts") && !forGCC && c.stacksHaveBranches()
-	if err := c.load(ctx, probeFile, withContexts || !withBranches); err != nil {
+	c.want()
+	withContexts := false
+	if !withBranches {
+		c.wantStacks()
+	} else if env.Options.Flag("contexts") && !forGCC {
+		withContexts = c.allowContexts(c.wantStacks())
+	}
+	if err := c.load(ctx, probeFile); err != nil {
 		return err
 	}
 	defer c.reportTallies()
@@ -84,9 +90,8 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	return c.finish(samples)
 }
 
-func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withStacks bool) (err error) {
+func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err error) {
 	p := c.program
-	c.want(withStacks)
 	if len(c.hits) > 0 && c.env.Options.Flag("infer") {
 		if err := p.WantCallees(ctx, c.env.Threads()); err != nil {
 			return err

@@ -71,35 +71,8 @@ func (c *conversion) stacks() iter.Seq[counts.Stack] {
 	}
 }
 
-// stacksHaveBranches reports whether contexts can be made. If only some recordings of a merge have call stacks,
-// contexts would leave out the others, so none are made.
-func (c *conversion) stacksHaveBranches() bool {
-	if c.recording.NumStacks() == 0 {
-		return false
-	}
-	var inStacks, all uint64
-	for stack, n := range c.recording.Stacks() {
-		for _, jump := range stack.Jumps {
-			if jump.To.Binary != nil {
-				inStacks = symbolmap.Add(inStacks, n)
-			}
-		}
-	}
-	for b := range c.recording.Binaries() {
-		_, _, branches := b.Totals()
-		all = symbolmap.Add(all, branches)
-	}
-	// Hardware gives a few samples with an empty call stack.
-	const tolerance = 20
-	if inStacks > 0 && inStacks < all-all/tolerance {
-		c.env.Notef("some samples have call stacks and some do not, so the profile has no calling contexts")
-		return false
-	}
-	return inStacks > 0
-}
-
-// want marks all code that the recording touches.
-func (c *conversion) want(withStacks bool) {
+// want marks the code of all hits, ranges and branches.
+func (c *conversion) want() {
 	p := c.program
 	for _, hit := range c.hits {
 		p.Want(hit.Address)
@@ -112,15 +85,49 @@ func (c *conversion) want(withStacks bool) {
 		p.Want(branch.From)
 		p.Want(branch.To)
 	}
-	if !withStacks {
-		return
-	}
-	for stack := range c.stacks() {
+}
+
+// wantStacks marks the code of all call stacks, and returns how many of the recording's branches come with one.
+func (c *conversion) wantStacks() (branches uint64) {
+	var last []symbolmap.Address
+	for stack, n := range c.recording.Stacks() {
 		for i, frame := range stack.Frames {
-			p.Want(frame)
-			if i > 0 {
-				p.Want(frame - 1) // a call may be the last instruction of its function
+			// Neighbouring stacks share most of their outer frames.
+			if j := i + len(last) - len(stack.Frames); j > 0 && i > 0 && last[j] == frame {
+				continue
+			}
+			if addresser := c.addressers[frame.Binary]; addresser != nil {
+				address := place(addresser, frame.Offset)
+				if c.program.Want(address); i > 0 {
+					c.program.Want(address - 1) // a call may be the last instruction of its function
+				}
 			}
 		}
+		last = append(last[:0], stack.Frames...)
+		var jumps uint64
+		for _, jump := range stack.Jumps {
+			if jump.To.Binary != nil {
+				jumps++
+			}
+		}
+		branches = symbolmap.Add(branches, symbolmap.Multiply(jumps, n))
 	}
+	return branches
+}
+
+// allowContexts reports whether that many branches with call stacks are nearly all. If only some recordings
+// of a merge have call stacks, contexts would leave out the others.
+func (c *conversion) allowContexts(inStacks uint64) bool {
+	var all uint64
+	for b := range c.recording.Binaries() {
+		_, _, branches := b.Totals()
+		all = symbolmap.Add(all, branches)
+	}
+	// Hardware gives a few samples with an empty call stack.
+	const tolerance = 20
+	if inStacks > 0 && inStacks < all-all/tolerance {
+		c.env.Notef("some samples have call stacks and some do not, so the profile has no calling contexts")
+		return false
+	}
+	return inStacks > 0
 }
