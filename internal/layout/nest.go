@@ -26,7 +26,7 @@ func Nest(s *symbolmap.Samples, copyToBase bool) (inlined int) {
 			bases = append(bases, context.Clone())
 			context.Attributes |= symbolmap.DuplicatedIntoBase
 		}
-		inline(caller, at, context.Symbol)
+		Inline(caller, at, context.Name(), context.Symbol)
 		inlined++
 	}
 	replaceRoots(s, bases)
@@ -41,13 +41,13 @@ func findCaller(s *symbolmap.Samples, context symbolmap.Root) (*symbolmap.Symbol
 	return s.Find(context.Callers[last].Name, context.Callers[:last]...), context.Callers[last].At
 }
 
-// inline replaces the calls from a position to callee by callee's profile.
-func inline(caller *symbolmap.Symbol, at symbolmap.Position, callee *symbolmap.Symbol) {
+// Inline replaces the calls from a position to a function by the profile of its context, whose storage it takes over.
+func Inline(caller *symbolmap.Symbol, at symbolmap.Position, name string, callee *symbolmap.Symbol) {
 	caller.Total = symbolmap.Add(caller.Total, callee.Total)
 	if count, found := caller.Count(at); found {
 		var calls uint64
 		caller.DeleteTargets(func(target symbolmap.Target) bool {
-			replaced := target.At == at && target.Name == callee.Name()
+			replaced := target.At == at && target.Name == name
 			if replaced {
 				calls = min(target.Count, count)
 			}
@@ -61,7 +61,7 @@ func inline(caller *symbolmap.Symbol, at symbolmap.Position, callee *symbolmap.S
 		}
 	}
 	callee.Head = 0 // no format stores it for an inlined function
-	caller.Inline(at, callee.Name()).Merge(callee)
+	caller.Inline(at, name).Merge(callee)
 }
 
 // replaceRoots makes s a profile without contexts that holds the given functions.

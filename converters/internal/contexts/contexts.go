@@ -10,7 +10,6 @@ import (
 	"math"
 
 	"github.com/profconv/profconv/converters/internal/counts"
-	"github.com/profconv/profconv/internal/layout"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/probe"
 	"github.com/profconv/profconv/internal/program"
@@ -90,10 +89,10 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	if options.Flag("merge-cold") || !options.Has("merge-cold") && !options.Flag("preinline") {
 		g.tree.mergeCold(limits.hot, max(limit("cold-depth"), 1))
 	}
-	samples.Contexts = true
-	g.tree.root.export(nil, samples)
-	if options.Flag("nest") {
-		layout.Nest(samples, false)
+	if samples.Contexts = !options.Flag("nest"); samples.Contexts {
+		g.tree.root.export(nil, samples)
+	} else {
+		g.tree.root.exportNested(samples)
 	}
 	return u.used, ctx.Err()
 }

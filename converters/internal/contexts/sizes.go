@@ -22,11 +22,13 @@ func (g *generator) sizes() sizes {
 	}
 	// A function that was inlined and then optimized away has only its probes left.
 	frames := g.probes.Frames
+	functions := make([]*function, len(frames))
 	for i := range frames {
+		functions[i] = g.tree.function(frames[i].Name)
 		if f := &frames[i]; f.First < f.End {
-			n := s.root.child(symbolmap.Position{}, g.tree.function(f.Name))
+			n := s.root.child(symbolmap.Position{}, functions[i])
 			for ; f.Parent >= 0; f = &frames[f.Parent] {
-				n = n.child(symbolmap.Position{Offset: f.Site}, g.tree.function(frames[f.Parent].Name))
+				n = n.child(symbolmap.Position{Offset: f.Site}, functions[f.Parent])
 			}
 			n.sizeKnown = true
 		}
@@ -44,18 +46,19 @@ func (g *generator) measure(s sizes, part *program.Part) {
 		}
 		bytes[span.Scope] += end - uint64(span.Offset)
 	}
+	functions := make([]*function, len(scopes))
 	for i, size := range bytes {
-		if size == 0 {
+		if functions[i] = g.tree.function(scopes[i].Name); size == 0 {
 			continue
 		}
-		n := s.root.child(symbolmap.Position{}, g.tree.function(scopes[i].Name))
+		n := s.root.child(symbolmap.Position{}, functions[i])
 		for scope := &scopes[i]; scope.Caller >= 0; scope = &scopes[scope.Caller] {
 			caller := &scopes[scope.Caller]
 			site := g.program.Position(part.Source, caller.Declaration, scope.Call)
 			if g.probes != nil {
 				site = symbolmap.Position{Offset: program.ProbeIndex(scope.Call.Discriminator)}
 			}
-			n = n.child(site, g.tree.function(caller.Name))
+			n = n.child(site, functions[scope.Caller])
 		}
 		n.size, n.sizeKnown = n.size+size, true
 	}

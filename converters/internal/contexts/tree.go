@@ -132,9 +132,13 @@ func (n *node) descend(site symbolmap.Position, callers []frame, f *function) *n
 // nodes yields all but the root, level by level.
 func (t *tree) nodes() iter.Seq[*node] {
 	return func(yield func(*node) bool) {
-		for queue := slices.Clone(t.root.children); len(queue) > 0; queue = append(queue[1:], queue[0].children...) {
-			if !yield(queue[0]) {
-				return
+		var next []*node
+		for level := slices.Clone(t.root.children); len(level) > 0; level, next = next, level[:0] {
+			for _, n := range level {
+				if !yield(n) {
+					return
+				}
+				next = append(next, n.children...)
 			}
 		}
 	}
@@ -149,6 +153,19 @@ func (n *node) export(callers []symbolmap.Frame, samples *symbolmap.Samples) {
 			c.export(make([]symbolmap.Frame, 0, 64), samples)
 		} else {
 			c.export(append(callers, symbolmap.Frame{Name: n.name, At: c.site}), samples)
+		}
+	}
+}
+
+// exportNested does what export and then layout.Nest would, without spelling out each context.
+func (n *node) exportNested(samples *symbolmap.Samples) {
+	for _, c := range n.children {
+		switch c.exportNested(samples); {
+		case c.symbol == nil:
+		case n.symbol == nil:
+			samples.Root(c.name).Merge(c.symbol)
+		default:
+			layout.Inline(n.symbol, c.site, c.name, c.symbol)
 		}
 	}
 }
