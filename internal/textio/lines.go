@@ -22,9 +22,11 @@ type Scanner struct {
 }
 
 // NewScanner returns a scanner over r.
-func NewScanner(r io.Reader) *Scanner {
+func NewScanner(r io.Reader) *Scanner { return newScanner(r, 64<<10) }
+
+func newScanner(r io.Reader, bufferSize int) *Scanner {
 	lines := bufio.NewScanner(decode(r))
-	lines.Buffer(make([]byte, 64<<10), MaxLine)
+	lines.Buffer(make([]byte, bufferSize), MaxLine)
 	lines.Split(splitLines)
 	return &Scanner{lines: lines}
 }
@@ -73,7 +75,7 @@ func (s *Scanner) Errorf(format string, args ...any) error {
 // its format. The last may be cut short. It returns nothing for binary data.
 func FirstLines(head []byte, limit int) []string {
 	var lines []string
-	for s := NewScanner(bytes.NewReader(head)); len(lines) < limit && s.Scan(); {
+	for s := newScanner(bytes.NewReader(head), 256); len(lines) < limit && s.Scan(); {
 		line := s.Line()
 		if bytes.IndexByte(line, 0) >= 0 {
 			return nil
@@ -88,7 +90,7 @@ func FirstLines(head []byte, limit int) []string {
 var utf8Mark = []byte("\xef\xbb\xbf")
 
 func decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
+	buffered := bufio.NewReaderSize(r, 16) // larger reads pass it by
 	start, _ := buffered.Peek(4)
 	if len(start) < 4 {
 		start = append(bytes.Clone(start), 1, 1, 1, 1)

@@ -19,6 +19,7 @@ const (
 	inStub
 	offInstruction
 	impossible
+	repeated
 	withItsStack
 	fates
 )
@@ -27,7 +28,7 @@ const noDebugInfo = "in code without debug information"
 
 var outcomes = [fates]string{
 	"attributed", noDebugInfo, "in library stubs",
-	"dropped: not at an instruction", "dropped: passing a call, jump or return", "dropped with their call stacks",
+	"dropped: not at an instruction", "dropped: passing a call, jump or return", "dropped: repeated entry", "dropped with their call stacks",
 }
 
 type tally [fates]uint64
@@ -68,6 +69,7 @@ func (c *conversion) fateAt(address uint64) fate {
 func (c *conversion) sift(withBranches bool) error {
 	hits, ranges, branches := &c.tallies.hits, &c.tallies.ranges, &c.tallies.branches
 	text := c.program.Text
+	doubled := map[counts.Branch]uint64{}
 	c.hits = slices.DeleteFunc(c.hits, func(hit counts.Hit) bool { return hits.add(c.fateAt(hit.Address), hit.Count) })
 	c.ranges = slices.DeleteFunc(c.ranges, func(r counts.Range) bool {
 		f := c.fateAt(r.First)
@@ -77,14 +79,30 @@ func (c *conversion) sift(withBranches bool) error {
 			f = offInstruction
 		case !text.FallsThrough(r.First, r.Last):
 			f = impossible
+			doubled[counts.Branch{From: r.Last, To: r.First}] += r.Count
 		}
 		return ranges.add(f, r.Count)
 	})
+	c.dropDoubles(doubled)
 	c.branches = slices.DeleteFunc(c.branches, func(b counts.Branch) bool { return branches.add(c.fateAt(b.To), b.Count) })
 	if withBranches {
 		return c.judge(ranges, rangeUnit)
 	}
 	return c.judge(hits, "samples")
+}
+
+// dropDoubles undoes entries that the hardware recorded twice. To the reader a backward one looks like a loop;
+// here it has shown as an impossible range from the branch's target to its source.
+func (c *conversion) dropDoubles(doubled map[counts.Branch]uint64) {
+	for i := 0; i < len(c.branches) && len(doubled) > 0; i++ {
+		b := &c.branches[i]
+		key := counts.Branch{From: b.From, To: b.To}
+		n := min(doubled[key], b.Count)
+		if n > 0 {
+			b.Count, doubled[key] = b.Count-n, doubled[key]-n
+			c.tallies.branches.add(repeated, n)
+		}
+	}
 }
 
 func (c *conversion) reportTallies() {
