@@ -263,6 +263,9 @@ func (c *Counters) validate() error {
 	if c.Kind&^allCounterKinds != 0 {
 		return fmt.Errorf("the kind of counters %#x is unknown", uint32(c.Kind))
 	}
+	if len(c.traces) > 0 && c.Kind&Temporal == 0 {
+		return errors.New("the counters have traces, but are not marked as temporal")
+	}
 	for f := range c.Functions() {
 		if err := f.validate(); err != nil {
 			return err

@@ -211,6 +211,10 @@ func TestContinuousModeIsRead(t *testing.T) {
 	w.run("profconv merge --strict a.profraw -o ours.profdata")
 	w.run("llvm-profdata-22 merge a.profraw -o peer.profdata")
 	w.sameFiles("ours.profdata", "peer.profdata")
+
+	w.run("clang-22 -O1 %s -fprofile-continuous program.c -o program", instrumentIR)
+	w.record("b%c.profraw", "program 10")
+	w.says(1, "-mllvm -disable-vp", "merge b.profraw -o ours.profdata")
 }
 
 // The files of llvm-profparser are named llvm-RELEASE.NAME.

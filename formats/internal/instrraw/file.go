@@ -71,7 +71,10 @@ func (f *file) split(ctx context.Context, known *layouts, weight uint64) error {
 		if err != nil {
 			return err
 		}
-		if f.values = l.readValues(&c, &p, moved, weight, f.values); c.Err() != nil {
+		noValues := c.Len() == 0
+		if f.values = l.readValues(&c, &p, moved, weight, f.values); c.Err() != nil && noValues {
+			return fmt.Errorf("%w (all values are missing, as they are in continuous mode without -mllvm -disable-vp)", c.Err())
+		} else if c.Err() != nil {
 			return c.Err()
 		}
 		f.runs = append(f.runs, run{p, l, len(f.values)})

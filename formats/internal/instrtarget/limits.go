@@ -23,6 +23,9 @@ func (s *Sites) Of(f *symbolmap.Function) *[symbolmap.ValueKinds][]symbolmap.Sit
 	for kind, sites := range f.Sites {
 		s.sites[kind] = s.sites[kind][:0]
 		for _, site := range sites {
+			if symbolmap.ValueKind(kind) == symbolmap.MemOpSizes && len(site) > 1 {
+				site = distinct(site)
+			}
 			start, kept := len(s.values), min(len(site), instrprof.MaxValues)
 			s.values = site.AppendHeaviest(s.values)[:start+kept]
 			s.kept, s.cut = s.kept+uint64(kept), s.cut+uint64(len(site)-kept)
@@ -30,6 +33,19 @@ func (s *Sites) Of(f *symbolmap.Function) *[symbolmap.ValueKinds][]symbolmap.Sit
 		}
 	}
 	return &s.sites
+}
+
+// distinct sums sizes that racing threads have recorded twice, which LLVM refuses. It keeps their order.
+func distinct(site symbolmap.Site) (sums symbolmap.Site) {
+	places := map[uint64]int{}
+	for _, v := range site {
+		if i, found := places[v.Value]; found {
+			sums[i].Count = symbolmap.Add(sums[i].Count, v.Count)
+		} else {
+			places[v.Value], sums = len(sums), append(sums, v)
+		}
+	}
+	return sums
 }
 
 // Report accounts for the values, if any were cut. That is no warning: a compiler looks only at the first few.

@@ -42,19 +42,22 @@ func adaptNames(env *plugins.Env, c *symbolmap.Counters, version uint32) *symbol
 			older[f.Name] = f.Name[:i] + ":" + f.Name[i+1:]
 		}
 	}
-	renamed := map[string]string{}
+	// With both spellings there, a newer compiler sees only its own.
+	twins := map[string]string{}
+	for name, old := range older {
+		if len(c.Named(old)) > 0 {
+			twins[old] = name
+		}
+	}
+	var renamed map[string]string
 	switch {
+	case env.For.Family == "" && version < instrprof.WithBitmaps:
+		env.Warnf("local-names", uint64(len(older)), "local functions are named FILE;NAME, which compilers before LLVM 18 do not find; add --for with the compiler")
+	case env.For.Family == "" && len(twins) > 0:
+		env.Notef("kept both FILE:NAME and FILE;NAME for %s; --for sums the two", textio.Plural(len(twins), "local function"))
 	case env.For.Family == "":
-		if version < instrprof.WithBitmaps {
-			env.Warnf("local-names", uint64(len(older)), "local functions are named FILE;NAME, which compilers before LLVM 18 do not find; add --for with the compiler")
-		}
 	case compiler.FindsSemicolonNames(env.For):
-		// With both spellings there, the compiler would see only the newer one.
-		for name, old := range older {
-			if len(c.Named(old)) > 0 {
-				renamed[old] = name
-			}
-		}
+		renamed = twins
 	default:
 		renamed = older
 	}

@@ -98,6 +98,13 @@ func TestNameThatWouldBeMisreadIsRefused(t *testing.T) {
 	}
 }
 
+func TestRepeatedSizesAreSummed(t *testing.T) {
+	run := plugintest.New(t, Plugin(), "")
+	if text := run.Encode(t, run.Decode(t, []byte("f\n1\n1\n1\n1\n1\n1\n3\n8:2\n4:3\n8:2\n"))); !bytes.HasSuffix(text, []byte("\n2\n8:4\n4:3\n\n")) {
+		t.Errorf("got\n%s", text)
+	}
+}
+
 func TestTargetWithoutANameIsReported(t *testing.T) {
 	f := &symbolmap.Function{Name: "f", Counts: []uint64{1}}
 	f.Sites[symbolmap.CallTargets] = []symbolmap.Site{{{Value: 77, Count: 5}}}
