@@ -9,5 +9,5 @@ import (
 
 // instrumentedFormats starts with the one that is written by default.
 func instrumentedFormats() []plugins.Plugin {
-	return []plugins.Plugin{instrindexed.Plugin(), instrtext.Plugin(), instrraw.Plugin()}
+	return []plugins.Plugin{instrindexed.Plugin(), instrraw.Plugin(), instrtext.Plugin()}
 }

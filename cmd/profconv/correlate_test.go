@@ -3,6 +3,8 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -80,7 +82,7 @@ func TestLibrariesAreCorrelatedThroughEachLookUp(t *testing.T) {
 		w.run("profconv merge %s.profraw --debug-file-directory debug -o out.profdata", folder)
 		for _, id := range ids {
 			w.says(0, id, "show --binary-ids out.profdata")
-			w.says(0, id, "show --binary-ids --from instr-raw:uncorrelated "+folder+".profraw")
+			w.says(0, id, "show --binary-ids "+folder+".profraw")
 			if !strings.Contains(w.run("llvm-profdata-22 show --binary-ids out.profdata"), id) {
 				t.Errorf("the peer does not find the id %s", id)
 			}
@@ -165,7 +167,9 @@ func TestProbesAreListedAsThePeerDoes(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t)
 	w.run("clang-22 -O2 %s program.c -o program", withoutValues+throughDebugInfo)
-	w.run("clang++-22 %s shapes.cpp -o shapes", withoutValues+throughDebugInfo)
+	w.run("mkdir sub")
+	w.write("all.cpp", `#include "sub/../shapes.cpp"`)
+	w.run("clang++-22 %s all.cpp -o shapes", withoutValues+throughDebugInfo)
 	bare := testenv.Path("testdata", "instr", "bare")
 	for _, binary := range []string{"program", "shapes", filepath.Join(bare, "macho.dSYM"), filepath.Join(bare, "powerpc.debug-info")} {
 		w.same(binary, w.run("profconv show --debug-info %s", binary), w.run("llvm-profdata-22 show --show-format=yaml --debug-info %s", binary))
@@ -189,4 +193,16 @@ func TestWhatCorrelationLosesIsReported(t *testing.T) {
 	build(strings.Replace(ir, `!"CFG Hash"`, `!"Something else"`, 1))
 	w.says(0, "[incomplete-probes", "merge lite.profraw --binary lite -o out")
 	w.says(0, "[unclaimed-counters", "merge lite.profraw --binary lite -o out")
+
+	// Compilers after clang 22 describe bitmaps too. Here the description of one function's counters is made into one.
+	find := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(ir) }
+	counters, bitmap := find(`@__profc_never = .*(, !dbg !\d+)`), find(`@__profbm_classify = .*?\[(\d+) x i8\].*`)
+	hash := find(`"Function Name", !"never"}\n!\d+ = !{(.*)}`)[1]
+	size, _ := strconv.Atoi(bitmap[1])
+	build(strings.NewReplacer(
+		counters[0], strings.TrimSuffix(counters[0], counters[1]), bitmap[0], bitmap[0]+counters[1],
+		`name: "__profc_never"`, `name: "__profbm_classify"`, `!"never"`, `!"classify"`, hash, `!"Num BitmapBits", i32 `+strconv.Itoa(8*size-1),
+	).Replace(ir))
+	classify, _, _ := strings.Cut(string(testenv.ReadFile(t, testenv.Path("testdata", "instr", "mcdc-22.proftext"))), "\nmain\n")
+	w.says(0, classify, "merge lite.profraw --binary lite --to instr-text -o -")
 }

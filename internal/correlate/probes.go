@@ -176,7 +176,7 @@ func (v *variable) annotate(e *dwarf.Entries) {
 		v.name = string(e.String(value))
 	case string(key) == "CFG Hash":
 		v.hash, v.hasHash = value.Value, true
-	case string(key) == "Num Counters", v.isBitmap && bytes.HasPrefix(key, []byte("Num Bitmap")): // in bits
+	case !v.isBitmap && string(key) == "Num Counters", v.isBitmap && bytes.HasPrefix(key, []byte("Num Bitmap")): // in bits
 		v.size = value.Value
 	}
 }

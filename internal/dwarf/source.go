@@ -3,6 +3,7 @@ package dwarf
 import (
 	"cmp"
 	"debug/dwarf"
+	"path"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ func (e *Entries) HasChildren() bool { return e.abbrev.children }
 type Source struct {
 	// LinkageName is the plain name if there is no other.
 	LinkageName string
-	// File is relative to the folder of the compilation if it lies there.
+	// File is spelled as by the compiler, and may be relative to the folder of the compilation.
 	File string
 	Line uint64
 }
@@ -65,17 +66,25 @@ func (s *Sources) Of(e *Entries) (source Source, err error) {
 	return source, e.Err()
 }
 
-func (s *Sources) file(u *Unit, number uint64) (path string, err error) {
+func (s *Sources) file(u *Unit, number uint64) (name string, err error) {
 	if s.files == nil {
 		s.files = map[*Unit][]string{}
 	}
 	if s.files[u] == nil {
-		if s.files[u], err = u.Files(); err != nil {
+		if s.files[u], err = u.files(asWritten); err != nil {
 			return "", err
 		}
 	}
 	if number >= uint64(len(s.files[u])) {
 		return "", nil
 	}
-	return strings.TrimPrefix(s.files[u][number], u.folder+"/"), nil
+	return s.files[u][number], nil
+}
+
+// asWritten leaves out the folder of the compilation, and tidies nothing.
+func asWritten(folders []string, folder uint64, name []byte) string {
+	if folder == 0 || folder >= uint64(len(folders)) || path.IsAbs(string(name)) {
+		return string(name)
+	}
+	return strings.TrimSuffix(folders[folder], "/") + "/" + string(name)
 }

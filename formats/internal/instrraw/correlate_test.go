@@ -2,13 +2,19 @@ package instrraw
 
 import (
 	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/profconv/profconv/formats/internal/instrtext"
 	"github.com/profconv/profconv/internal/instrprof"
 	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/plugintest"
 	"github.com/profconv/profconv/internal/testenv"
 	"github.com/profconv/profconv/plugins"
@@ -42,6 +48,21 @@ func TestCorrelationOnEveryKindOfBinary(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The Windows runtime writes from the byte after its marker, so seven bytes of padding come first.
+func TestCorrelationSkipsTheMarkerOfWindows(t *testing.T) {
+	file := countersOnly(amd64, "", []*symbolmap.Function{{Counts: []uint64{7 << 56, 5 << 56, 3 << 56, 0}}})
+	run, want := plugintest.New(t, Plugin(), ""), maptest.Instrumented(0, bareFunctions()...)
+	run.Binaries = []string{bare("windows-markers.binary")}
+	wantSame(t, want, run.Decode(t, file))
+
+	path := filepath.Join(t.TempDir(), "raw")
+	if err := os.WriteFile(path, file, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	text := testenv.Run(t, ".", "llvm-profdata-22", "merge", "--text", "--binary-file", run.Binaries[0], path, "-o", "-")
+	wantSame(t, want, plugintest.New(t, instrtext.Plugin(), "").Decode(t, text))
 }
 
 func TestBinaryThatDoesNotFitIsRefused(t *testing.T) {
@@ -91,4 +112,35 @@ func TestUncorrelatedNeedsNoBinary(t *testing.T) {
 	if ids := got.Counters.BuildIDs(); !slices.Equal(ids, []string{"aa"}) || got.Counters.Total() != 15 {
 		t.Errorf("ids %v, total %d", ids, got.Counters.Total())
 	}
+}
+
+func surviveBinary(t *testing.T, dir string, binary []byte) {
+	run := plugintest.New(t, Plugin(), "")
+	run.Binaries = []string{filepath.Join(dir, "binary")}
+	if err := os.WriteFile(run.Binaries[0], binary, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	_, err := run.Read(inputsOf(countersOnly(targets[1], "", bareFunctions()))...)
+	if errors.Is(err, parallel.ErrInternal) || errors.Is(err, plugintest.ErrInvalid) {
+		t.Fatal(err)
+	}
+}
+
+func TestDamagedBinaryGivesAnError(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	for _, name := range []string{"i386.binary", "i386.debug-info"} {
+		binary := testenv.ReadFile(t, bare(name))
+		for i := range binary {
+			mask := byte(1 + random.IntN(255))
+			binary[i] ^= mask
+			surviveBinary(t, dir, binary)
+			binary[i] ^= mask
+		}
+	}
+}
+
+func FuzzCorrelate(f *testing.F) {
+	f.Add(testenv.ReadFile(f, bare("i386.binary")))
+	f.Add(testenv.ReadFile(f, bare("i386.debug-info")))
+	f.Fuzz(func(t *testing.T, binary []byte) { surviveBinary(t, t.TempDir(), binary) })
 }

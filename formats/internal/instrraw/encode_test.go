@@ -92,6 +92,9 @@ func (r runtime) encode(functions ...*symbolmap.Function) []byte {
 	if r.version >= 8 {
 		countersDelta -= recordsAt
 	}
+	if r.countersOnly {
+		countersDelta, r.base = 0, 0
+	}
 
 	e := encoder{runtime: r}
 	e.number(8, map[int]uint64{4: magic32, 8: magic64}[r.target.PointerSize], instrprof.VersionWord(r.version, r.kind))
