@@ -13,8 +13,10 @@ import (
 type Addresses struct {
 	binaries []*Binary // by Binary.index
 	byID     map[BinaryID]*Binary
-	stacks   map[string]uint64 // by Stack.encode
-	events   []Event           // sorted
+	events   []Event // sorted
+	// stacks starts with sortedStacks distinct ones in order.
+	stacks       []stackCount
+	sortedStacks int
 }
 
 // Event is what a recording sampled.
@@ -126,14 +128,14 @@ func (a *Addresses) merge(other *Addresses) {
 		ours.branches.merge(&theirs.branches)
 	}
 	var stack Stack
-	for key, n := range other.stacks {
-		stack.decode(key, other.binaries)
+	for _, counted := range other.stacks {
+		stack.decode(counted.key, other.binaries)
 		stack.eachAddress(func(address *Address) {
 			if address.Binary != nil {
 				address.Binary = a.byID[address.Binary.id]
 			}
 		})
-		a.AddStack(stack, n)
+		a.AddStack(stack, counted.n)
 	}
 }
 
@@ -143,14 +145,16 @@ func (a *Addresses) scale(scale func(uint64) uint64) {
 		b.ranges.scale(scale)
 		b.branches.scale(scale)
 	}
-	for key, n := range a.stacks {
-		if a.stacks[key] = scale(n); a.stacks[key] == 0 {
-			delete(a.stacks, key)
-		}
+	a.compactStacks()
+	for i := range a.stacks {
+		a.stacks[i].n = scale(a.stacks[i].n)
 	}
+	a.stacks = slices.DeleteFunc(a.stacks, func(counted stackCount) bool { return counted.n == 0 })
+	a.sortedStacks = len(a.stacks)
 }
 
 func (a *Addresses) settle() {
+	a.compactStacks()
 	for _, b := range a.binaries {
 		b.hits.compact()
 		b.ranges.compact()

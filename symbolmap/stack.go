@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
-	"maps"
 	"math"
 	"slices"
 )
@@ -28,36 +27,51 @@ type Stack struct {
 
 // AddStack counts n samples of a stack, whose binaries must come from a.Binary. It keeps no reference to the slices.
 func (a *Addresses) AddStack(stack Stack, n uint64) {
-	if a.stacks == nil {
-		a.stacks = map[string]uint64{}
+	a.stacks = append(a.stacks, stackCount{string(stack.encode(make([]byte, 0, 1024))), n})
+	if len(a.stacks) > max(2*a.sortedStacks, 1<<16) {
+		a.compactStacks()
 	}
-	key := string(stack.encode(make([]byte, 0, 1024)))
-	a.stacks[key] = Add(a.stacks[key], n)
+}
+
+type stackCount struct {
+	key string
+	n   uint64
 }
 
 // NumStacks returns the number of distinct stacks.
-func (a *Addresses) NumStacks() int { return len(a.stacks) }
+func (a *Addresses) NumStacks() int {
+	a.compactStacks()
+	return len(a.stacks)
+}
 
 // Stacks yields the distinct stacks and their counts. It reuses the slices from one stack to the next.
 func (a *Addresses) Stacks() iter.Seq2[Stack, uint64] {
 	return func(yield func(Stack, uint64) bool) {
+		a.compactStacks()
 		var stack Stack
-		for _, key := range a.sortedStacks() {
-			stack.decode(key, a.binaries)
-			if !yield(stack, a.stacks[key]) {
+		for _, counted := range a.stacks {
+			stack.decode(counted.key, a.binaries)
+			if !yield(stack, counted.n) {
 				return
 			}
 		}
 	}
 }
 
-// sortedStacks ranks binaries by identity, because their indexes depend on the order of merging.
-func (a *Addresses) sortedStacks() []string {
+// compactStacks ranks binaries by identity, because their indexes depend on the order of merging.
+func (a *Addresses) compactStacks() {
+	if a.sortedStacks == len(a.stacks) {
+		return
+	}
 	ranks := make([]int, len(a.binaries)+1)
 	for i, b := range slices.Collect(a.Binaries()) {
 		ranks[b.index+1] = i + 1
 	}
-	return slices.SortedFunc(maps.Keys(a.stacks), func(x, y string) int { return compareStacks(x, y, ranks) })
+	compare := func(x, y stackCount) int { return compareStacks(x.key, y.key, ranks) }
+	add := func(x *stackCount, y stackCount) { x.n = Add(x.n, y.n) }
+	sorted, appended := a.stacks[:a.sortedStacks:a.sortedStacks], a.stacks[a.sortedStacks:]
+	a.stacks = mergeSorted(sorted, sortAndCombine(appended, compare, add), compare, add)
+	a.sortedStacks = len(a.stacks)
 }
 
 func compareStacks(x, y string, ranks []int) int {
@@ -114,19 +128,26 @@ func appendAddress(key []byte, address Address) []byte {
 func (s *Stack) decode(key string, binaries []*Binary) {
 	frames := uint32At(key)
 	key = key[frameCountSize:]
-	next := func() (address Address) {
-		var number uint32
-		if number, address.Offset, key = decodeAddress(key); number > 0 {
+	s.Frames, s.Jumps = s.Frames[:0], s.Jumps[:0]
+	var address, from Address
+	for i := uint32(0); len(key) >= shortSize; i++ {
+		number := uint32(key[0])
+		if number == longMark {
+			number, address.Offset, key = decodeAddress(key)
+		} else {
+			address.Offset, key = uint64(uint32At(key[1:])), key[shortSize:]
+		}
+		if address.Binary = nil; number > 0 {
 			address.Binary = binaries[number-1]
 		}
-		return address
-	}
-	s.Frames, s.Jumps = s.Frames[:0], s.Jumps[:0]
-	for range frames {
-		s.Frames = append(s.Frames, next())
-	}
-	for len(key) > 0 {
-		s.Jumps = append(s.Jumps, Jump{next(), next()})
+		switch {
+		case i < frames:
+			s.Frames = append(s.Frames, address)
+		case (i-frames)%2 == 0:
+			from = address
+		default:
+			s.Jumps = append(s.Jumps, Jump{from, address})
+		}
 	}
 }
 

@@ -187,7 +187,7 @@ func (c *contents) readDWARF(ctx context.Context, env *plugins.Env, file *objfil
 		readers[worker].IsCode = isCode
 		functions, err := readers[worker].Functions(units[i])
 		if missing := (*dwarf.MissingError)(nil); errors.As(err, &missing) {
-			env.Warnf("split-dwarf-missing", 1, "%v", missing)
+			env.Warnf("missing-split-dwarf", 1, "%v", missing)
 			return nil
 		}
 		lock.Lock()
