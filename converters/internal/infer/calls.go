@@ -1,6 +1,9 @@
 package infer
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // site is a call, or a jump out of the function.
 type site struct {
@@ -103,7 +106,12 @@ func (g *graph) reconcile() {
 		called := s.arc().without(s.heard)
 		surplus, variance = surplus-called.mean, variance+called.variance
 	}
-	doubt := square(paceError*g.entry().flow) + square(unseenShare*max(surplus, 0)) + square(leastError)
+	doubt := square(paceError*g.entry().flow) + square(leastError)
+	if surplus > 0 {
+		// The further it exceeds all that the known callers could make, the less they have to do with it.
+		known := max(entered.mean-surplus, 0) + math.Sqrt(variance-entered.variance) + leastError
+		doubt += square(unseenShare * surplus * max(1, surplus/known))
+	}
 	g.entry().tell(&g.heard, belief{entered.mean - surplus, variance - entered.variance + doubt})
 	for _, s := range g.callers {
 		called := s.arc().without(s.heard)

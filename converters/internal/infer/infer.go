@@ -1,7 +1,7 @@
 // Package infer estimates how often each block of machine code ran, from samples of the instruction pointer.
 //
 // The estimate is the most likely flow through the program that enters each block as often as it leaves it.
-// docs/plain-samples.md gives the reasons. Only the four basic operations are used, and never fused,
+// docs/plain-samples.md gives the reasons. Only exactly rounded operations are used, and never fused,
 // so the result is the same on every processor.
 package infer
 
