@@ -157,7 +157,7 @@ func TestOrderedRefusesWhatWouldTakeQuadraticTime(t *testing.T) {
 		"counts":          `symbols { name: 0 num_counts: 2 counts { count: [1, 1] offset: [2, 1] } }`,
 		"targets":         `symbols { name: 0 num_counts: 1 num_targets: 2 counts { count: 1 } targets { name: [1, 0] } }`,
 		"events":          `events { name: "b" } events { name: "a" }`,
-		"traces":          `traces { guids: 2 } traces { guids: 1 }`,
+		"traces":          `counter_kind { kind: 64 } traces { guids: 2 } traces { guids: 1 }`,
 	} {
 		if _, err := decode(false, parse(t, text)); err != nil {
 			t.Errorf("%s: %v", table, err)
