@@ -1,7 +1,6 @@
 package perfcount
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -122,47 +121,4 @@ func rangeStart(older []step, region int) place {
 		}
 	}
 	return older[0].to
-}
-
-func (c *Counter) addStack(frames []uint64, path []step, n uint64) {
-	key := binary.AppendUvarint(c.key[:0], uint64(len(frames)))
-	var previous place
-	pack := func(p place) {
-		key, previous = binary.AppendVarint(key, int64(p-previous)), p
-	}
-	for _, frame := range frames {
-		pack(c.resolve(frame))
-	}
-	for _, s := range path {
-		pack(s.to)
-		pack(s.from)
-	}
-	if c.key = key; c.stacks == nil {
-		c.stacks = map[string]*uint64{}
-	}
-	if count := c.stacks[string(key)]; count != nil {
-		*count = symbolmap.Add(*count, n)
-	} else {
-		c.stacks[string(key)] = new(n)
-	}
-}
-
-// unpackStack undoes addStack.
-func unpackStack(key []byte, address func(place) symbolmap.Address, stack *symbolmap.Stack) {
-	frames, size := binary.Uvarint(key)
-	key = key[size:]
-	var previous place
-	next := func() symbolmap.Address {
-		difference, size := binary.Varint(key)
-		key, previous = key[size:], previous+place(difference)
-		return address(previous)
-	}
-	stack.Frames, stack.Jumps = stack.Frames[:0], stack.Jumps[:0]
-	for range frames {
-		stack.Frames = append(stack.Frames, next())
-	}
-	for len(key) > 0 {
-		to := next()
-		stack.Jumps = append(stack.Jumps, symbolmap.Jump{From: next(), To: to})
-	}
 }

@@ -78,7 +78,7 @@ func (f *filler) add(c *Counter) {
 	var key []byte
 	for packed, n := range c.stacks {
 		key = append(key[:0], packed...)
-		unpackStack(key, f.address, &stack)
+		f.unpackStack(key, &stack)
 		f.addresses.AddStack(stack, *n)
 		delete(c.stacks, packed)
 	}
