@@ -24,30 +24,38 @@ type ValueBlock [symbolmap.ValueKinds]struct {
 // Read splits the block at the cursor, without copying.
 func (b *ValueBlock) Read(c *cursor.Cursor) {
 	*b = ValueBlock{}
-	start := c.Offset()
-	size, kinds := c.U32(), c.U32()
-	if kinds > uint32(symbolmap.ValueKinds) {
-		c.Failf("a function has %d kinds of value", kinds)
+	data, order := c.Rest(), Target{BigEndian: c.BigEndian}
+	if len(data) < 8 {
+		c.Skip(8)
 		return
 	}
+	size, kinds := uint64(order.U32(data)), order.U32(data[4:])
+	if data = c.Bytes(size); size < 8 || size%8 != 0 || !b.split(data[min(8, len(data)):], kinds, order) {
+		c.Failf("the values of a function do not fit their %d bytes, or are of an unknown kind", size)
+	}
+}
+
+// split works on a slice, not a cursor, as it runs for every function of every input.
+func (b *ValueBlock) split(data []byte, kinds uint32, order Target) bool {
 	for range kinds {
-		kind, sites := c.U32(), uint64(c.U32())
-		if kind >= uint32(symbolmap.ValueKinds) || len(b[kind].Lengths) > 0 {
-			c.Failf("the kind of value %d is unknown or repeated", kind)
-			return
+		if len(data) < 8 {
+			return false
 		}
-		lengths, values := c.Bytes(sites), uint64(0)
+		kind, sites := order.U32(data), uint64(order.U32(data[4:]))
+		start := 8 + (sites+7)&^7
+		if kind >= uint32(symbolmap.ValueKinds) || b[kind].Lengths != nil || start > uint64(len(data)) {
+			return false
+		}
+		lengths, end := data[8:8+sites], start
 		for _, n := range lengths {
-			values += uint64(n)
+			end += uint64(n) * ValueSize
 		}
-		c.Skip(-sites & 7)
-		b[kind].Lengths, b[kind].Values = lengths, c.Bytes(values*ValueSize)
+		if end > uint64(len(data)) {
+			return false
+		}
+		b[kind].Lengths, b[kind].Values, data = lengths, data[start:end], data[end:]
 	}
-	if used := c.Offset() - start; uint64(size) < uint64(used) || size%8 != 0 {
-		c.Failf("values of %d bytes claim to have %d", used, size)
-	} else {
-		c.Skip(uint64(size) - uint64(used))
-	}
+	return true
 }
 
 // AppendValueBlock encodes sites of at most [MaxValues] values, in little-endian order.

@@ -161,7 +161,7 @@ func (r *reader) add(ctx context.Context, f *file, into *family, weight uint64) 
 		}
 		s := l.takeSum()
 		s.addRun(l, &run.part, weight)
-		l.values.addRun(l.sites, values)
+		l.addValues(values)
 		if l.shared {
 			l.returnSum(s)
 		} else if err := r.collect(ctx, l, s, into); err != nil {

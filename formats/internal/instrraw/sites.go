@@ -23,49 +23,103 @@ type siteSums struct {
 	start sync.Once
 	// first is the first run. If it stays alone it keeps its order, as in LLVM.
 	first []siteValue
-	// tables hold each count plus one, as zero marks an empty slot.
-	tables []table
-	locks  []sync.Mutex
+	// tables hold what fits in half the size, which is nearly all: small values, and addresses as offsets from base.
+	tables  []table[uint32]
+	base    uint64
+	stripes []stripe
 }
 
-const stripeSize = 128
+const (
+	stripeSize = 128
+	offsetBit  = 1 << 31
+)
 
-func (s *siteSums) addRun(sites int, values []siteValue) {
+type stripe struct {
+	sync.Mutex
+	// wide has what the tables cannot hold, by site.
+	wide map[int]map[uint64]uint64
+}
+
+func (s *siteSums) key(value uint64) (key uint32, fits bool) {
+	if offset := value - s.base; offset < offsetBit {
+		return uint32(offset) | offsetBit, true
+	}
+	return uint32(value), value < offsetBit
+}
+
+func (l *layout) addValues(values []siteValue) {
+	s := &l.values
 	s.start.Do(func() {
-		s.first, values = slices.Clone(values), nil
-		s.tables, s.locks = make([]table, sites), make([]sync.Mutex, sites/stripeSize+1)
+		s.first, values, s.base = slices.Clone(values), nil, l.callees.low
+		s.tables, s.stripes = make([]table[uint32], l.sites), make([]stripe, l.sites/stripeSize+1)
 	})
 	for len(values) > 0 {
-		stripe, end := values[0].site/stripeSize, 1
-		for end < len(values) && values[end].site/stripeSize == stripe {
+		number, end := values[0].site/stripeSize, 1
+		for limit := (number + 1) * stripeSize; end < len(values) && values[end].site < limit; {
 			end++
 		}
-		s.addToStripe(stripe, values[:end])
+		s.addToStripe(&s.stripes[number], values[:end])
 		values = values[end:]
 	}
 }
 
 // addToStripe returns a number only so that the compiler keeps its first pass.
-func (s *siteSums) addToStripe(stripe int, values []siteValue) (touched uint64) {
-	s.locks[stripe].Lock()
-	defer s.locks[stripe].Unlock()
+func (s *siteSums) addToStripe(into *stripe, values []siteValue) (touched uint32) {
+	into.Lock()
+	defer into.Unlock()
 	// Loads that nothing waits for overlap, so this pass takes the cache misses of the next all at once.
 	for _, v := range values {
 		if t := &s.tables[v.site]; len(t.slots) > 0 {
-			touched += t.slots[t.home(v.Value.Value)].Count
+			key, _ := s.key(v.Value.Value)
+			touched += t.slots[t.home(key)].value
 		}
 	}
 	for _, v := range values {
 		t := &s.tables[v.site]
-		t.reserve(1)
-		slot := t.find(v.Value.Value)
-		if slot.Count == 0 {
-			*slot = symbolmap.Value{Value: v.Value.Value, Count: 1}
+		if 4*(t.used+1) >= 3*len(t.slots) {
+			t.grow(t.used + 1)
+		}
+		key, fits := s.key(v.Value.Value)
+		sum := t.find(key)
+		if !fits || v.Count == 0 || v.Count > uint64(math.MaxUint32-sum.value) {
+			into.addWide(v)
+			continue
+		}
+		if sum.value == 0 {
 			t.used++
 		}
-		slot.Count = symbolmap.Add(slot.Count, v.Count)
+		sum.key, sum.value = key, sum.value+uint32(v.Count)
 	}
 	return touched
+}
+
+func (s *stripe) addWide(v siteValue) {
+	if s.wide == nil {
+		s.wide = map[int]map[uint64]uint64{}
+	}
+	sums := s.wide[v.site]
+	if sums == nil {
+		sums = map[uint64]uint64{}
+		s.wide[v.site] = sums
+	}
+	sums[v.Value.Value] = symbolmap.Add(sums[v.Value.Value], v.Count)
+}
+
+// take appends the sums of a site and forgets them. A value may come twice.
+func (s *siteSums) take(values symbolmap.Site, site int) symbolmap.Site {
+	for _, sum := range s.tables[site].slots {
+		if value := uint64(sum.key); sum.value != 0 {
+			if value >= offsetBit {
+				value += s.base - offsetBit
+			}
+			values = append(values, symbolmap.Value{Value: value, Count: uint64(sum.value)})
+		}
+	}
+	for value, count := range s.stripes[site/stripeSize].wide[site] {
+		values = append(values, symbolmap.Value{Value: value, Count: count})
+	}
+	s.tables[site] = table[uint32]{}
+	return values
 }
 
 // finishSites returns the sites after some number of runs.
@@ -94,13 +148,13 @@ func (l *layout) finishSites(ctx context.Context, threads int, runs uint64) ([]s
 		}
 		return sites, nil
 	}
-	s.addRun(l.sites, s.first)
+	l.addValues(s.first)
 	scratch := make([]symbolmap.Site, threads)
-	return sites, parallel.For(ctx, threads, len(s.locks), func(worker, stripe int) error {
+	return sites, parallel.For(ctx, threads, len(s.stripes), func(worker, stripe int) error {
 		for i := stripe * stripeSize; i < min(len(sites), (stripe+1)*stripeSize); i++ {
-			values := appendSums(scratch[worker][:0], &s.tables[i])
+			values := s.take(scratch[worker][:0], i)
 			resolve(i, values)
-			sites[i], scratch[worker] = s.tables[i].slots[:len(values)], values
+			sites[i], scratch[worker] = make(symbolmap.Site, len(values)), values
 			sortByValue(sites[i], values)
 			sites[i] = combineNeighbours(sites[i])
 		}
@@ -108,18 +162,7 @@ func (l *layout) finishSites(ctx context.Context, threads int, runs uint64) ([]s
 	})
 }
 
-func appendSums(site symbolmap.Site, t *table) symbolmap.Site {
-	for _, slot := range t.slots {
-		if slot.Count == math.MaxUint64 {
-			site = append(site, slot)
-		} else if slot.Count != 0 {
-			site = append(site, symbolmap.Value{Value: slot.Value, Count: slot.Count - 1})
-		}
-	}
-	return site
-}
-
-// combineNeighbours sums the addresses that turned out to have one GUID, as all unknown ones do.
+// combineNeighbours sums equal values, such as the unknown addresses, which all become 0.
 func combineNeighbours(sorted symbolmap.Site) symbolmap.Site {
 	site := sorted[:0]
 	for _, v := range sorted {

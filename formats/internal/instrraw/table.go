@@ -1,46 +1,38 @@
 package instrraw
 
-import (
-	"math/bits"
+import "math/bits"
 
-	"github.com/profconv/profconv/symbolmap"
-)
-
-// table is a hash table from Value to a Count that is never zero. A fleet's merge spends most of its
+// table is a hash table whose values are never zero. A fleet's merge spends most of its
 // time on these look-ups, which cost three times as much in a Go map.
-type table struct {
-	slots []symbolmap.Value // a power of two of them
+type table[T uint32 | uint64] struct {
+	slots []slot[T] // a power of two of them
 	used  int
 }
 
+type slot[T uint32 | uint64] struct{ key, value T }
+
 // home returns the slot at which the search for a key starts.
-func (t *table) home(key uint64) int {
-	slot, _ := bits.Mul64(key*0x9e3779b97f4a7c15, uint64(len(t.slots)))
-	return int(slot)
+func (t *table[T]) home(key T) int {
+	i, _ := bits.Mul64(uint64(key)*0x9e3779b97f4a7c15, uint64(len(t.slots)))
+	return int(i)
 }
 
 // find returns the slot that has a key, or else the empty one that it would take.
-func (t *table) find(key uint64) *symbolmap.Value {
+func (t *table[T]) find(key T) *slot[T] {
 	for i := t.home(key); ; i = (i + 1) & (len(t.slots) - 1) {
-		if slot := &t.slots[i]; slot.Value == key || slot.Count == 0 {
-			return slot
+		if s := &t.slots[i]; s.key == key || s.value == 0 {
+			return s
 		}
 	}
 }
 
-// reserve makes room for n more keys.
-func (t *table) reserve(n int) {
-	if 4*(t.used+n) >= 3*len(t.slots) {
-		t.grow(1 << bits.Len(uint((t.used+n)*4/3)))
-	}
-}
-
-func (t *table) grow(size int) {
+// grow makes room for n keys in all, in at most three quarters of the slots.
+func (t *table[T]) grow(n int) {
 	old := t.slots
-	t.slots = make([]symbolmap.Value, size)
-	for _, slot := range old {
-		if slot.Count != 0 {
-			*t.find(slot.Value) = slot
+	t.slots = make([]slot[T], 1<<bits.Len(uint(n*4/3)))
+	for _, s := range old {
+		if s.value != 0 {
+			*t.find(s.key) = s
 		}
 	}
 }

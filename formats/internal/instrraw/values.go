@@ -65,7 +65,7 @@ func (r *resolver) resolve(kind symbolmap.ValueKind, value uint64) uint64 {
 
 // callees maps the addresses of functions in one run to their GUIDs.
 type callees struct {
-	table
+	table[uint64]
 	low, high uint64
 	// late says that no GUID lies from low to high. An address there can then stand for its
 	// function until all is summed, which saves a look-up for every value of every run.
@@ -75,11 +75,11 @@ type callees struct {
 // findCallees takes the lowest GUID of functions that the linker has folded, as LLVM does.
 func (l *layout) findCallees(records []byte) callees {
 	c, format := callees{low: math.MaxUint64}, l.format()
-	c.reserve(len(l.records))
+	c.grow(len(l.records))
 	for i, r := range l.records {
 		address := l.Pointer(records[i*format.Size+format.FunctionAt:])
-		if slot := c.find(address); address != 0 && (slot.Count == 0 || r.GUID < slot.Count) {
-			*slot = symbolmap.Value{Value: address, Count: r.GUID}
+		if s := c.find(address); address != 0 && (s.value == 0 || r.GUID < s.value) {
+			s.key, s.value = address, r.GUID
 			c.low, c.high = min(c.low, address), max(c.high, address)
 		}
 	}
@@ -90,7 +90,7 @@ func (l *layout) findCallees(records []byte) callees {
 func (c *callees) spans(address uint64) bool { return c.low <= address && address <= c.high }
 
 // guid returns 0 for an unknown address.
-func (c *callees) guid(address uint64) uint64 { return c.find(address).Count }
+func (c *callees) guid(address uint64) uint64 { return c.find(address).value }
 
 // key returns what stands for an address in the sums.
 func (c *callees) key(address uint64) uint64 {
