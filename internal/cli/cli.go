@@ -43,7 +43,7 @@ type action func(ctx context.Context, args []string) error
 func Main(args []string) int {
 	ctx, stop := watchSignals()
 	defer stop()
-	err := parallel.Guard(func() error { return dispatch(ctx, args[1:]) })
+	err := parallel.Guard(func() error { return start(ctx, args) })
 	if err == nil {
 		return exitOK
 	}
@@ -90,6 +90,14 @@ type interruption struct{}
 func (interruption) Error() string        { return "interrupted; the old output, if any, is unchanged" }
 func (interruption) Is(target error) bool { return target == context.Canceled }
 
+// start lets the program's name decide, as it may be a link that stands in for another tool.
+func start(ctx context.Context, args []string) error {
+	if tool, release, found := findFrontEnd(args[0]); found {
+		return tool.answer(ctx, release, args[1:])
+	}
+	return dispatch(ctx, args[1:])
+}
+
 func dispatch(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		fmt.Fprint(os.Stderr, overview())
@@ -104,6 +112,9 @@ func dispatch(ctx context.Context, args []string) error {
 			return printText(overview())
 		}
 		name, args = args[0], []string{"--help"}
+	}
+	if tool, release, found := findFrontEnd(name); found {
+		return tool.answer(ctx, release, args)
 	}
 	all := commands()
 	i := slices.IndexFunc(all, func(c command) bool { return c.name == name || c.alias == name && name != "" })

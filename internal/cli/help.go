@@ -17,8 +17,11 @@ func overview() string {
 	for _, c := range commands() {
 		fmt.Fprintf(&text, "  profconv %-28s %s\n", c.name+" "+c.arguments, c.purpose)
 	}
-	text.WriteString(`  profconv --version
-
+	text.WriteString("  profconv --version\n\nWith the flags of the tools that it replaces, also through a link of that name:\n")
+	for _, tool := range frontEnds() {
+		fmt.Fprintf(&text, "  profconv %-28s %s\n", tool.name+" "+tool.arguments, tool.purpose)
+	}
+	text.WriteString(`
 Example:
   perf record -b -o perf.data -- ./app
   profconv convert --binary app perf.data -o app.prof

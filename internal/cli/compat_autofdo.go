@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/profconv/profconv/internal/cli/peerflags"
+	"github.com/profconv/profconv/internal/llvmtext"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/internal/weight"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// autoFDO is what create_llvm_prof and create_gcov have in common.
+type autoFDO struct {
+	*peerJob
+	profile, binary string
+	branches, dump  bool
+	dumpCutoff      uint64
+	leastShare      float64
+	symbolize       options
+}
+
+func newAutoFDO(j *peerJob, binary string) *autoFDO {
+	// These tools know no calling contexts.
+	a := &autoFDO{peerJob: j, profile: "perf.data", binary: binary, branches: true, symbolize: options{"contexts": "false"}}
+	f := j.flags
+	f.Text(&a.profile, "profile", "FILE", "the recording; by default perf.data")
+	f.Func("profiler", "perf", "the kind of recording", func(kind string) error {
+		if kind != "perf" {
+			return peerflags.Refused("only recordings of perf are read")
+		}
+		return nil
+	})
+	f.Text(&a.binary, "binary", "FILE", "the profiled executable or library; by default "+binary)
+	f.Bool(&a.branches, "use_lbr", "use the branch stacks, if there are any; the default")
+	f.Func("sample_threshold_frac", "SHARE", "drop the functions that weigh at most this share of the profile; by default none", func(text string) (err error) {
+		if a.leastShare, err = strconv.ParseFloat(text, 64); err != nil || !(a.leastShare >= 0 && a.leastShare <= 1) {
+			return fmt.Errorf("%s is not a number from 0 to 1", textio.Excerpt(text))
+		}
+		return nil
+	})
+	f.Bool(&a.dump, "debug_dump", "print the symbol map on standard output")
+	f.Number(&a.dumpCutoff, "dump_cutoff_percent", "leave out of it what weighs less than N percent of the heaviest function")
+	return a
+}
+
+func (j *peerJob) declareGoogleFlags() {
+	f := j.flags
+	declareHelp(f, "help h helpfull helpshort helppackage")
+	f.Func("flagfile", "FILE", "read flags from a file, one on each line", func(string) error { return errors.New("name a file") })
+	f.Func("v", "N", "above 0, log each stage", func(text string) error {
+		level, err := peerflags.ParseNumber(text)
+		j.verbose = level > 0
+		return err
+	})
+	f.Func("minloglevel stderrthreshold", "N", "above 0, print only warnings and errors", func(text string) error {
+		level, err := peerflags.ParseNumber(text)
+		j.quiet = level > 0
+		return err
+	})
+	f.Bool(new(bool), "logtostderr alsologtostderr", "messages go to standard error, with or without this flag")
+	f.Refuse("ignore_build_id", "a binary with another build id than the recording's gives a false profile")
+	f.Refuse("cutoff_percent= max_ggc_memory=", "modules are not grouped, which no maintained compiler reads")
+	f.Refuse("log_dir= log_link= logtostdout colorlogtostderr colorlogtostdout alsologtoemail= logemaillevel= logmailer= log_backtrace_at= "+
+		"log_prefix log_utc_time log_year_in_prefix logbuflevel= logbufsecs= logcleansecs= logfile_mode= max_log_size= drop_log_memory "+
+		"stop_logging_if_full_disk timestamp_in_logfile_name symbolize_stacktrace vmodule=", "there is no log but standard error")
+	f.Refuse("fromenv= tryfromenv= undefok= helpmatch= helpon= helpxml tab_completion_word= tab_completion_columns=",
+		"of the features of gflags, only --flagfile and --noFLAG exist")
+}
+
+func (a *autoFDO) addSteps() {
+	if !a.branches {
+		a.addStep("--use_lbr", dropBranches)
+	}
+	a.job.Steps = append(a.job.Steps, a.symbolize.spec("symbolize"))
+	if a.leastShare > 0 {
+		a.addStep("--sample_threshold_frac", func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
+			least := a.leastShare * float64(weight.Total(m))
+			m.Samples.Delete(func(root symbolmap.Root) bool { return float64(root.Total) <= least })
+			return nil
+		})
+	}
+	if a.dump {
+		a.addStep("--debug_dump", func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
+			return printText(llvmtext.SymbolMap(&m.Samples, a.dumpCutoff))
+		})
+	} else {
+		a.warnUnused("dump_cutoff_percent", "--debug_dump")
+	}
+}
+
+func (a *autoFDO) run(ctx context.Context) error {
+	a.job.Binaries = []string{a.binary}
+	a.addSteps()
+	if err := a.skipDamagedByEnvironment(); err != nil {
+		return err
+	}
+	return a.convert(ctx, plainInputs([]string{a.profile}))
+}
+
+// dropBranches leaves the sampled instructions of a recording that has branch stacks.
+func dropBranches(_ context.Context, env *plugins.Env, m *symbolmap.Map) error {
+	var kept symbolmap.Addresses
+	var dropped uint64
+	for b := range m.Addresses.Binaries() {
+		_, ranges, branches := b.Totals()
+		env.Tally("ranges", "left out by --use_lbr=false", ranges)
+		env.Tally("branches", "left out by --use_lbr=false", branches)
+		dropped |= ranges | branches
+		into := kept.Binary(b.ID())
+		for offset, n := range b.Hits() {
+			into.AddHit(offset, n)
+		}
+	}
+	for event := range m.Addresses.Events() {
+		event.Branches = false
+		kept.AddEvent(event)
+	}
+	if dropped != 0 {
+		m.Addresses = kept
+	}
+	return nil
+}
+
+func setUpCreateLLVMProf(j *peerJob) action {
+	a := newAutoFDO(j, "a.out")
+	var encoding string
+	var flowSensitive bool
+	f := j.flags
+	f.Text(&j.job.Output, "out gcov", "FILE", "where to write")
+	f.Func("format", "binary|extbinary|text", "the encoding; by default binary, if that can hold the profile", func(name string) error {
+		if encoding = name; name != "binary" && name != "extbinary" && name != "text" {
+			return peerflags.Refused("the formats are binary, extbinary and text")
+		}
+		return nil
+	})
+	f.BoolFunc("prof_sym_list", "list all functions of the binary, in extbinary", a.symbolize.flag("symbol-list"))
+	f.Bool(&flowSensitive, "use_fs_discriminator", "expect flow-sensitive discriminators; the binary says whether it has them")
+	f.Refuse("prefetch_hints=", "prefetch hints are not written")
+	f.Refuse("propeller_symorder= propeller_output_module_name propeller_cfg_dump_dir= profiled_binary_name=", "profiles for Propeller are not written")
+	f.Refuse("gcov_version=", "only GCC's format has such versions; use create_gcov")
+	return func(ctx context.Context, _ []string) error {
+		if j.job.Output == "" {
+			return errors.New("name the output with --out")
+		}
+		j.chooseWriterBy(func(m *symbolmap.Map) (string, error) {
+			s := &m.Samples
+			if f.Has("use_fs_discriminator") && flowSensitive != s.FlowSensitive {
+				j.warn("discriminators-differ", "--use_fs_discriminator does not fit the binary, which decides; it must agree with -mllvm -enable-fs-discriminator in the build")
+			}
+			if encoding == "" && (s.Probes || s.FlowSensitive || a.symbolize["symbol-list"] == "true") {
+				encoding = "extbinary"
+			}
+			return sampleSpec(cmp.Or(encoding, "binary"), nil), nil
+		})
+		return a.run(ctx)
+	}
+}
+
+func setUpCreateGcov(j *peerJob) action {
+	const legacyVersion = 0x3430372a
+	a, writer := newAutoFDO(j, "data.binary"), options{}
+	j.job.Output = "fbdata.afdo"
+	j.flags.Text(&j.job.Output, "gcov", "FILE", "where to write; by default fbdata.afdo")
+	j.flags.Func("gcov_version", "N", "1 for GCC up to 11, 2 for 12 to 15, 3 from 16 on; by default PROFCONV_FOR decides, else 2", func(text string) error {
+		switch n, err := peerflags.ParseNumber(text); {
+		case err == nil && n == legacyVersion:
+			writer["version"] = "legacy"
+		case err == nil && 1 <= n && n <= 3:
+			writer["version"] = fmt.Sprint(n)
+		default:
+			return fmt.Errorf("%s is not 1, 2, 3 or %#x", textio.Excerpt(text), legacyVersion)
+		}
+		return nil
+	})
+	return func(ctx context.Context, _ []string) error {
+		j.job.To = writer.spec("gcc-afdo")
+		const versions = "give -gcov_version=1 for GCC up to 11, 2 for 12 to 15 or 3 from 16 on, or set PROFCONV_FOR=gcc-N"
+		switch version := writer["version"]; {
+		case version == "legacy":
+			j.warn("gcov-version", "no GCC reads this version; "+versions)
+		case version == "" && os.Getenv("PROFCONV_FOR") == "":
+			j.warn("gcov-version", "version 2 is a guess, and each GCC reads only one; "+versions)
+		}
+		return a.run(ctx)
+	}
+}

@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/cli/peerflags"
+	"github.com/profconv/profconv/internal/spec"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// peerJob is the job that the command line of a front end is translated into.
+type peerJob struct {
+	jobFlags
+	tool  frontEnd
+	name  string
+	flags *peerflags.Set
+	// release is the version suffix of the program's name, or zero.
+	release  int
+	warnings []converters.Warning
+}
+
+// convert does a job that writes a profile.
+func (j *peerJob) convert(ctx context.Context, inputs []converters.Input) error {
+	j.job.For = os.Getenv("PROFCONV_FOR")
+	result, err := j.run(ctx, inputs)
+	for i, warning := range result.Warnings {
+		// Build scripts search for one spelling or the other.
+		if warning.Code == "counter-overflow" {
+			result.Warnings[i].Text = "counter overflow: " + warning.Text + " (Counter overflow)"
+		}
+	}
+	printSummary(j.tool.messages(), result, j.quiet || err != nil)
+	return err
+}
+
+func (j *peerJob) skipDamagedByEnvironment() (err error) {
+	if value := os.Getenv("PROFCONV_SKIP_DAMAGED"); value != "" {
+		if j.job.SkipDamaged, err = strconv.ParseBool(value); err != nil {
+			return fmt.Errorf("PROFCONV_SKIP_DAMAGED is %q; set it to 1 or 0", value)
+		}
+	}
+	return nil
+}
+
+// addStep appends a step that serves a flag, and bears its name in errors.
+func (j *peerJob) addStep(flag string, change func(context.Context, *plugins.Env, *symbolmap.Map) error) {
+	j.job.Plugins = append(j.job.Plugins, plugins.Plugin{Name: flag, Transform: change})
+	j.job.Steps = append(j.job.Steps, flag)
+}
+
+// addSampleStep is addStep for a flag that means something only for the sample profiles that fit.
+func (j *peerJob) addSampleStep(flag, needs string, fits func(*symbolmap.Samples) bool, change func(*symbolmap.Samples)) {
+	j.addStep(flag, func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
+		if m.Samples.Len() > 0 && fits(&m.Samples) {
+			change(&m.Samples)
+		} else {
+			j.warnUnused(flag[2:], needs)
+		}
+		return nil
+	})
+}
+
+func anySamples(*symbolmap.Samples) bool { return true }
+
+func hasContexts(s *symbolmap.Samples) bool { return s.Contexts }
+
+// warn is for what is wrong with the command line. A job would show only one text for each code.
+func (j *peerJob) warn(code, text string) {
+	j.warnings = append(j.warnings, converters.Warning{Code: code, Count: 1, Text: text})
+}
+
+// warnUnused names those of the flags that were given.
+func (j *peerJob) warnUnused(flags, needs string) {
+	for _, flag := range j.flags.Given(flags) {
+		j.warn("unused-flag", flag+" has no effect, as it is only for "+needs+"; leave it out")
+	}
+}
+
+// chooseWriterBy leaves the SPEC of the output open until the data are known, since the peers' flags
+// name an encoding, whatever the kind of profile and the name of the file.
+func (j *peerJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
+	write := func(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+		text, err := choose(m)
+		if err != nil {
+			return err
+		}
+		writer, inner, err := configureBuiltin(text, env)
+		if err != nil {
+			return err
+		}
+		if j.job.Output == "-" && !strings.HasSuffix(writer.Name, "text") && term.IsTerminal(int(os.Stdout.Fd())) {
+			return errors.New("it is a terminal, and the profile is binary; name a file with -o")
+		}
+		return writer.Write(ctx, inner, m, w)
+	}
+	j.job.To = "LLVM's formats"
+	j.job.Plugins = append(j.job.Plugins, plugins.Plugin{
+		Name: j.job.To, Write: write, Holds: symbolmap.SamplesPart | symbolmap.CountersPart, Compilers: []string{"clang", "rustc"},
+	})
+}
+
+// configureBuiltin returns the built-in plugin of a SPEC, and an environment with its options.
+func configureBuiltin(text string, env *plugins.Env) (plugins.Plugin, *plugins.Env, error) {
+	name, options, _ := strings.Cut(text, ":")
+	all := builtinPlugins()
+	p, inner := all[slices.IndexFunc(all, func(p plugins.Plugin) bool { return p.Name == name })], *env
+	var err error
+	inner.Options, err = spec.Parse(&p, options, nil)
+	return p, &inner, err
+}
+
+// options gathers the KEY=VALUE items of a SPEC. The last value of a key counts.
+type options map[string]string
+
+func (o options) spec(name string) string {
+	var items []string
+	for key, value := range o {
+		items = append(items, key+"="+spec.Escape(value))
+	}
+	slices.Sort(items)
+	return name + ":" + strings.Join(items, ",")
+}
+
+// flag returns what makes a peer's flag set a key.
+func (o options) flag(key string) func(bool) error {
+	return func(on bool) error { o.set(key, on); return nil }
+}
+
+func (o options) set(key string, on bool) { o[key] = strconv.FormatBool(on) }
+
+// opposite is flag for a key that means the opposite.
+func (o options) opposite(key string) func(bool) error {
+	return func(on bool) error { o.set(key, !on); return nil }
+}
+
+func (o options) text(key string) func(string) error {
+	return func(value string) error {
+		if o[key] = value; value == "" {
+			delete(o, key)
+		}
+		return nil
+	}
+}
+
+func (o options) number(key string) func(string) error {
+	return func(value string) error {
+		n, err := peerflags.ParseNumber(value)
+		o[key] = strconv.FormatUint(n, 10)
+		return err
+	}
+}
+
+// limit is number for a flag whose -1 means no limit.
+func (o options) limit(key string) func(string) error {
+	return func(value string) error {
+		if value == "-1" {
+			delete(o, key)
+			return nil
+		}
+		return o.number(key)(value)
+	}
+}
