@@ -151,7 +151,7 @@ func (f frontEnd) reword(message string) string {
 	// The first pair that fits is taken, so these protect what only starts like the others.
 	kept := []string{"--format", "--format"}
 	if f.name == "llvm-profdata" {
-		kept = append(kept, "--binary-", "--binary-", "with --binary", "with --debug-info or --binary-file")
+		kept = append(kept, "--binary-", "--binary-", "with --binary", "with --debug-info or --binary-file", "larger size=", "larger limit")
 	}
 	return strings.NewReplacer(append(kept, pairs...)...).Replace(message)
 }

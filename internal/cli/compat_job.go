@@ -28,6 +28,8 @@ type peerJob struct {
 	// release is the version suffix of the program's name, or zero.
 	release  int
 	warnings []converters.Warning
+	// written is the format that chooseWriterBy has chosen, if any.
+	written string
 }
 
 // convert does a job that writes a profile.
@@ -39,6 +41,9 @@ func (j *peerJob) convert(ctx context.Context, inputs []converters.Input) error 
 		if warning.Code == "counter-overflow" {
 			result.Warnings[i].Text = "counter overflow: " + warning.Text + " (Counter overflow)"
 		}
+	}
+	if result.Written != nil && j.written != "" {
+		result.Written.Format = j.written
 	}
 	printSummary(j.tool.messages(), result, j.quiet || err != nil)
 	return err
@@ -102,6 +107,7 @@ func (j *peerJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
 		if j.job.Output == "-" && !strings.HasSuffix(writer.Name, "text") && term.IsTerminal(int(os.Stdout.Fd())) {
 			return errors.New("it is a terminal, and the profile is binary; name a file with -o")
 		}
+		j.written = writer.Name
 		return writer.Write(ctx, inner, m, w)
 	}
 	j.job.To = "LLVM's formats"

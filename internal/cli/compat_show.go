@@ -285,10 +285,11 @@ func (o *peerOverlap) run(ctx context.Context, args []string) error {
 		return err
 	}
 	text, err := o.compare(base, test)
-	// For counters, the peer takes this for an answer.
+	// For counters, the peer succeeds then, and prints nothing.
 	for i, zero := range []error{overlap.ErrZeroBase, overlap.ErrZeroTest} {
 		if errors.Is(err, zero) && base.counters != nil {
-			text, err = fmt.Sprintf("Sum of edge counts for profile %s is 0.\n", textio.Printable(args[i])), nil
+			o.warn("no-counts", "Sum of edge counts for profile "+args[i]+" is 0, so there is nothing to compare")
+			err = nil
 		}
 	}
 	if err != nil {

@@ -42,6 +42,9 @@ func (f *pluginFlags) supply(ctx context.Context, job *converters.Job) (release 
 	if err != nil {
 		return nil, err
 	}
+	for _, p := range job.Plugins { // a command may bring steps and writers of its own
+		l.plugins, l.origins[p.Name] = append(l.plugins, p), builtinOrigin
+	}
 	if err := l.loadFor(ctx, job); err != nil {
 		l.close()
 		return nil, err
