@@ -180,14 +180,15 @@ func setUpCreateGcov(j *peerJob) action {
 		return nil
 	})
 	return func(ctx context.Context, _ []string) error {
-		j.job.To = writer.spec("gcc-afdo")
 		const versions = "give -gcov_version=1 for GCC up to 11, 2 for 12 to 15 or 3 from 16 on, or set PROFCONV_FOR=gcc-N"
 		switch version := writer["version"]; {
 		case version == "legacy":
 			j.warn("gcov-version", "no GCC reads this version; "+versions)
 		case version == "" && os.Getenv("PROFCONV_FOR") == "":
+			writer["version"] = "2"
 			j.warn("gcov-version", "version 2 is a guess, and each GCC reads only one; "+versions)
 		}
+		j.job.To = writer.spec("gcc-afdo")
 		return a.run(ctx)
 	}
 }

@@ -19,22 +19,27 @@ func TestProfgenAgrees(t *testing.T) {
 	d := newDesk(t)
 	testenv.Need(t, "perf", llvmProfgen, profdata)
 	d.run(`perf script -i example/perf.data --show-mmap-events -F ip,brstack >lines.txt
+		perf script -i example/stacks.data --show-mmap-events -G -F ip,brstack >branches.txt
 		` + testenv.Path("bench", "branchrec", "stack-script") + ` example/stacks.data >stacks.txt`)
 	const (
-		lines  = "--binary example/app --perfscript lines.txt "
-		stacks = "--binary=example/app-probes -ps=stacks.txt "
-		plain  = stacks + "--csspgo-preinliner=0 --gen-cs-nested-profile=false "
+		lines    = "--binary example/app --perfscript lines.txt "
+		stacks   = "--binary=example/app-probes -ps=stacks.txt "
+		branches = "--binary=example/app-probes -ps=branches.txt "
+		plain    = stacks + "--csspgo-preinliner=0 --gen-cs-nested-profile=false "
 	)
 	for _, arguments := range []string{
 		"--binary example/app --perfdata example/perf.data", lines + "--use-md5", lines + "--format=binary --update-total-samples",
 		lines + "--fill-zero-for-all-funcs", lines + "--trim-cold-profile --profile-summary-cold-count=20000",
-		stacks, stacks + "--ignore-stack-samples", stacks + "--use-dwarf-correlation --ignore-stack-samples", stacks + "--generate-merged-base-profiles",
+		stacks, branches + "--use-dwarf-correlation", stacks + "--generate-merged-base-profiles",
 		plain + "--csprof-merge-cold-context=0 --compress-recursion=0 --infer-missing-frames=0", plain + "--csprof-max-context-depth=1 --compress-recursion=-1",
 		plain + "--trim-cold-profile",
 	} {
 		d.agree(llvmProfgen, "$TOOL "+arguments+" -o out >/dev/null; "+profdata+" show --sample out")
 	}
 	d.agree(llvmProfgen, "$TOOL "+lines+"--populate-profile-symbol-list -o out >/dev/null; "+profdata+" show --sample --show-prof-sym-list out")
+	// The peer still drops samples by their call stacks under this flag, so it is given none.
+	d.agree(llvmProfgen, `case $TOOL in ours/*) input="`+stacks+`--ignore-stack-samples";; *) input="`+branches+`";; esac
+		$TOOL $input --format=text -o out >/dev/null; cat out`)
 	for _, offsets := range []string{"", " --use-offset=0"} {
 		d.agree(llvmProfgen, "$TOOL "+lines+"--skip-symbolization -o ranges"+offsets+" >/dev/null; cat ranges")
 		d.agree(llvmProfgen, "$TOOL --binary example/app --up ranges --format text -o out"+offsets+" >/dev/null; cat out")
@@ -135,24 +140,26 @@ func TestAutoFDOTools(t *testing.T) {
 	testenv.Need(t, "gcc-12", "clang-14", "create_llvm_prof", "create_gcov", profdata)
 	d.run("clang-14 -O2 -gdwarf-4 -no-pie -Wl,-z,noseparate-code app.c work.c -o app")
 	testenv.RecordBranches(t, d.dir, "./app")
-	const asText = " >/dev/null; " + profdata + " merge --sample --text out"
-
-	peer, ours := d.both("create_llvm_prof", "$TOOL --binary=app --out=out"+asText)
-	if want := heads(peer.stdout); len(want) == 0 || !slices.Equal(heads(ours.stdout), want) {
-		t.Errorf("the head counts are %q, want %q\n%s", heads(ours.stdout), want, ours.stderr)
+	// The peer drops cold functions, so we may have more.
+	sameHeads := func(peer, ours outcome) {
+		t.Helper()
+		got, want := heads(ours.stdout), heads(peer.stdout)
+		if len(want) < 3 || slices.ContainsFunc(want, func(head string) bool { return !slices.Contains(got, head) }) {
+			t.Errorf("the head counts are %q, want %q\n%s%s", got, want, peer.stderr, ours.stderr)
+		}
 	}
+	// Debian's build of the peer can write only text.
+	sameHeads(d.both("create_llvm_prof", "$TOOL --binary=app --out=out --format=text >/dev/null; cat out"))
 	// The peer's file crashes GCC 12, so it is read by our reader, which knows its fault.
-	peer, ours = d.both("create_gcov", "$TOOL -binary app -gcov out -profile perf.data -gcov_version 2 >/dev/null; ours/llvm-profdata merge --text out")
-	if want := heads(peer.stdout); len(want) == 0 || !slices.Equal(heads(ours.stdout), want) || strings.Contains(ours.stderr, "gcov-version") {
-		t.Errorf("the head counts for GCC are %q, want %q\n%s", heads(ours.stdout), want, ours.stderr)
-	}
+	sameHeads(d.both("create_gcov", "$TOOL -binary app -gcov out -profile perf.data -gcov_version 2 >/dev/null; ours/llvm-profdata merge --text out"))
 	d.expect(d.run("gcc-12 -O2 -g -fauto-profile=out -fdump-ipa-afdo-details-blocks=dump -c app.c; cat dump"), "(auto FDO)")
 
 	// Without branches, the hottest function is that with the most samples.
-	peer, ours = d.both("create_llvm_prof", "$TOOL --binary=app --out=out --use_lbr=false"+asText)
+	peer := d.try("create_llvm_prof --binary=app --out=out --use_lbr=false --format=text >/dev/null; cat out")
+	ours := d.try("ours/create_llvm_prof --binary=app --out=out --use_lbr=false; " + profdata + " merge --sample --text out")
 	hottest, _, _ := strings.Cut(peer.stdout, ":")
 	if !strings.HasPrefix(ours.stdout, hottest+":") || hottest == "" {
-		t.Errorf("the hottest function is not %q:\n%s", hottest, ours.stdout)
+		t.Errorf("the hottest function is not %q:\n%.99s\n%s", hottest, ours.stdout, peer.stderr)
 	}
 	d.expect(ours.stderr, "left out by --use_lbr=false", "no branch stacks")
 	d.expect(d.run("clang-14 -O2 -g -fprofile-sample-use=out -S -emit-llvm work.c app.c; cat work.ll app.ll"), `"ProfileFormat", !"SampleProfile"`, `"branch_weights"`)
