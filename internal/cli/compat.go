@@ -144,16 +144,15 @@ func (f frontEnd) version(release int) string {
 
 // reword makes the remedies in a message name what this tool takes.
 func (f frontEnd) reword(message string) string {
+	// The first pair that fits is taken.
 	pairs := []string{
-		"add --for ", "set PROFCONV_FOR=", "give --for ", "give PROFCONV_FOR ", "--for ", "PROFCONV_FOR=", "--for", "PROFCONV_FOR",
-		"--skip-damaged", "PROFCONV_SKIP_DAMAGED=1",
+		"leave out --to, and --for picks the format", "check PROFCONV_FOR", "leave out the option version", "leave out -gcov_version",
+		"add --for ", "set PROFCONV_FOR=", "--format", "--format", "--for", "PROFCONV_FOR", "--skip-damaged", "PROFCONV_SKIP_DAMAGED=1",
 	}
-	// The first pair that fits is taken, so these protect what only starts like the others.
-	kept := []string{"--format", "--format"}
 	if f.name == "llvm-profdata" {
-		kept = append(kept, "--binary-", "--binary-", "with --binary", "with --debug-info or --binary-file", "larger size=", "larger limit")
+		pairs = append(pairs, "with --binary-file", "with --binary-file", "with --binary", "with --debug-info or --binary-file", "larger size=", "larger limit")
 	}
-	return strings.NewReplacer(append(kept, pairs...)...).Replace(message)
+	return strings.NewReplacer(pairs...).Replace(message)
 }
 
 func (j *peerJob) help(c peerCommand) string {

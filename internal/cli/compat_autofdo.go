@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/profconv/profconv/internal/cli/peerflags"
@@ -98,9 +97,6 @@ func (a *autoFDO) addSteps() {
 func (a *autoFDO) run(ctx context.Context) error {
 	a.job.Binaries = []string{a.binary}
 	a.addSteps()
-	if err := a.skipDamagedByEnvironment(); err != nil {
-		return err
-	}
 	return a.convert(ctx, plainInputs([]string{a.profile}))
 }
 
@@ -149,6 +145,9 @@ func setUpCreateLLVMProf(j *peerJob) action {
 		if j.job.Output == "" {
 			return errors.New("name the output with --out")
 		}
+		if err := j.readEnvironment(); err != nil {
+			return err
+		}
 		j.chooseWriterBy(func(m *symbolmap.Map) (string, error) {
 			s := &m.Samples
 			if f.Has("use_fs_discriminator") && flowSensitive != s.FlowSensitive {
@@ -180,15 +179,16 @@ func setUpCreateGcov(j *peerJob) action {
 		return nil
 	})
 	return func(ctx context.Context, _ []string) error {
-		const versions = "give -gcov_version=1 for GCC up to 11, 2 for 12 to 15 or 3 from 16 on, or set PROFCONV_FOR=gcc-N"
-		switch version := writer["version"]; {
-		case version == "legacy":
-			j.warn("gcov-version", "no GCC reads this version; "+versions)
-		case version == "" && os.Getenv("PROFCONV_FOR") == "":
-			writer["version"] = "2"
-			j.warn("gcov-version", "version 2 is a guess, and each GCC reads only one; "+versions)
+		if err := j.readEnvironment(); err != nil {
+			return err
 		}
-		j.job.To = writer.spec("gcc-afdo")
+		const advice = "give -gcov_version=1 for GCC up to 11, 2 for 12 to 15 or 3 from 16 on, or "
+		switch j.job.To = writer.spec("gcc-afdo"); writer["version"] {
+		case "legacy":
+			j.warn("gcov-version", "no GCC reads this version; "+advice+nameGCC)
+		case "":
+			j.writeForGCC(advice)
+		}
 		return a.run(ctx)
 	}
 }

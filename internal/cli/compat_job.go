@@ -34,7 +34,6 @@ type peerJob struct {
 
 // convert does a job that writes a profile.
 func (j *peerJob) convert(ctx context.Context, inputs []converters.Input) error {
-	j.job.For = os.Getenv("PROFCONV_FOR")
 	result, err := j.run(ctx, inputs)
 	for i, warning := range result.Warnings {
 		// Build scripts search for one spelling or the other.
@@ -49,13 +48,25 @@ func (j *peerJob) convert(ctx context.Context, inputs []converters.Input) error 
 	return err
 }
 
-func (j *peerJob) skipDamagedByEnvironment() (err error) {
+// readEnvironment serves wrappers, which pass none of profconv's own flags.
+func (j *peerJob) readEnvironment() (err error) {
+	j.job.For = os.Getenv("PROFCONV_FOR")
 	if value := os.Getenv("PROFCONV_SKIP_DAMAGED"); value != "" {
 		if j.job.SkipDamaged, err = strconv.ParseBool(value); err != nil {
 			return fmt.Errorf("PROFCONV_SKIP_DAMAGED is %q; set it to 1 or 0", value)
 		}
 	}
 	return nil
+}
+
+const nameGCC = "set PROFCONV_FOR=gcc-N"
+
+// writeForGCC chooses GCC's format, in the version of PROFCONV_FOR or else in a guessed one.
+func (j *peerJob) writeForGCC(otherAdvice string) {
+	if j.job.To = "gcc-afdo"; j.job.For == "" {
+		j.job.To += ":version=2"
+		j.warn("gcov-version", "version 2 is a guess, and each GCC reads only one; "+otherAdvice+nameGCC)
+	}
 }
 
 // addStep appends a step that serves a flag, and bears its name in errors.

@@ -133,7 +133,7 @@ func (m *peerMerge) run(ctx context.Context, args []string) error {
 	case m.sizeLimit > 0 && (m.encoding == "text" || m.encoding == "gcc"):
 		return fmt.Errorf("--output-size-limit does not go with --%s; write --extbinary or --binary", m.encoding)
 	}
-	if err := errors.Join(m.skipDamagedByEnvironment(), m.chooseCorrelation()); err != nil {
+	if err := errors.Join(m.readEnvironment(), m.chooseCorrelation()); err != nil {
 		return err
 	}
 	if m.failureMode != "" {
@@ -144,7 +144,7 @@ func (m *peerMerge) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if m.encoding == "gcc" {
-		m.job.To = "gcc-afdo"
+		m.writeForGCC("")
 		m.addStep("--gcc", func(_ context.Context, _ *plugins.Env, profile *symbolmap.Map) error { return m.review(profile) })
 	} else {
 		m.chooseWriterBy(m.chooseWriter)
@@ -308,13 +308,10 @@ func isExtended(encoding string) bool { return encoding == "" || encoding == "ex
 
 // sampleSpec returns the SPEC for one of LLVM's names of an encoding. Only ext-binary, the default, has options.
 func sampleSpec(encoding string, extended options) string {
-	switch encoding {
-	case "text", "binary":
-		return "sample-" + encoding
-	case "gcc":
-		return "gcc-afdo"
+	if isExtended(encoding) {
+		return extended.spec("sample-extbinary")
 	}
-	return extended.spec("sample-extbinary")
+	return "sample-" + encoding
 }
 
 func listInputs(inputs []converters.Input) error {

@@ -104,14 +104,19 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 		p.job.ReadOptions = map[string]string{"stacks": "false"}
 	}
 	p.warnOfUnusedFlags()
-	if p.skipSymbolization {
-		p.job.To = p.ranges.spec("unsymbolized")
-	} else {
-		p.job.To = sampleSpec(p.encoding, p.extended)
-		p.addSteps()
-	}
-	if err := p.skipDamagedByEnvironment(); err != nil {
+	if err := p.readEnvironment(); err != nil {
 		return err
+	}
+	switch {
+	case p.skipSymbolization:
+		p.job.To = p.ranges.spec("unsymbolized")
+	case p.encoding == "gcc":
+		p.writeForGCC("")
+	default:
+		p.job.To = sampleSpec(p.encoding, p.extended)
+	}
+	if !p.skipSymbolization {
+		p.addSteps()
 	}
 	return p.convert(ctx, plainInputs(paths))
 }

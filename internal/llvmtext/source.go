@@ -56,7 +56,7 @@ func NewSource(c *symbolmap.Counters, format string, file []byte) *Source {
 	case s.indexed && string(file[1:7]) == "lprofi":
 		s.version = uint64(binary.LittleEndian.Uint32(file[8:]))
 		found.searchIndexed(file, c)
-	case strings.Contains(string(file[:8]), "prof") || strings.Contains(string(file[:8]), "forp"):
+	case format == "instr-raw" && (string(file[1:6]) == "lprof" || string(file[2:7]) == "forpl"):
 		target := instrprof.Target{BigEndian: file[0] == 0xff}
 		s.version = target.U64(file[8:])
 		// A record starts with these two words, and is aligned.
@@ -74,12 +74,20 @@ func NewSource(c *symbolmap.Counters, format string, file []byte) *Source {
 	return s
 }
 
-func sortBy[T comparable](items []T, key func(T) int) {
-	keys := make(map[T]int, len(items))
-	for _, item := range items {
-		keys[item] = key(item)
+// sortBy is stable, and asks for each key once.
+func sortBy[T any](items []T, key func(T) int) {
+	type keyed struct {
+		key, index int
+		item       T
 	}
-	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(keys[a], keys[b]) })
+	all := make([]keyed, len(items))
+	for i, item := range items {
+		all[i] = keyed{key(item), i, item}
+	}
+	slices.SortFunc(all, func(a, b keyed) int { return cmp.Or(a.key-b.key, a.index-b.index) })
+	for i := range all {
+		items[i] = all[i].item
+	}
 }
 
 // searchText looks for a name that a hash follows.
