@@ -9,7 +9,7 @@ import (
 	"iter"
 	"math"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/probe"
 	"github.com/profconv/profconv/internal/program"

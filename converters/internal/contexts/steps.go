@@ -3,7 +3,7 @@ package contexts
 import (
 	"slices"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/symbolmap"

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/plugins"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/objfile"
 )
 

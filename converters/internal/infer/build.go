@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
 	"github.com/profconv/profconv/internal/objfile"
 )

@@ -12,7 +12,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/internal/parallel"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/objfile"
 )
 

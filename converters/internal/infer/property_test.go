@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/maptest"
 	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/internal/testenv"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

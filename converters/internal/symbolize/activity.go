@@ -1,8 +1,7 @@
 package symbolize
 
 import (
-	"github.com/profconv/profconv/converters/internal/counts"
-	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -33,7 +32,7 @@ func (c *conversion) activities() []activity {
 		}
 	}
 	var part *program.Part
-	for _, r := range c.ranges {
+	for _, r := range c.Ranges {
 		if part == nil || r.First < part.Start || r.First >= part.End {
 			if part = p.PartAt(r.First); part != nil {
 				all[part.Function.Index].ran, all[part.Function.Index].touched = true, true
@@ -43,14 +42,14 @@ func (c *conversion) activities() []activity {
 			c.touchRest(all, r)
 		}
 	}
-	for _, branch := range c.branches {
+	for _, branch := range c.Branches {
 		callee := p.Callee(branch.To)
 		if callee == nil {
 			continue
 		}
 		entered := &all[callee.Index]
 		entered.touched, entered.entered = true, symbolmap.Add(entered.entered, branch.Count)
-		if part := p.PartAt(branch.From); part != nil && p.Text.Kind(branch.From) != insn.Invalid {
+		if part := p.PartAt(branch.From); part != nil {
 			caller := &all[part.Function.Index]
 			caller.touched, caller.calls = true, append(caller.calls, call{branch.From, callee.Name, branch.Count})
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/profconv/profconv/converters/internal/contexts"
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/internal/probe"
 	"github.com/profconv/profconv/internal/program"
@@ -19,14 +19,8 @@ type conversion struct {
 	env     *plugins.Env
 	program *program.Program
 	probes  *probe.Table // nil for a profile by lines
-	// addressers turn the offsets of each recorded name of the binary into addresses.
-	addressers map[*symbolmap.Binary]func(uint64) (uint64, bool)
-	recording  *symbolmap.Addresses
-
-	hits     []counts.Hit
-	ranges   []counts.Range
-	branches []counts.Branch
-	tallies  struct{ hits, ranges, branches tally }
+	*counts.Recorded
+	recording *symbolmap.Addresses
 }
 
 func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, t *target, withBranches bool, samples *symbolmap.Samples) error {
@@ -45,26 +39,28 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	}
 	if probeFile == nil && !p.Debug.HasDWARF() {
 		for _, b := range t.recorded {
-			tallyBinary(env, b, withBranches, noDebugInfo)
+			counts.ReportWhole(env, b, withBranches, counts.Undescribed)
 		}
 		return nothingError{fmt.Errorf("%s has no debug information; build it with -g (and with clang -fdebug-info-for-profiling), or give its debug file with --binary, --debug-file-directory or --debuginfod", t.Path)}
 	}
 	c := &conversion{env: env, program: p, recording: recording}
-	if err := c.gather(t, withBranches); err != nil {
+	if c.Recorded, err = counts.Gather(p, t.recorded, withBranches); err != nil {
 		return fmt.Errorf("%s: %w", t.Path, err)
 	}
-	c.want()
 	withContexts := false
 	if !withBranches {
-		c.wantStacks()
+		c.WantStacks(recording)
 	} else if env.Options.Flag("contexts") && !forGCC {
-		withContexts = c.allowContexts(c.wantStacks())
+		withContexts = c.allowContexts(c.WantStacks(recording))
 	}
 	if err := c.load(ctx, probeFile); err != nil {
 		return err
 	}
-	defer c.reportTallies()
-	if err := c.sift(withBranches); err != nil {
+	defer c.Report(env)
+	if err := c.Sift(env); err != nil {
+		return err
+	}
+	if err := c.checkDescribed(); err != nil {
 		return err
 	}
 	if !withBranches {
@@ -76,9 +72,9 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	switch {
 	case withContexts:
 		var used contexts.Used
-		used, err = contexts.Generate(ctx, env, p, c.probes, c.stacks(), samples)
-		c.tallies.ranges.keepOnly(used.Ranges)
-		c.tallies.branches.keepOnly(used.Branches)
+		used, err = contexts.Generate(ctx, env, p, c.probes, c.Stacks(c.recording), samples)
+		c.Tallies.Ranges.KeepOnly(used.Ranges)
+		c.Tallies.Branches.KeepOnly(used.Branches)
 	case c.probes != nil:
 		err = c.countProbes(ctx, samples)
 	default:
@@ -92,7 +88,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 
 func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err error) {
 	p := c.program
-	if len(c.hits) > 0 && c.env.Options.Flag("infer") {
+	if len(c.Hits) > 0 && c.env.Options.Flag("infer") {
 		if err := p.WantCallees(ctx, c.env.Threads()); err != nil {
 			return err
 		}
@@ -124,20 +120,6 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 		return fmt.Errorf("%s has no symbol table, without which its pseudo probes cannot be placed; give the unstripped binary", p.Code.Path)
 	}
 	return nil
-}
-
-// checkStartLines catches -gline-tables-only alone, with which every offset would be wrong.
-func (c *conversion) checkStartLines() {
-	lacking := 0
-	for _, f := range c.program.Functions {
-		if f.Parts[0].Source.Scopes[0].Line == 0 {
-			lacking++
-		}
-	}
-	if 2*lacking > len(c.program.Functions) {
-		c.env.Warnf("no-start-lines", uint64(lacking), "the debug information of %s does not say where functions start, so the compiler cannot place their counts; build with -g or -fdebug-info-for-profiling",
-			c.program.Code.Path)
-	}
 }
 
 func (c *conversion) finish(samples *symbolmap.Samples) error {

@@ -3,8 +3,8 @@ package symbolize
 import (
 	"context"
 
-	"github.com/profconv/profconv/converters/internal/counts"
 	"github.com/profconv/profconv/converters/internal/infer"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/dwarf"
 	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/internal/program"
@@ -13,13 +13,13 @@ import (
 // estimate makes ranges and branches out of plain samples.
 func (c *conversion) estimate(ctx context.Context) (err error) {
 	if !c.env.Options.Flag("infer") {
-		for _, hit := range c.hits {
-			c.ranges = append(c.ranges, counts.Range{First: hit.Address, Last: hit.Address, Count: hit.Count})
+		for _, hit := range c.Hits {
+			c.Ranges = append(c.Ranges, counts.Range{First: hit.Address, Last: hit.Address, Count: hit.Count})
 		}
 		return nil
 	}
 	code := infer.Program{Arch: c.program.Code.Arch, Functions: machineCode(c.program), Data: dataReader(c.program.Code)}
-	c.ranges, c.branches, err = infer.Estimate(ctx, c.env.Threads(), code, c.hits, c.stacks())
+	c.Ranges, c.Branches, err = infer.Estimate(ctx, c.env.Threads(), code, c.Hits, c.Stacks(c.recording))
 	return err
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/dwarf"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/program"
@@ -13,7 +13,7 @@ import (
 
 // countLines gives each line the largest count among its instructions. Totals weigh each instruction by its bytes.
 func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples) error {
-	functions, activities, levels := c.program.Functions, c.activities(), counts.Sum(c.ranges)
+	functions, activities, levels := c.program.Functions, c.activities(), counts.Sum(c.Ranges)
 	roots := make([]*symbolmap.Symbol, len(functions))
 	for i, f := range functions {
 		if activities[i].touched {

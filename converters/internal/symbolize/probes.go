@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/profconv/profconv/converters/internal/counts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/probe"
@@ -16,7 +16,7 @@ import (
 func (c *conversion) countProbes(ctx context.Context, samples *symbolmap.Samples) error {
 	frames := c.probes.Frames
 	p := probeCounter{
-		program: c.program, table: c.probes, activities: c.activities(), levels: counts.Sum(c.ranges),
+		program: c.program, table: c.probes, activities: c.activities(), levels: counts.Sum(c.Ranges),
 		symbols: make([]*symbolmap.Symbol, len(frames)), totals: make([]uint64, len(frames)),
 	}
 	p.assignCalls()

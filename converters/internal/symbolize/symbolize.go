@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters/internal/contexts"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -45,13 +46,13 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	if err != nil {
 		return err
 	}
-	branches := hasBranches(&recording)
+	branches := counts.HasBranches(&recording)
 	if !branches {
 		env.Notef("there are no branch stacks, so the profile is weaker than one from perf record -b")
 	}
 	for b := range recording.Binaries() {
 		if !slices.ContainsFunc(targets, func(t *target) bool { return slices.Contains(t.recorded, b) }) {
-			tallyBinary(env, b, branches, "in other binaries")
+			counts.ReportWhole(env, b, branches, counts.Elsewhere)
 		}
 	}
 	var failures []error
@@ -80,31 +81,6 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 
 // nothingError says why a binary adds nothing to the profile. It is fatal only if no other does.
 type nothingError struct{ error }
-
-func hasBranches(recording *symbolmap.Addresses) bool {
-	for b := range recording.Binaries() {
-		if _, ranges, _ := b.Totals(); ranges > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// The units of tallies. Without branch stacks, the samples that the reader counted are followed further.
-const (
-	rangeUnit  = "ranges"
-	branchUnit = "branches"
-	hitUnit    = "counted samples"
-)
-
-func tallyBinary(env *plugins.Env, b *symbolmap.Binary, withBranches bool, outcome string) {
-	hits, ranges, branches := b.Totals()
-	env.Tally(rangeUnit, outcome, ranges)
-	env.Tally(branchUnit, outcome, branches)
-	if !withBranches {
-		env.Tally(hitUnit, outcome, hits)
-	}
-}
 
 // dropInitializers removes the functions that run static initializers. Every file has its own under one name,
 // so their counts mean nothing together.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/internal/textio"
@@ -15,33 +15,65 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// place turns what was recorded of the given binary into the numbers to write. llvm-profgen checks
-// ranges while it reads a recording and not when it reads this form, so they are checked here.
-func place(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, t *tallies) (*placer, error) {
-	found, recorded, err := findBinary(ctx, env, sampled, t)
+// place turns what was recorded of the given binary into the numbers to write, which count from base. llvm-profgen
+// checks ranges while it reads a recording and not when it reads this form, so they are checked here.
+func place(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, withBranches bool) (placed *symbolmap.Binary, base uint64, err error) {
+	found, binaries, err := findBinary(ctx, env, sampled, withBranches)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	p, err := program.Open(found, program.Options{})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer p.Close()
-	placed := &placer{program: p, tallies: t, counts: new(symbolmap.Addresses).Binary(symbolmap.BinaryID{}), hitsOnly: true}
+	var recorded *counts.Recorded
+	if err := parallel.Guard(func() error { recorded, err = sift(ctx, env, p, binaries, withBranches); return err }); err != nil {
+		return nil, 0, err
+	}
 	if originOf(env) == symbolmap.CodePage {
-		placed.base = p.Code.CodePage()
+		base = p.Code.CodePage()
 	}
-	if err := parallel.Guard(func() error { return placed.addAll(ctx, env, recorded) }); err != nil {
-		return nil, fmt.Errorf("%s: %w", found.Path, err)
+	placed = new(symbolmap.Addresses).Binary(symbolmap.BinaryID{})
+	for _, hit := range recorded.Hits {
+		placed.AddRange(symbolmap.Range{First: hit.Address - base, Last: hit.Address - base}, hit.Count)
 	}
-	if placed.hitsOnly {
+	for _, r := range recorded.Ranges {
+		placed.AddRange(symbolmap.Range{First: r.First - base, Last: r.Last - base}, r.Count)
+	}
+	for _, b := range recorded.Branches {
+		branch := symbolmap.Branch{From: b.From - base, To: b.To - base}
+		if b.From == counts.External {
+			branch.From = symbolmap.External
+		}
+		placed.AddBranch(branch, b.Count)
+	}
+	if !withBranches {
 		env.Notef("there are no branch stacks, so each sample is written as a range of one instruction")
 	}
-	return placed, t.checkFit(found.Path)
+	return placed, base, nil
+}
+
+func sift(ctx context.Context, env *plugins.Env, p *program.Program, binaries []*symbolmap.Binary, withBranches bool) (*counts.Recorded, error) {
+	r, err := counts.Gather(p, binaries, withBranches)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.Code.Path, err)
+	}
+	if err := p.Load(ctx, env); err != nil {
+		return nil, err
+	}
+	if err = r.Sift(env); err == nil && len(r.Hits)+len(r.Ranges)+len(r.Branches) == 0 {
+		err = fmt.Errorf("nothing was recorded in the code of %s itself; record a longer run", p.Code.Path)
+	}
+	r.Tallies.Hits.MarkWritten()
+	r.Tallies.Ranges.MarkWritten()
+	r.Tallies.Branches.MarkWritten()
+	r.Report(env)
+	return r, err
 }
 
 // findBinary returns the one binary that was given and sampled, and the names that it was recorded under.
-func findBinary(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, t *tallies) (chosen plugins.Binary, recorded []*symbolmap.Binary, err error) {
+func findBinary(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Binary, withBranches bool) (chosen plugins.Binary, recorded []*symbolmap.Binary, err error) {
 	var names []string
 	for _, b := range sampled {
 		names = append(names, fmt.Sprintf("%s (build id %s)", cmp.Or(b.ID().Path, "one with no name"), cmp.Or(b.ID().BuildID, "not recorded")))
@@ -55,7 +87,7 @@ func findBinary(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Bina
 		case err != nil && !errors.Is(err, plugins.ErrNoBinary):
 			return chosen, nil, err
 		case err != nil || !slices.Contains(env.Binaries, found.Path):
-			t.addWhole(b, elsewhere)
+			counts.ReportWhole(env, b, withBranches, counts.Elsewhere)
 		case recorded != nil && found.Path != chosen.Path:
 			return chosen, nil, plugins.Usagef("unsymbolized holds one binary, and both %s and %s have samples; give one with --binary", chosen.Path, found.Path)
 		default:
@@ -66,99 +98,4 @@ func findBinary(ctx context.Context, env *plugins.Env, sampled []*symbolmap.Bina
 		return chosen, nil, fmt.Errorf("no sample is in %s; give --binary the very build that was sampled: %s", textio.Some(env.Binaries), textio.Some(names))
 	}
 	return chosen, recorded, nil
-}
-
-type placer struct {
-	program *program.Program
-	*tallies
-	// base is the address that offsets count from.
-	base     uint64
-	hitsOnly bool
-	counts   *symbolmap.Binary
-}
-
-func (p *placer) addAll(ctx context.Context, env *plugins.Env, recorded []*symbolmap.Binary) error {
-	addressers := make([]func(uint64) uint64, len(recorded))
-	for i, b := range recorded {
-		addresser, err := p.program.Code.Addresser(b.ID().Origin, p.program.SymbolFile())
-		if err != nil {
-			return err
-		}
-		addressers[i] = func(offset uint64) uint64 {
-			if address, ok := addresser(offset); ok {
-				return address
-			}
-			return externalAddress
-		}
-		p.want(b, addressers[i])
-	}
-	if err := p.program.Load(ctx, env); err != nil {
-		return err
-	}
-	for i, b := range recorded {
-		p.add(b, addressers[i])
-	}
-	return nil
-}
-
-func (p *placer) want(b *symbolmap.Binary, address func(uint64) uint64) {
-	for offset := range b.Hits() {
-		p.program.Want(address(offset))
-	}
-	for r := range b.Ranges() {
-		p.program.Want(address(r.First))
-		p.program.Want(address(r.Last))
-		p.hitsOnly = false
-	}
-	for branch := range b.Branches() {
-		p.program.Want(address(branch.From))
-		p.program.Want(address(branch.To))
-	}
-}
-
-func (p *placer) add(b *symbolmap.Binary, address func(uint64) uint64) {
-	if p.hitsOnly {
-		for offset, n := range b.Hits() {
-			if at := address(offset); p.hits.add(p.fateAt(at), n) {
-				p.counts.AddRange(symbolmap.Range{First: at - p.base, Last: at - p.base}, n)
-			}
-		}
-	}
-	for r, n := range b.Ranges() {
-		if first, last := address(r.First), address(r.Last); p.ranges.add(p.fateOfRange(first, last), n) {
-			p.counts.AddRange(symbolmap.Range{First: first - p.base, Last: last - p.base}, n)
-		}
-	}
-	for branch, n := range b.Branches() {
-		from, to := address(branch.From), address(branch.To)
-		placed := symbolmap.Branch{From: from - p.base, To: to - p.base}
-		if p.fateAt(from) != written {
-			placed.From = symbolmap.External
-		}
-		if p.branches.add(p.fateAt(to), n) {
-			p.counts.AddBranch(placed, n)
-		}
-	}
-}
-
-func (p *placer) fateAt(address uint64) fate {
-	switch text := p.program.Text; {
-	case text.Kind(address) != insn.Invalid:
-		return written
-	case !text.Contains(address) && p.program.Code.InCode(address):
-		return inStub
-	}
-	return offInstruction
-}
-
-func (p *placer) fateOfRange(first, last uint64) fate {
-	switch f := p.fateAt(first); {
-	case f != written:
-		return f
-	case p.fateAt(last) != written:
-		return offInstruction
-	case first > last || !p.program.Text.FallsThrough(first, last):
-		return impossible
-	}
-	return written
 }
