@@ -60,6 +60,9 @@ type message struct{ precision, pull float64 }
 // belief is a normal distribution in the form in which flows add up.
 type belief struct{ mean, variance float64 }
 
+// reach is about the largest flow that fits the belief.
+func (b belief) reach() float64 { return max(b.mean, 0) + math.Sqrt(b.variance) + leastError }
+
 // without returns what is believed of an arc apart from one message, which must not be echoed to its sender.
 func (a *arc) without(m message) belief {
 	const leastOwnShare = 0.02
@@ -93,29 +96,28 @@ func exchange(graphs []*graph) {
 const (
 	// paceError is the relative error that comes from functions running at different speeds.
 	paceError = 0.1
-	// unseenShare is the part of a surplus of entries that may well come from callers that are not known.
-	unseenShare = 0.5
 	// leastError is that of a function that hardly runs.
 	leastError = 0.01
 )
 
 func (g *graph) reconcile() {
-	entered := g.entry().without(g.heard)
-	surplus, variance := entered.mean, entered.variance
+	entered, called := g.entry().without(g.heard), belief{}
 	for _, s := range g.callers {
-		called := s.arc().without(s.heard)
-		surplus, variance = surplus-called.mean, variance+called.variance
+		one := s.arc().without(s.heard)
+		called = belief{called.mean + one.mean, called.variance + one.variance}
 	}
+	surplus := entered.mean - called.mean
 	doubt := square(paceError*g.entry().flow) + square(leastError)
-	if surplus > 0 {
-		// The further it exceeds all that the known callers could make, the less they have to do with it.
-		known := max(entered.mean-surplus, 0) + math.Sqrt(variance-entered.variance) + leastError
-		doubt += square(unseenShare * surplus * max(1, surplus/known))
+	if surplus > 0 { // The further it exceeds what the known callers could make, the surer there are others.
+		doubt += square(surplus * max(1, surplus/called.reach()) / 2)
 	}
-	g.entry().tell(&g.heard, belief{entered.mean - surplus, variance - entered.variance + doubt})
+	g.entry().tell(&g.heard, belief{called.mean, called.variance + doubt})
+	if surplus < 0 { // The samples of a tiny function may all skid into its callers.
+		doubt += square(paceError * surplus * surplus / (entered.reach() + 1))
+	}
 	for _, s := range g.callers {
-		called := s.arc().without(s.heard)
-		s.arc().tell(&s.heard, belief{called.mean + surplus, variance - called.variance + doubt})
+		one := s.arc().without(s.heard)
+		s.arc().tell(&s.heard, belief{one.mean + surplus, called.variance - one.variance + entered.variance + doubt})
 	}
 }
 
@@ -134,4 +136,21 @@ func spreadRan(graphs []*graph) []*graph {
 		}
 	}
 	return ran
+}
+
+// followCallers makes a function without samples run as often as it is called.
+func (g *graph) followCallers() {
+	if g.network == nil || slices.ContainsFunc(g.blocks, func(b block) bool { return b.samples > 0 }) {
+		return
+	}
+	var called float64
+	for _, s := range g.callers {
+		if s.caller.ran && s.caller != g {
+			called += s.arc().flow
+		}
+	}
+	factor := max(called/g.entry().flow, 1)
+	for i := range g.arcs {
+		g.arcs[i].flow *= factor
+	}
 }

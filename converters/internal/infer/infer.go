@@ -127,6 +127,9 @@ func (r *result) count(flow float64) uint64 {
 
 func (r *result) collect(graphs []*graph) {
 	ran := spreadRan(graphs)
+	for _, g := range ran {
+		g.followCallers()
+	}
 	shareIndirectCalls(ran)
 	for _, g := range ran {
 		for i, b := range g.blocks {

@@ -116,6 +116,14 @@ func TestUnknownCallers(t *testing.T) {
 	wantNear(t, "the entries of G", e.called("", "G"), 20, 1)
 }
 
+// Trust in many samples is limited, but a callee that skid robbed of all its samples must not outweigh them.
+func TestTinyCalleeDoesNotCoolAHotLoop(t *testing.T) {
+	e := assemble(objfile.AMD64, "F: @1 op  loop: @5000 op*8 site: call>G if>loop @1 ret  G: @0 op ret").estimate(t, 1)
+	wantNear(t, "the loop", e.at("loop"), 5000, 250)
+	wantNear(t, "the calls", e.called("site", "G"), 5000, 250)
+	wantNear(t, "the callee", e.at("G"), 5000, 1000)
+}
+
 func TestColdPartBelongsToItsFunction(t *testing.T) {
 	s := assemble(objfile.AMD64, "COLD: @0 op jump>back  F: @3 op*200 if>COLD @1 op*200  back: @3 op*200 ret")
 	s.Functions = []Function{{s.labels["F"], append(s.Functions[0].Parts, s.Functions[1].Parts...)}}
