@@ -5,7 +5,7 @@
 // The zero value of each is ready to use. Every iterator yields in a fixed order, so equal
 // maps give equal bytes. Counts saturate and never wrap.
 //
-// A map is not safe for concurrent change. After [Map.Settle], any number of goroutines may read it.
+// A map is not safe for concurrent change. Only after [Map.Settle] may any number of goroutines read it.
 package symbolmap
 
 import "strings"

@@ -41,6 +41,7 @@ func (f *findings) name(name string) {
 
 func (f *findings) symbol(s *Symbol) {
 	for ; s != nil; s = s.rival {
+		s.sort()
 		f.losses = f.losses || s.rival != nil || s.saturated()
 		f.name(s.name)
 		for _, target := range s.targets {
@@ -95,6 +96,7 @@ func (s *Symbol) settle(losses *Losses) (dropped uint64) {
 	if s.rival != nil {
 		dropped = s.keepHeaviest(losses)
 	}
+	s.sort()
 	for _, callee := range s.inlined {
 		lost := callee.symbol.settle(losses)
 		s.Total -= min(s.Total, lost)
@@ -119,6 +121,9 @@ func (s *Symbol) saturated() bool {
 
 // keepHeaviest replaces s by its heaviest version. One without a checksum contradicts none, and is added.
 func (s *Symbol) keepHeaviest(losses *Losses) (dropped uint64) {
+	for version := s; version != nil; version = version.rival {
+		version.sort()
+	}
 	first := *s
 	var heaviest, unchecked *Symbol
 	for version := &first; version != nil; version = version.rival {

@@ -46,6 +46,7 @@ type Symbol struct {
 	targets []Target
 	inlined []inlinee
 	rival   *Symbol // the same function under another checksum, until Settle
+	backlog *backlog
 }
 
 type count struct {
@@ -91,6 +92,7 @@ func (s *Symbol) Grow(counts, targets, inlined int) {
 // Counts yields the counts by position. A count of zero means cold; a missing position, unknown.
 func (s *Symbol) Counts() iter.Seq2[Position, uint64] {
 	return func(yield func(Position, uint64) bool) {
+		s.sort()
 		for _, c := range s.counts {
 			if !yield(c.at, c.n) {
 				return
@@ -124,6 +126,7 @@ func (s *Symbol) SetCount(at Position, n uint64) { *s.countAt(at) = n }
 
 // DeleteCount makes a position unknown: it removes its count and its call targets. It leaves s.Total alone.
 func (s *Symbol) DeleteCount(at Position) {
+	s.sort()
 	if i, found := s.findCount(at); found {
 		s.counts = slices.Delete(s.counts, i, i+1)
 		s.DeleteTargets(func(target Target) bool { return target.At == at })
@@ -133,6 +136,12 @@ func (s *Symbol) DeleteCount(at Position) {
 func (s *Symbol) findCount(at Position) (int, bool) {
 	key := at.key()
 	low, high := 0, len(s.counts)
+	if s.backlog != nil {
+		var late bool
+		if high, late = s.backlog.find(countList, high, Frame{At: at}); late {
+			return high, true
+		}
+	}
 	if high == 0 || s.counts[high-1].at.key() < key {
 		return high, false
 	}
@@ -149,6 +158,7 @@ func (s *Symbol) findCount(at Position) (int, bool) {
 func (s *Symbol) countAt(at Position) *uint64 {
 	i, found := s.findCount(at)
 	if !found {
+		i = s.place(countList, len(s.counts), i, Frame{At: at})
 		s.counts = slices.Insert(s.counts, i, count{at: at})
 	}
 	return &s.counts[i].n
@@ -157,6 +167,7 @@ func (s *Symbol) countAt(at Position) *uint64 {
 // Targets yields the call targets by position, then name.
 func (s *Symbol) Targets() iter.Seq[Target] {
 	return func(yield func(Target) bool) {
+		s.sort()
 		for _, target := range s.targets {
 			if !yield(target) {
 				return
@@ -168,6 +179,7 @@ func (s *Symbol) Targets() iter.Seq[Target] {
 // TargetsAt yields the targets of the calls at one position, by name.
 func (s *Symbol) TargetsAt(at Position) iter.Seq[Target] {
 	return func(yield func(Target) bool) {
+		s.sort()
 		i, _ := s.findTarget(at, "")
 		for ; i < len(s.targets) && s.targets[i].At == at; i++ {
 			if !yield(s.targets[i]) {
@@ -183,6 +195,7 @@ func (s *Symbol) AddTarget(at Position, name string, n uint64) {
 		s.targets[i].Count = Add(s.targets[i].Count, n)
 	} else {
 		s.countAt(at)
+		i = s.place(targetList, len(s.targets), i, Frame{name, at})
 		s.targets = slices.Insert(s.targets, i, Target{at, name, n})
 	}
 }
@@ -190,6 +203,12 @@ func (s *Symbol) AddTarget(at Position, name string, n uint64) {
 // findTarget, like the other searches, is spelled out: merging spends its time here, and a callback doubles it.
 func (s *Symbol) findTarget(at Position, name string) (int, bool) {
 	low, high := 0, len(s.targets)
+	if s.backlog != nil {
+		var late bool
+		if high, late = s.backlog.find(targetList, high, Frame{name, at}); late {
+			return high, true
+		}
+	}
 	for low < high {
 		middle := (low + high) / 2
 		switch order := compareSites(s.targets[middle].At, &s.targets[middle].Name, at, name); {
@@ -219,12 +238,14 @@ func compareSites(at Position, name *string, otherAt Position, otherName string)
 
 // DeleteTargets removes the call targets for which drop returns true.
 func (s *Symbol) DeleteTargets(drop func(Target) bool) {
+	s.sort()
 	s.targets = slices.DeleteFunc(s.targets, drop)
 }
 
 // Inlined yields the symbols inlined directly into s, by call site, then name.
 func (s *Symbol) Inlined() iter.Seq2[Position, *Symbol] {
 	return func(yield func(Position, *Symbol) bool) {
+		s.sort()
 		for _, callee := range s.inlined {
 			if !yield(callee.at, callee.symbol) {
 				return
@@ -237,6 +258,7 @@ func (s *Symbol) Inlined() iter.Seq2[Position, *Symbol] {
 func (s *Symbol) Inline(at Position, name string) *Symbol {
 	i, found := s.findInlined(at, name)
 	if !found {
+		i = s.place(inlinedList, len(s.inlined), i, Frame{name, at})
 		s.inlined = slices.Insert(s.inlined, i, inlinee{at, &Symbol{name: name}})
 	}
 	return s.inlined[i].symbol
@@ -252,6 +274,12 @@ func (s *Symbol) FindInlined(at Position, name string) *Symbol {
 
 func (s *Symbol) findInlined(at Position, name string) (int, bool) {
 	low, high := 0, len(s.inlined)
+	if s.backlog != nil {
+		var late bool
+		if high, late = s.backlog.find(inlinedList, high, Frame{name, at}); late {
+			return high, true
+		}
+	}
 	for low < high {
 		middle := (low + high) / 2
 		switch order := compareSites(s.inlined[middle].at, &s.inlined[middle].symbol.name, at, name); {
@@ -268,6 +296,7 @@ func (s *Symbol) findInlined(at Position, name string) (int, bool) {
 
 // DeleteInlined removes the inlined symbols for which drop returns true. It leaves s.Total alone.
 func (s *Symbol) DeleteInlined(drop func(at Position, callee *Symbol) bool) {
+	s.sort()
 	s.inlined = slices.DeleteFunc(s.inlined, func(callee inlinee) bool { return drop(callee.at, callee.symbol) })
 }
 
@@ -280,6 +309,7 @@ func (s *Symbol) walk(yield func(*Symbol) bool) bool {
 	if !yield(s) {
 		return false
 	}
+	s.sort()
 	for _, callee := range s.inlined {
 		if !callee.symbol.walk(yield) {
 			return false

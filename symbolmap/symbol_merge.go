@@ -3,7 +3,7 @@ package symbolmap
 import "slices"
 
 // Merge adds the totals, counts, call targets and inlined symbols of other to s, whatever its name,
-// and joins their attributes. It takes over other's storage, so other must not be used again.
+// and joins their attributes. It takes over other's storage, so other must not be used again until it is overwritten.
 // Counts under different checksums are never added: they stay apart until [Map.Settle].
 func (s *Symbol) Merge(other *Symbol) {
 	if s.blank() {
@@ -17,14 +17,11 @@ func (s *Symbol) Merge(other *Symbol) {
 	for other != nil {
 		next := other.rival
 		other.name, other.rival = s.name, nil
-		version := s
-		for version.Checksum != other.Checksum && version.rival != nil {
-			version = version.rival
-		}
-		if version.Checksum == other.Checksum {
+		other.sort()
+		if version := s.findVersion(other.Checksum); version != nil {
 			version.add(other)
 		} else {
-			version.rival = other
+			s.addRival(*other)
 		}
 		other = next
 	}
@@ -39,13 +36,33 @@ func (s *Symbol) add(other *Symbol) {
 	s.Total = Add(s.Total, other.Total)
 	s.Head = Add(s.Head, other.Head)
 	s.Attributes |= other.Attributes
+	if s.size() > maxWalk+16*other.size() || s.backlog != nil {
+		s.addEach(other)
+		return
+	}
 	s.counts = mergeSorted(s.counts, other.counts, compareCounts, func(a *count, b count) { a.n = Add(a.n, b.n) })
 	s.targets = mergeSorted(s.targets, other.targets, compareTargets, func(a *Target, b Target) { a.Count = Add(a.Count, b.Count) })
 	s.inlined = mergeSorted(s.inlined, other.inlined, compareInlinees, func(a *inlinee, b inlinee) { a.symbol.Merge(b.symbol) })
 }
 
+func (s *Symbol) size() int { return len(s.counts) + len(s.targets) + len(s.inlined) }
+
+// addEach adds the entries of other one by one, so that its cost does not follow the size of s.
+func (s *Symbol) addEach(other *Symbol) {
+	for _, c := range other.counts {
+		s.AddCount(c.at, c.n)
+	}
+	for _, target := range other.targets {
+		s.AddTarget(target.At, target.Name, target.Count)
+	}
+	for _, callee := range other.inlined {
+		s.Inline(callee.at, callee.symbol.name).Merge(callee.symbol)
+	}
+}
+
 // Clone returns a copy of s and of all that is inlined in it.
 func (s *Symbol) Clone() *Symbol {
+	s.sort()
 	clone := *s
 	clone.counts = slices.Clone(s.counts)
 	clone.targets = slices.Clone(s.targets)
@@ -125,6 +142,7 @@ func (s *Symbol) scale(scale func(uint64) uint64) {
 
 func (s *Symbol) rename(rename func(string) string) {
 	for ; s != nil; s = s.rival {
+		s.sort()
 		s.name = rename(s.name)
 		for i := range s.targets {
 			s.targets[i].Name = rename(s.targets[i].Name)

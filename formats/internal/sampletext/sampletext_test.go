@@ -87,6 +87,10 @@ func TestReads(t *testing.T) {
 			text: "f:4:1\n 1: 4\n !CFGChecksum: 7\nf:9:1\n 2: 9\n !CFGChecksum: 8\n",
 			want: "f:9:1\n 2: 9\n !CFGChecksum: 8\n",
 		},
+		"the next function leaves a repeat alone": {
+			text: "f:4:1\n 1: 4\n !CFGChecksum: 7\nf:9:1\n 2: 9\n !CFGChecksum: 8\nf:5:1\n 3: 5\n !CFGChecksum: 9\ng:2:1\n 1: 2\n !CFGChecksum: 3\n",
+			want: "f:9:1\n 2: 9\n !CFGChecksum: 8\ng:2:1\n 1: 2\n !CFGChecksum: 3\n",
+		},
 		"a function without a checksum": {
 			text:     "f:4:1\n !CFGChecksum: 7\ng:3:1\n",
 			want:     "f:4:1\n !CFGChecksum: 7\ng:3:1\n !CFGChecksum: 0\n",
