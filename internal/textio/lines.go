@@ -19,16 +19,32 @@ const MaxLine = 64 << 20
 type Scanner struct {
 	lines  *bufio.Scanner
 	number int
+	source source
+	// searched is how much of the current line is known to hold no line end.
+	searched int
+}
+
+// source remembers that reading has failed, which bufio does not tell from the end of the data.
+type source struct {
+	io.Reader
+	failed bool
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.Reader.Read(p)
+	s.failed = err != nil && err != io.EOF
+	return n, err
 }
 
 // NewScanner returns a scanner over r.
 func NewScanner(r io.Reader) *Scanner { return newScanner(r, 64<<10) }
 
 func newScanner(r io.Reader, bufferSize int) *Scanner {
-	lines := bufio.NewScanner(decode(r))
-	lines.Buffer(make([]byte, bufferSize), MaxLine)
-	lines.Split(splitLines)
-	return &Scanner{lines: lines}
+	s := &Scanner{source: source{Reader: decode(r)}}
+	s.lines = bufio.NewScanner(&s.source)
+	s.lines.Buffer(make([]byte, bufferSize), MaxLine)
+	s.lines.Split(s.split)
+	return s
 }
 
 // Scan moves to the next line that is not blank.
@@ -107,10 +123,19 @@ func decode(r io.Reader) io.Reader {
 	return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
 }
 
-func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+func (s *Scanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	// The piece of a line before a failure is no line: its syntax error would hide the cause.
+	advance, line = splitLine(data, s.searched, atEOF && !s.source.failed)
+	if s.searched = 0; advance == 0 {
+		s.searched = max(len(data)-1, 0) // a last CR waits for what follows it
+	}
+	return advance, line, nil
+}
+
+func splitLine(data []byte, searched int, atEOF bool) (advance int, line []byte) {
 	// Search in steps, so that a file with one kind of ending is not searched to its end for the other.
 	const step = 256
-	for start := 0; start < len(data); start += step {
+	for start := searched; start < len(data); start += step {
 		part := data[start:min(start+step, len(data))]
 		feed := bytes.IndexByte(part, '\n')
 		if feed >= 0 {
@@ -120,18 +145,18 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 			end := start + i
 			switch {
 			case end+1 < len(data) && data[end+1] == '\n':
-				return end + 2, data[:end], nil
+				return end + 2, data[:end]
 			case end+1 < len(data) || atEOF:
-				return end + 1, data[:end], nil
+				return end + 1, data[:end]
 			}
-			return 0, nil, nil
+			return 0, nil
 		}
 		if feed >= 0 {
-			return start + feed + 1, data[:start+feed], nil
+			return start + feed + 1, data[:start+feed]
 		}
 	}
 	if atEOF && len(data) > 0 {
-		return len(data), data, nil
+		return len(data), data
 	}
-	return 0, nil, nil
+	return 0, nil
 }

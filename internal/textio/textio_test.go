@@ -2,6 +2,8 @@ package textio
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -73,4 +75,25 @@ func FuzzScanner(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAFailedReadEndsNoLine(t *testing.T) {
+	broken := errors.New("cut short")
+	s := NewScanner(io.MultiReader(strings.NewReader("whole\nhal"), iotest.ErrReader(broken)))
+	var lines []string
+	for s.Scan() {
+		lines = append(lines, string(s.Line()))
+	}
+	if !slices.Equal(lines, []string{"whole"}) || !errors.Is(s.Err(), broken) {
+		t.Errorf("lines %q, error %v", lines, s.Err())
+	}
+}
+
+// Were the line searched anew after each read, this would take minutes.
+func TestALongLineInSmallReads(t *testing.T) {
+	long := strings.Repeat("x", 2<<20)
+	s := NewScanner(iotest.OneByteReader(strings.NewReader(long + "\r\nend")))
+	if !s.Scan() || string(s.Line()) != long || !s.ScanAny() || string(s.Line()) != "end" {
+		t.Errorf("line of %d bytes, error %v", len(s.Line()), s.Err())
+	}
 }
