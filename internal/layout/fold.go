@@ -6,42 +6,58 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// FoldDiscriminators moves everything to discriminator 0. A line gets the largest count of its blocks;
-// calls and inlined symbols are added up. It returns the number of positions that it moved.
+// Fold adds from to to, with every position moved by place. Of the counts that meet, the largest stays, also among
+// copies of an inlined function: a compiler that cannot tell them apart gives that count to each. Totals and calls add up.
+func Fold(to, from *symbolmap.Symbol, place func(symbolmap.Position) symbolmap.Position) {
+	to.Total, to.Head = symbolmap.Add(to.Total, from.Total), symbolmap.Add(to.Head, from.Head)
+	to.Checksum = max(to.Checksum, from.Checksum)
+	to.Attributes |= from.Attributes
+	for at, n := range from.Counts() {
+		to.RaiseCount(place(at), n)
+	}
+	for target := range from.Targets() {
+		to.AddTarget(place(target.At), target.Name, target.Count)
+	}
+	for at, callee := range from.Inlined() {
+		Fold(to.Inline(place(at), callee.Name()), callee, place)
+	}
+}
+
+// FoldDiscriminators moves everything to discriminator 0, by the rule of [Fold]. Contexts that become one are
+// different calls, and add up. It returns the number of positions that it moved.
 func FoldDiscriminators(s *symbolmap.Samples) (moved int) {
-	var f folder
 	roots := slices.Collect(s.Roots())
 	s.Delete(func(symbolmap.Root) bool { return true })
 	s.FlowSensitive = false
+	count := func(at symbolmap.Position) {
+		if at.Discriminator != 0 {
+			moved++
+		}
+	}
 	for _, root := range roots {
 		callers := slices.Clone(root.Callers)
-		for i := range callers {
-			callers[i].At = f.line(callers[i].At)
+		for i, caller := range callers {
+			count(caller.At)
+			callers[i].At = line(caller.At)
 		}
-		s.Root(root.Name(), callers...).Merge(f.fold(root.Symbol))
+		for symbol := range root.Tree() {
+			EachPosition(symbol, count)
+		}
+		var folded symbolmap.Symbol
+		Fold(&folded, root.Symbol, line)
+		s.Root(root.Name(), callers...).Merge(&folded)
 	}
-	return f.moved
+	return moved
 }
 
-type folder struct{ moved int }
+func line(at symbolmap.Position) symbolmap.Position { return symbolmap.Position{Offset: at.Offset} }
 
-func (f *folder) line(at symbolmap.Position) symbolmap.Position {
-	if at.Discriminator != 0 {
-		f.moved++
+// EachPosition visits the position of each count of s, and of each symbol that is inlined directly in it.
+func EachPosition(s *symbolmap.Symbol, visit func(symbolmap.Position)) {
+	for at := range s.Counts() {
+		visit(at)
 	}
-	return symbolmap.Position{Offset: at.Offset}
-}
-
-func (f *folder) fold(s *symbolmap.Symbol) *symbolmap.Symbol {
-	folded := &symbolmap.Symbol{Total: s.Total, Head: s.Head, Checksum: s.Checksum, Attributes: s.Attributes}
-	for at, n := range s.Counts() {
-		folded.RaiseCount(f.line(at), n)
+	for at := range s.Inlined() {
+		visit(at)
 	}
-	for target := range s.Targets() {
-		folded.AddTarget(symbolmap.Position{Offset: target.At.Offset}, target.Name, target.Count)
-	}
-	for at, callee := range s.Inlined() {
-		folded.Inline(f.line(at), callee.Name()).Merge(f.fold(callee))
-	}
-	return folded
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/layout"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -36,9 +37,10 @@ func adapt(env *plugins.Env, d dialect, samples *symbolmap.Samples) (*symbolmap.
 	a.discriminators = d.discriminators && !samples.FlowSensitive
 	adapted := &symbolmap.Samples{}
 	for root := range samples.Roots() {
-		s := adapted.Root(root.Name())
-		s.Head = root.Head
-		a.copy(s, root.Symbol)
+		for s := range root.Tree() {
+			a.survey(s)
+		}
+		layout.Fold(adapted.Root(root.Name()), root.Symbol, a.fold)
 	}
 	if a.err != nil {
 		return nil, a.err
@@ -63,20 +65,14 @@ func (a *adapter) warn(env *plugins.Env) {
 	sample.WarnOfAttributes(env, name, a.attributes)
 }
 
-// copy keeps the largest of the counts that fold into one position, as that is how often the line ran.
-func (a *adapter) copy(to, from *symbolmap.Symbol) {
-	a.check(from.Name())
-	a.attributes = a.attributes || from.Attributes != 0
-	for at, n := range from.Counts() {
-		to.RaiseCount(a.position(from, at), n)
-	}
-	for target := range from.Targets() {
+// survey checks the names and positions of one symbol, and counts what is folded or left out.
+func (a *adapter) survey(s *symbolmap.Symbol) {
+	a.check(s.Name())
+	a.attributes = a.attributes || s.Attributes != 0
+	for target := range s.Targets() {
 		a.check(target.Name)
-		to.AddTarget(a.fold(target.At), target.Name, target.Count)
 	}
-	for at, callee := range from.Inlined() {
-		a.copy(to.Inline(a.position(from, at), callee.Name()), callee)
-	}
+	layout.EachPosition(s, func(at symbolmap.Position) { a.checkPosition(s, at) })
 }
 
 func (a *adapter) check(function string) {
@@ -86,8 +82,7 @@ func (a *adapter) check(function string) {
 	}
 }
 
-// position is fold with the checks and the counting.
-func (a *adapter) position(s *symbolmap.Symbol, at symbolmap.Position) symbolmap.Position {
+func (a *adapter) checkPosition(s *symbolmap.Symbol, at symbolmap.Position) {
 	if a.err == nil && at.Offset > sample.MaxOffset {
 		a.err = sample.OffsetError(s.Name(), at)
 	}
@@ -96,7 +91,6 @@ func (a *adapter) position(s *symbolmap.Symbol, at symbolmap.Position) symbolmap
 	} else if at.Discriminator != 0 {
 		a.discriminated++
 	}
-	return a.fold(at)
 }
 
 func (a *adapter) fold(at symbolmap.Position) symbolmap.Position {
