@@ -35,6 +35,8 @@ func (s *search) run() (plugins.Binary, error) {
 	if err := s.amongGiven(); err != nil {
 		return plugins.Binary{}, err
 	}
+	// A debug file that was given asks for its code, which the build id makes safe to take from where it ran.
+	completesGiven := s.first != nil && s.id != "" && s.query.NeedsCode
 	s.byDebugLink()
 	s.byBuildID(s.folders...)
 	// The system has debug files of libraries that the user never asked for, so they alone do not answer a recorded path.
@@ -46,7 +48,7 @@ func (s *search) run() (plugins.Binary, error) {
 	}
 	s.downloadDebugFile()
 	pointedTo := s.first != nil
-	if s.code == nil && len(s.given) == 0 && s.whereItRan() {
+	if s.code == nil && (len(s.given) == 0 || completesGiven) && s.whereItRan() {
 		s.byDebugLink()
 		s.byBuildID(s.allFolders()...)
 		s.downloadDebugFile()
