@@ -35,6 +35,9 @@ func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
 		if err := readBatch(ctx, b, merged); err != nil {
 			return nil, err
 		}
+		if err := r.checkRecordingsStay(b, merged); err != nil {
+			return nil, err
+		}
 		r.listRead(b)
 	}
 	r.log.sortNotes()

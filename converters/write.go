@@ -46,6 +46,21 @@ func (r *run) checkOutputPlace() error {
 	return nil
 }
 
+// checkRecordingsStay keeps a slip in -o from replacing a recording, which no writer can give back.
+// Other inputs may be the output, so that a profile can grow in place.
+func (r *run) checkRecordingsStay(b batch, m *symbolmap.Map) error {
+	output, err := os.Stat(r.Output)
+	if err != nil || b.reader.Write != nil || m.Parts()&symbolmap.AddressesPart == 0 {
+		return nil
+	}
+	for _, input := range b.inputs {
+		if info, err := os.Stat(input.Name); err == nil && os.SameFile(info, output) {
+			return plugins.Usagef("the output %s is also a recording that is read; write elsewhere", r.Output)
+		}
+	}
+	return nil
+}
+
 // chooseWriter lets the compiler decide, then the output's extension, then the data.
 func (r *run) chooseWriter(parts symbolmap.Parts) (err error) {
 	if r.Output == "" {
