@@ -78,7 +78,13 @@ func compareStacks(x, y string, ranks []int) int {
 	if order := cmp.Compare(uint32At(x), uint32At(y)); order != 0 {
 		return order
 	}
-	for x, y = x[frameCountSize:], y[frameCountSize:]; len(x) >= shortSize && len(y) >= shortSize; {
+	x, y = x[frameCountSize:], y[frameCountSize:]
+	// Samples of one loop differ only far down, so equal runs without a mark are passed in strides.
+	const stride = 12 * shortSize
+	for len(x) >= stride && len(y) >= stride && x[:stride] == y[:stride] && !hasMark(x[:stride]) {
+		x, y = x[stride:], y[stride:]
+	}
+	for len(x) >= shortSize && len(y) >= shortSize {
 		if x[0] == y[0] && x[0] != longMark && uint32At(x[1:]) == uint32At(y[1:]) {
 			x, y = x[shortSize:], y[shortSize:]
 			continue
@@ -91,6 +97,15 @@ func compareStacks(x, y string, ranks []int) int {
 		x, y = xRest, yRest
 	}
 	return cmp.Compare(len(x), len(y))
+}
+
+func hasMark(addresses string) bool {
+	for i := 0; i < len(addresses); i += shortSize {
+		if addresses[i] == longMark {
+			return true
+		}
+	}
+	return false
 }
 
 // A key is the number of frames, then the addresses. An address is the number of its binary, which

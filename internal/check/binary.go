@@ -185,7 +185,7 @@ func (c *contents) readDWARF(ctx context.Context, env *plugins.Env, file *objfil
 	units, readers := data.Units(), make([]dwarf.Reader, env.Threads())
 	return parallel.For(ctx, env.Threads(), len(units), func(worker, i int) error {
 		readers[worker].IsCode = isCode
-		functions, err := readers[worker].Functions(units[i])
+		functions, err := readers[worker].Functions(ctx, units[i])
 		if missing := (*dwarf.MissingError)(nil); errors.As(err, &missing) {
 			env.Warnf("missing-split-dwarf", 1, "%v", missing)
 			return nil

@@ -29,7 +29,7 @@ func readAll(f *objfile.File) ([]*Function, error) {
 	}}
 	var all []*Function
 	for _, u := range d.Units() {
-		functions, err := r.Functions(u)
+		functions, err := r.Functions(context.Background(), u)
 		if err == nil {
 			_, err = u.Files()
 		}

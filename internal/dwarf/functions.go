@@ -1,9 +1,11 @@
 package dwarf
 
 import (
+	"context"
 	"debug/dwarf"
 	"slices"
 
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -61,13 +63,18 @@ type Reader struct {
 	IsCode func(Range) bool
 	// Wanted, if set, chooses the functions to return by their ranges.
 	Wanted func([]Range) bool
+	// NamesOnly leaves out lines and inlined copies.
+	NamesOnly bool
+	// Threads above one lets it read a unit's lines beside its entries.
+	Threads int
 
 	entries, other Entries
 	lines          lineTable
 	declarations   map[reference]*Declaration
 	names          map[string]string
 	open           []openScope
-	builders       []*builder // for the functions that are open; they nest in some languages
+	builders       []*builder
+	built          int // how many builders the current unit uses
 	ranges         []Range
 	owners         []int32
 	scratch        []Span
@@ -110,50 +117,65 @@ type scopeRange struct {
 }
 
 // Functions returns the functions of a unit, or a [*MissingError] if its split part cannot be found.
-func (r *Reader) Functions(u *Unit) ([]*Function, error) {
+func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 	full, err := u.full()
 	if err != nil {
 		return nil, err
 	}
-	if err := r.lines.read(u); err != nil {
+	err = parallel.For(ctx, r.Threads, 2, func(_, task int) error {
+		if task == 0 {
+			return r.walk(full)
+		}
+		return r.readLines(u)
+	})
+	if err != nil {
 		return nil, err
 	}
+	functions := make([]*Function, r.built)
+	for i, b := range r.builders[:r.built] {
+		functions[i] = &Function{Unit: u, ByGCC: full.byGCC, Scopes: slices.Clone(b.scopes), Parts: r.parts(b)}
+	}
+	return functions, r.entries.Err()
+}
+
+func (r *Reader) readLines(u *Unit) error {
+	if r.NamesOnly {
+		return nil
+	}
+	err := r.lines.read(u)
 	r.lines.index(r.IsCode)
+	return err
+}
+
+// walk fills a builder for each wanted function.
+func (r *Reader) walk(u *Unit) error {
 	e := &r.entries
-	if err := e.start(full, full.firstEntry); err != nil {
-		return nil, err
+	if err := e.start(u, u.firstEntry); err != nil {
+		return err
 	}
 	if r.names == nil {
 		r.declarations, r.names = map[reference]*Declaration{}, map[string]string{}
 	}
 	clear(r.declarations)
-	r.work -= workPerByte * int64(full.end-full.offset)
-	r.open = r.open[:0]
-	var functions []*Function
-	closeTo := func(depth int) {
-		for last := len(r.open) - 1; last >= 0 && r.open[last].depth >= depth; last-- {
-			if o := r.open[last]; o.builder != nil && o.scope == 0 {
-				functions = append(functions, &Function{Unit: u, ByGCC: full.byGCC, Scopes: slices.Clone(o.builder.scopes), Parts: r.parts(o.builder)})
-				r.builders = append(r.builders, o.builder)
-			}
+	r.work -= workPerByte * int64(u.end-u.offset)
+	r.open, r.built = r.open[:0], 0
+	for e.Next() {
+		last := len(r.open) - 1
+		for ; last >= 0 && r.open[last].depth >= e.depth; last-- {
 			r.open = r.open[:last]
 		}
-	}
-	for e.Next() {
-		closeTo(e.depth)
-		switch last := len(r.open) - 1; {
+		switch {
 		case len(r.open) > symbolmap.MaxDepth:
 			e.cursor.Failf("functions nest more than %d deep", symbolmap.MaxDepth)
 		case e.abbrev.tag == dwarf.TagSubprogram && e.abbrev.hasCode:
 			r.open = append(r.open, r.openFunction())
 		case e.abbrev.tag == dwarf.TagSubprogram && last >= 0:
 			r.open = append(r.open, openScope{depth: e.depth})
-		case e.abbrev.tag == dwarf.TagInlinedSubroutine && last >= 0 && r.open[last].builder != nil:
+		case e.abbrev.tag == dwarf.TagInlinedSubroutine && last >= 0 && r.open[last].builder != nil && !r.NamesOnly:
 			r.open = append(r.open, r.openInlined(r.open[last]))
 		}
 	}
-	closeTo(0)
-	return functions, e.Err()
+	return e.Err()
 }
 
 func (r *Reader) openFunction() openScope {
@@ -173,10 +195,11 @@ func (r *Reader) openFunction() openScope {
 	if declaration.Name == "" {
 		return openScope{depth: e.depth}
 	}
-	b := &builder{}
-	if last := len(r.builders) - 1; last >= 0 {
-		b, r.builders = r.builders[last], r.builders[:last]
+	if r.built == len(r.builders) {
+		r.builders = append(r.builders, &builder{})
 	}
+	b := r.builders[r.built]
+	r.built++
 	*b = builder{append(b.scopes[:0], Scope{Declaration: declaration, Caller: -1}), append(b.own[:0], r.ranges...), b.inlined[:0]}
 	return openScope{e.depth, b, 0}
 }

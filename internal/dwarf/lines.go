@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"path"
+	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
 )
@@ -94,6 +95,7 @@ func (t *lineTable) read(u *Unit) error {
 		n := op - int(h.opcodeBase)
 		special[op].address, special[op].line = int32(n/int(h.lineRange)*int(h.instructionSize)), int32(int(h.lineBase)+n%int(h.lineRange))
 	}
+	t.rows = slices.Grow(t.rows, c.Len()/4) // a row takes some six bytes, and pages that stay unused cost nothing
 	state, first := row{file: 1, line: 1}, 0
 	for c.Len() > 0 {
 		op := c.U8()

@@ -16,6 +16,9 @@ func (r *Reader) parts(b *builder) []Part {
 }
 
 func (r *Reader) spans(code Range, b *builder) []Span {
+	if r.NamesOnly {
+		return []Span{{}}
+	}
 	// Callees come after their callers, so painting in order leaves the innermost scope on each byte.
 	size := int(code.End - code.Start)
 	if !r.spend(size + len(b.inlined)) {

@@ -22,32 +22,34 @@ func For(ctx context.Context, threads, n int, work func(worker, i int) error) er
 		failedAt = n
 		failure  error
 	)
-	for worker := range min(max(threads, 1), n) {
-		group.Go(func() {
-			var i int
-			err := Guard(func() error {
-				for {
-					if i = int(next.Add(1) - 1); i >= n {
-						return nil
-					}
-					if ctx.Err() != nil {
-						return context.Cause(ctx)
-					}
-					if err := work(worker, i); err != nil {
-						return err
-					}
+	run := func(worker int) {
+		var i int
+		err := Guard(func() error {
+			for {
+				if i = int(next.Add(1) - 1); i >= n {
+					return nil
 				}
-			})
-			if err != nil {
-				next.Store(int64(n))
-				lock.Lock()
-				defer lock.Unlock()
-				if i < failedAt {
-					failedAt, failure = i, err
+				if ctx.Err() != nil {
+					return context.Cause(ctx)
+				}
+				if err := work(worker, i); err != nil {
+					return err
 				}
 			}
 		})
+		if err != nil {
+			next.Store(int64(n))
+			lock.Lock()
+			defer lock.Unlock()
+			if i < failedAt {
+				failedAt, failure = i, err
+			}
+		}
 	}
+	for worker := 1; worker < min(threads, n); worker++ {
+		group.Go(func() { run(worker) })
+	}
+	run(0)
 	group.Wait()
 	return failure
 }

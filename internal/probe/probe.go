@@ -45,7 +45,9 @@ type Probe struct {
 	Address uint64
 	At      symbolmap.Position
 	Frame   int32
-	Call    bool
+	// Index is its place in [Table.Probes].
+	Index int32
+	Call  bool
 }
 
 // IsEntry reports whether the probe marks the first block of its function.
@@ -131,7 +133,7 @@ func (d *decoder) readFrame(parent int32, site uint32, depth int, described bool
 		switch probe, real := d.readProbe(); {
 		case !real || !d.known || d.skipping:
 		case described:
-			probe.Frame = index
+			probe.Frame, probe.Index = index, int32(len(t.Probes))
 			t.Probes = append(t.Probes, probe)
 		default:
 			t.Undescribed++

@@ -106,7 +106,8 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
 		}
 		reader := &readers[worker]
 		reader.IsCode, reader.Wanted = p.isCode, p.anyWanted
-		functions[i], err = reader.Functions(units[i])
+		reader.NamesOnly, reader.Threads = p.NamesOnly, 1+env.Threads()/len(units)/2
+		functions[i], err = reader.Functions(ctx, units[i])
 		env.Progress(done.Add(1), uint64(len(units)))
 		if errors.As(err, &missing[i]) {
 			return nil

@@ -23,6 +23,8 @@ type Program struct {
 	Text        *Text
 	// FlowSensitive says that discriminators are those of a flow-sensitive build.
 	FlowSensitive bool
+	// NamesOnly, if it is set before Load, leaves out lines and inlined copies.
+	NamesOnly bool
 	// Functions are those that Load found, by name.
 	Functions []*Function
 	// Missing has an error for each unit that Load needed and whose split debug information was not found.

@@ -71,10 +71,10 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	if err != nil {
 		return Used{}, err
 	}
-	if probes != nil {
-		g.countProbes(u, options.Flag("tail-calls"))
-	} else {
+	if probes == nil {
 		g.countLines(u)
+	} else if err := g.countProbes(ctx, env, u); err != nil {
+		return Used{}, err
 	}
 	for n := range g.tree.nodes() {
 		if n.symbol != nil {

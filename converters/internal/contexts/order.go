@@ -2,7 +2,6 @@ package contexts
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -40,29 +39,30 @@ func topDown(t *tree, cold uint64) []*function {
 }
 
 func callGraph(t *tree, cold uint64) []*vertex {
-	vertices, weights := map[*function]*vertex{}, map[[2]*vertex]uint64{}
+	var vertices []*vertex
 	for n := range t.nodes() {
-		if vertices[n.function] == nil {
-			vertices[n.function] = &vertex{function: n.function}
+		if n.vertex == nil {
+			n.vertex = &vertex{function: n.function}
+			vertices = append(vertices, n.vertex)
 		}
 		if n.isBase() {
 			continue
 		}
-		key, calls := [2]*vertex{vertices[n.parent.function], vertices[n.function]}, uint64(0)
-		if n.symbol != nil && n.parent.symbol != nil {
-			calls = n.calls()
+		caller := n.parent.vertex
+		i := slices.IndexFunc(caller.edges, func(e edge) bool { return e.to == n.vertex })
+		if i < 0 {
+			i, caller.edges = len(caller.edges), append(caller.edges, edge{from: caller, to: n.vertex})
 		}
-		weights[key] = symbolmap.Add(weights[key], calls)
-	}
-	for key, weight := range weights {
-		if cold == 0 || weight > cold {
-			key[0].edges = append(key[0].edges, edge{key[0], key[1], weight})
+		if n.symbol != nil && n.parent.symbol != nil {
+			caller.edges[i].weight = symbolmap.Add(caller.edges[i].weight, n.calls())
 		}
 	}
 	for _, v := range vertices {
+		v.edges = slices.DeleteFunc(v.edges, func(e edge) bool { return cold > 0 && e.weight <= cold })
 		slices.SortFunc(v.edges, func(a, b edge) int { return byName(a.to.function, b.to.function) })
 	}
-	return slices.SortedFunc(maps.Values(vertices), func(a, b *vertex) int { return byName(a.function, b.function) })
+	slices.SortFunc(vertices, func(a, b *vertex) int { return byName(a.function, b.function) })
+	return vertices
 }
 
 // componentSearch finds the groups of functions that call each other, callees first.

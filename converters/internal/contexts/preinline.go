@@ -24,23 +24,22 @@ type preinliner struct {
 	tree   *tree
 	sizes  sizes
 	limits thresholds
-	// contexts lists the profiles of each function; nodeOf says where each is now, unless it was merged.
-	contexts map[*function][]*symbolmap.Symbol
-	nodeOf   map[*symbolmap.Symbol]*node
-	inlined  map[*symbolmap.Symbol]bool
 }
 
 // preinline keeps the contexts that are to be inlined, and merges all others into their plain functions.
 func preinline(t *tree, sizes sizes, limits thresholds) {
-	p := preinliner{t, sizes, limits, map[*function][]*symbolmap.Symbol{}, map[*symbolmap.Symbol]*node{}, map[*symbolmap.Symbol]bool{}}
+	p := preinliner{t, sizes, limits}
 	for n := range t.nodes() {
 		if n.symbol != nil {
-			p.contexts[n.function], p.nodeOf[n.symbol] = append(p.contexts[n.function], n.symbol), n
+			n.contexts = append(n.contexts, n)
 		}
 	}
 	for _, f := range topDown(t, limits.cold) {
-		for _, s := range p.contexts[f] {
-			if n := p.nodeOf[s]; n != nil && !n.isBase() && !p.inlined[s] {
+		for _, n := range f.contexts {
+			for n.heir != nil {
+				n = n.heir
+			}
+			if n.symbol != nil && !n.isBase() && !n.inlined {
 				i, _, _ := n.parent.search(n.site, f)
 				n.parent.children = slices.Delete(n.parent.children, i, i+1)
 				p.move(n, t.root, symbolmap.Position{})
@@ -51,7 +50,7 @@ func preinline(t *tree, sizes sizes, limits thresholds) {
 		}
 	}
 	for n := range t.nodes() {
-		if !n.isBase() && !p.inlined[n.symbol] {
+		if !n.isBase() && !n.inlined {
 			n.symbol = nil
 		}
 	}
@@ -68,9 +67,9 @@ func (p *preinliner) move(from, parent *node, site symbolmap.Position) {
 	switch to, s := parent.children[i], from.symbol; {
 	case s == nil:
 	case to.symbol == nil:
-		to.symbol, p.nodeOf[s] = s, to
+		to.symbol, to.inlined, from.heir = s, from.inlined, to
 	default:
-		delete(p.nodeOf, s)
+		from.symbol = nil
 		to.symbol.Attributes |= s.Attributes & symbolmap.ShouldBeInlined
 		to.absorb(s)
 	}
@@ -85,19 +84,20 @@ func (p *preinliner) inlineInto(base *node) {
 	limit := max(min(size*growthLimit, largestLimit), smallestLimit)
 	var queue candidates
 	for p.offer(&queue, base); len(queue) > 0 && size < limit; {
-		if c := heap.Pop(&queue).(candidate); p.worthInlining(c) {
-			p.inlined[c.symbol] = true
-			c.symbol.Attributes |= symbolmap.ShouldBeInlined
-			size += c.bytes
-			p.offer(&queue, c.node)
-		}
+		c := heap.Pop(&queue).(candidate)
+		c.inlined = true
+		c.symbol.Attributes |= symbolmap.ShouldBeInlined
+		size += c.bytes
+		p.offer(&queue, c.node)
 	}
 }
 
 func (p *preinliner) offer(queue *candidates, caller *node) {
 	for _, callee := range caller.children {
 		if callee.symbol != nil {
-			heap.Push(queue, candidate{callee, callee.calls(), p.sizes.of(callee)})
+			if c := (candidate{callee, callee.calls(), p.sizes.of(callee)}); p.worthInlining(c) {
+				heap.Push(queue, c)
+			}
 		}
 	}
 }

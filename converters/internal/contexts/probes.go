@@ -1,12 +1,15 @@
 package contexts
 
 import (
+	"context"
 	"slices"
 
 	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/probe"
 	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -14,11 +17,12 @@ import (
 type probeCounter struct {
 	*generator
 	tailCalls *tailCalls // nil if frames are not restored
-	// functions, zeros and nodes are by frame of the probe table.
+	// functions and nodes are by frame of the probe table.
 	functions []*function
-	zeros     []*symbolmap.Symbol
 	nodes     []*node
 	atCall    map[uint64]*probe.Probe
+	// counted lists the nodes that have blocks.
+	counted []*node
 
 	calls []uint64
 	// callers is the stack's frames as seen from the function of part, and folded is the same with recursion folded.
@@ -31,13 +35,13 @@ type probeCounter struct {
 }
 
 // countProbes counts blocks from ranges and calls from branches. Entering an inlined function counts as a call too.
-func (g *generator) countProbes(u *unwinder, restoreTailCalls bool) {
+func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwinder) error {
 	frames := len(g.probes.Frames)
 	c := probeCounter{
 		generator: g, atCall: map[uint64]*probe.Probe{},
-		functions: make([]*function, frames), zeros: make([]*symbolmap.Symbol, frames), nodes: make([]*node, frames),
+		functions: make([]*function, frames), nodes: make([]*node, frames),
 	}
-	if restoreTailCalls {
+	if env.Options.Flag("tail-calls") {
 		c.tailCalls = newTailCalls(g.program, u.stacks)
 	}
 	for calls, s := range u.busy() {
@@ -52,6 +56,7 @@ func (g *generator) countProbes(u *unwinder, restoreTailCalls bool) {
 			c.countCall(branch)
 		}
 	}
+	return c.fileBlocks(ctx, env.Threads())
 }
 
 func (c *probeCounter) countBlocks(probes []probe.Probe, n uint64) {
@@ -61,8 +66,8 @@ func (c *probeCounter) countBlocks(probes []probe.Probe, n uint64) {
 			continue
 		}
 		context := c.contextOf(p)
-		c.fillZeros(context, p.Frame)
-		add(context.symbol, p.At, n)
+		count := c.countOf(context, p)
+		*count = symbolmap.Add(*count, n)
 		if !p.IsEntry() {
 			continue
 		}
@@ -83,20 +88,42 @@ func add(s *symbolmap.Symbol, at symbolmap.Position, n uint64) {
 	s.Total = symbolmap.Add(s.Total, n)
 }
 
-// fillZeros tells the probes that did not run from those that the compiler removed, whose counts it must infer.
-func (c *probeCounter) fillZeros(context *node, index int32) {
-	if slices.Contains(context.zeroed, index) {
-		return
-	}
-	context.zeroed = append(context.zeroed, index)
-	if c.zeros[index] == nil {
-		frame := &c.probes.Frames[index]
-		c.zeros[index] = &symbolmap.Symbol{Checksum: frame.Checksum}
-		for _, p := range c.probes.Probes[frame.First:frame.End] {
-			c.zeros[index].AddCount(p.At, 0)
+// blockCounts is the counts of one frame of the probe table in one context, by probe.
+type blockCounts struct {
+	frame  int32
+	counts []uint64
+}
+
+// countOf returns where the count of a probe is in a context.
+func (c *probeCounter) countOf(context *node, p *probe.Probe) *uint64 {
+	frame := &c.probes.Frames[p.Frame]
+	i := slices.IndexFunc(context.blocks, func(b blockCounts) bool { return b.frame == p.Frame })
+	if i < 0 {
+		if i = len(context.blocks); i == 0 {
+			c.counted = append(c.counted, context)
 		}
+		context.blocks = append(context.blocks, blockCounts{p.Frame, make([]uint64, frame.End-frame.First)})
 	}
-	context.symbol.Merge(c.zeros[index].Clone())
+	return &context.blocks[i].counts[p.Index-frame.First]
+}
+
+// fileBlocks moves the counts of blocks into the profiles. The zeros among them tell the probes that did not run
+// from those that the compiler removed, whose counts it must infer.
+func (c *probeCounter) fileBlocks(ctx context.Context, threads int) error {
+	return parallel.For(ctx, threads, len(c.counted), func(_, i int) error {
+		n := c.counted[i]
+		for _, b := range n.blocks {
+			probes := c.probes.Probes[c.probes.Frames[b.frame].First:]
+			if positions, _, _ := n.symbol.Len(); positions < len(b.counts) {
+				n.symbol.Grow(len(b.counts)-positions, 0, 0)
+			}
+			for j, count := range b.counts {
+				add(n.symbol, probes[j].At, count)
+			}
+		}
+		n.blocks = nil
+		return nil
+	})
 }
 
 func (c *probeCounter) countCall(branch counts.Branch) {

@@ -14,6 +14,9 @@ import (
 type function struct {
 	name string
 	guid uint64
+	// contexts and vertex serve the pre-inliner.
+	contexts []*node
+	vertex   *vertex
 }
 
 // frame is a place in a function.
@@ -38,11 +41,14 @@ type node struct {
 	hash     uint64
 	// symbol is nil if nothing was counted here.
 	symbol *symbolmap.Symbol
-	// zeroed lists the frames of the probe table whose probes all have a count here.
-	zeroed []int32
+	// blocks holds counts by probe until they are all in.
+	blocks []blockCounts
 	// size is the bytes of code, in the tree of sizes.
 	size      uint64
 	sizeKnown bool
+	// inlined is the pre-inliner's decision. If it has moved the counts to another node, heir is that.
+	inlined bool
+	heir    *node
 }
 
 func newTree() *tree { return &tree{root: &node{}, functions: map[string]*function{}} }
@@ -50,7 +56,7 @@ func newTree() *tree { return &tree{root: &node{}, functions: map[string]*functi
 func (t *tree) function(name string) *function {
 	f := t.functions[name]
 	if f == nil {
-		f = &function{name, symbolmap.GUID(name)}
+		f = &function{name: name, guid: symbolmap.GUID(name)}
 		t.functions[name] = f
 	}
 	return f

@@ -53,6 +53,8 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	} else if env.Options.Flag("contexts") && !forGCC {
 		withContexts = c.allowContexts(c.WantStacks(recording))
 	}
+	// Probes need lines for nothing but the sizes of inlined code.
+	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
 	if err := c.load(ctx, probeFile); err != nil {
 		return err
 	}

@@ -136,6 +136,7 @@ func (p *probeCounter) symbol(index int32, root *symbolmap.Symbol) *symbolmap.Sy
 			s = p.symbol(frame.Caller(), root).Inline(symbolmap.Position{Offset: frame.Site}, frame.Name)
 		}
 		s.Checksum, p.symbols[index] = frame.Checksum, s
+		s.Grow(int(frame.End-frame.First), 0, 0)
 	}
 	return p.symbols[index]
 }

@@ -38,7 +38,8 @@ func Plugin() plugins.Plugin {
 
 func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	if m.Parts()&symbolmap.AddressesPart == 0 {
-		return errors.New("there are no addresses to symbolize; this step is for recordings")
+		env.Notef("there are no addresses, so %s does nothing", Name)
+		return nil
 	}
 	recording := m.Addresses
 	m.Addresses = symbolmap.Addresses{}

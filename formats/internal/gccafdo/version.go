@@ -44,7 +44,7 @@ func chooseDialect(env *plugins.Env) (dialect, error) {
 	case asked != "":
 		n, _ := strconv.Atoi(asked) // one of the option's choices
 		d.version = version(n)
-	case env.For.Family != "":
+	case env.For.Major != 0:
 		d.version = wanted
 	default:
 		env.Notef("%s has version 2, which only GCC 12 to 15 read; for another GCC add --for gcc-N", name)

@@ -84,7 +84,11 @@ func (t *table) slotOf(s step) *slot {
 
 func (t *table) grow() {
 	old := t.slots
-	t.slots = make([]slot, max(2*len(old), 1<<4))
+	size := 2 * len(old)
+	if size < cachedSlots { // every step touches new pages
+		size = max(2*size, 1<<4)
+	}
+	t.slots = make([]slot, size)
 	// Collisions cost most in a small table, and memory in a large one.
 	t.shift, t.room = uint8(64-bits.TrailingZeros(uint(len(t.slots)))), len(t.slots)/4
 	if len(t.slots) > cachedSlots {

@@ -59,6 +59,7 @@ func sift(ctx context.Context, env *plugins.Env, p *program.Program, binaries []
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.Code.Path, err)
 	}
+	p.NamesOnly = true
 	if err := p.Load(ctx, env); err != nil {
 		return nil, err
 	}
