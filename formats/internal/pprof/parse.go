@@ -9,6 +9,7 @@ import (
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
 )
 
 func detect(head []byte) bool {
@@ -19,6 +20,9 @@ func detect(head []byte) bool {
 func isHeapText(data []byte) bool { return bytes.HasPrefix(data, []byte("heap profile: ")) }
 
 func parse(data []byte) (p *profile.Profile, err error) {
+	if isProto(data[:min(len(data), plugins.HeadSize)]) && tooDense(data) {
+		return nil, fmt.Errorf("it has over a million entries of less than %d bytes on average, which no profiler writes; profile the program again", leastMeanEntry)
+	}
 	// The library is not hardened, so a panic in it means bad input too.
 	err = parallel.Guard(func() (err error) {
 		if layout, isGperftools := gperftoolsLayout(data); isGperftools {
@@ -37,6 +41,23 @@ func parse(data []byte) (p *profile.Profile, err error) {
 		return nil, fmt.Errorf("the pprof profile is damaged or cut short (%w); copy it again, or let the program stop its profiler before it exits", err)
 	}
 	return p, nil
+}
+
+// The library spends over a hundred bytes on each entry, however short it is.
+const (
+	leastMeanEntry = 8
+	anyDensity     = 1 << 20 // entries up to which their size does not matter
+)
+
+func tooDense(data []byte) bool {
+	limit := max(anyDensity, len(data)/leastMeanEntry)
+	c := cursor.New("the profile", data)
+	for entries := 0; c.Len() > 0 && c.Err() == nil; entries++ {
+		if nextField(&c); entries > limit {
+			return true
+		}
+	}
+	return false
 }
 
 // The wire types of protocol buffers, and the fields of profile.proto.

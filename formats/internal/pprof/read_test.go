@@ -197,6 +197,11 @@ func TestTextHeapProfile(t *testing.T) {
 	expectError(t, err, "it is a heap profile")
 }
 
+func TestRefusesAFloodOfEmptySamples(t *testing.T) {
+	_, err := parse([]byte("\x32\x00\x32\x01a" + strings.Repeat("\x12\x00", 2*anyDensity)))
+	expectError(t, err, "which no profiler writes")
+}
+
 func TestDamage(t *testing.T) {
 	for data := range maps.Values(seeds(t)) {
 		plugintest.SurviveDamage(t, Plugin(), data)

@@ -3,6 +3,7 @@ package pprof
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/google/pprof/profile"
@@ -24,6 +25,9 @@ type treeWriter struct {
 }
 
 func addSamples(ctx context.Context, env *plugins.Env, b *builder, samples *symbolmap.Samples) (err error) {
+	if err := checkGrowth(samples); err != nil {
+		return err
+	}
 	w := treeWriter{builder: b, samples: samples}
 	switch {
 	case samples.Probes && b.forGo:
@@ -46,6 +50,32 @@ func addSamples(ctx context.Context, env *plugins.Env, b *builder, samples *symb
 	}
 	if w.discriminators {
 		env.Notef("pprof has no discriminators, so the counts of one line are added")
+	}
+	return nil
+}
+
+// Each location repeats all the frames that it is inlined in, so a deep tree grows with the square of its depth.
+const (
+	maxMeanDepth = 64
+	anyDepth     = 1 << 20 // frames up to which the depth does not matter
+)
+
+func checkGrowth(samples *symbolmap.Samples) error {
+	var locations, frames uint64
+	var measure func(s *symbolmap.Symbol, depth uint64)
+	measure = func(s *symbolmap.Symbol, depth uint64) {
+		counts, targets, _ := s.Len()
+		n := uint64(1 + counts + targets)
+		locations, frames = locations+n, frames+n*depth
+		for _, callee := range s.Inlined() {
+			measure(callee, depth+1)
+		}
+	}
+	for root := range samples.Roots() {
+		measure(root.Symbol, 0)
+	}
+	if frames > max(anyDepth, maxMeanDepth*locations) {
+		return fmt.Errorf("the counts are inlined %d deep on average, beyond the limit of %d for pprof; add --step flatten:depth=%[2]d", frames/locations, maxMeanDepth)
 	}
 	return nil
 }

@@ -50,6 +50,17 @@ func TestRefusesWhatGoCannotUse(t *testing.T) {
 	expectError(t, err, "pseudo probes")
 }
 
+func TestRefusesATreeThatWouldGrowWithoutBound(t *testing.T) {
+	m := &symbolmap.Map{}
+	s := m.Samples.Root("f")
+	for range symbolmap.MaxDepth {
+		s.AddCount(symbolmap.Position{}, 1)
+		s = s.Inline(symbolmap.Position{Offset: 1}, "g")
+	}
+	_, err := newRun(t, "", "").Write(m)
+	expectError(t, err, "add --step flatten:depth=64")
+}
+
 func TestHugeCountsKeepTheirRatio(t *testing.T) {
 	run := newRun(t, "", "")
 	got := stacksOf(decode(t, run.Encode(t, fromText(t, fmt.Sprintf("f:1:0\n 1: %d\n 2: %d\n 3: 1\n", uint64(1<<63), uint64(1<<62))))), 0)
