@@ -13,7 +13,7 @@ import (
 // the new one is written beside it and renamed. A device or a pipe is written directly, and a link is followed.
 // Errors of fill are returned as they are, and others through [Cause].
 func Write(path string, fill func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() || namesDescriptor(path) {
+	if isDirect(path) {
 		return writeDirectly(path, fill)
 	}
 	pending, err := newPending(followLinks(path))
@@ -28,6 +28,11 @@ func Write(path string, fill func(io.Writer) error) error {
 		return Cause(err)
 	}
 	return nil
+}
+
+func isDirect(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() || namesDescriptor(path)
 }
 
 // namesDescriptor recognises a path to a file that the caller holds open, and would lose by a rename.
@@ -75,6 +80,14 @@ func CheckWritable(path string) error {
 	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
 		return errors.New("its folder does not exist; create it or write elsewhere")
 	}
+	if isDirect(path) {
+		return nil
+	}
+	trial, err := newPending(followLinks(path))
+	if err != nil {
+		return Cause(err)
+	}
+	trial.Cleanup()
 	return nil
 }
 
