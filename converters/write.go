@@ -133,6 +133,9 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 		return fmt.Errorf("%s cannot hold the %s of %s; give --to one of %s", r.writer.Name, extra, r.sourceOf(extra),
 			r.catalog.names(func(p *plugins.Plugin) bool { return takes(p, parts) }))
 	}
+	if parts == symbolmap.SamplesPart && !anyRan(&m.Samples) {
+		r.env(nil, "").Warnf("empty-input", 1, "every count is zero, so a compiler learns nothing from the profile; profile a longer run")
+	}
 	if err := r.checkStrict(); err != nil {
 		return err
 	}
@@ -172,6 +175,22 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 	}
 	r.log.Written = &Writing{Path: r.Output, Format: r.writer.Name, Bytes: sink.size, Functions: m.Samples.Len() + m.Counters.Len()}
 	return nil
+}
+
+func anyRan(samples *symbolmap.Samples) bool {
+	for root := range samples.Roots() {
+		for s := range root.Tree() {
+			if s.Total > 0 {
+				return true
+			}
+			for _, n := range s.Counts() {
+				if n > 0 {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // sink counts the output, words its errors, and stops a writer that does not watch its context.
