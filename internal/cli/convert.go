@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -43,6 +44,10 @@ func setUpConvert(flags *pflag.FlagSet) action {
 	return func(ctx context.Context, args []string) error {
 		if j.job.Output == "" {
 			return plugins.Usagef("name the output with -o FILE, or -o - for standard output")
+		}
+		// pflag reads the -output=FILE of LLVM's tools as -o utput=FILE.
+		if name, _, _ := strings.Cut(j.job.Output, "="); name == "utput" {
+			return plugins.Usagef("write --output with two dashes, or -o; for the flags of llvm-profdata, run profconv llvm-profdata")
 		}
 		inputs, err := in.collect(args)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,9 @@ func (f *inputFlags) collect(args []string) ([]converters.Input, error) {
 		inputs = append(inputs, input)
 	}
 	for _, list := range f.lists {
+		if list == "-" && slices.Contains(args, "-") {
+			return nil, plugins.Usagef("standard input cannot be both the list of inputs and an input")
+		}
 		listed, err := readInputList(list)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", list, err)

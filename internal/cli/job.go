@@ -43,7 +43,7 @@ func builtinPlugins() []plugins.Plugin { return slices.Concat(formats.Builtin(),
 // run does the job with the given inputs. The result is never nil.
 func (j *jobFlags) run(ctx context.Context, inputs []converters.Input) (*converters.Result, error) {
 	job := j.job
-	job.Inputs = inputs
+	job.Inputs, job.Stdout = inputs, profileOutput()
 	switch j.correlate {
 	case "":
 	case "debug-info", "binary":
