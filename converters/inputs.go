@@ -84,22 +84,22 @@ func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
 		}
 		return peekStream(input, io.NopCloser(r.Stdin))
 	}
+	f, err := os.Open(file.Path)
+	if err != nil {
+		return input, nil, fileio.Cause(err)
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return peekStream(input, f)
+	}
+	defer f.Close()
 	open := func() (io.ReadCloser, error) {
 		f, err := os.Open(file.Path)
 		if err != nil {
 			return nil, fileio.Cause(err)
 		}
-		return f, nil
+		return wholeFile{f, info}, nil
 	}
-	f, err := open()
-	if err != nil {
-		return input, nil, err
-	}
-	info, err := f.(*os.File).Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return peekStream(input, f)
-	}
-	defer f.Close()
 	head, err := readHead(f, buffer)
 	if err != nil || !isCompressed(head) {
 		input.Path, input.Size, input.Open = file.Path, info.Size(), open
@@ -120,6 +120,27 @@ func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
 	head, err = readHead(inner, buffer)
 	return input, head, err
 }
+
+// wholeFile fails at the end of a file that has shrunk, as text that is cut after a line looks whole.
+type wholeFile struct {
+	file   *os.File
+	before fs.FileInfo
+}
+
+func (w wholeFile) Read(p []byte) (int, error) {
+	n, err := w.file.Read(p)
+	if err == io.EOF {
+		if now, statErr := w.file.Stat(); statErr == nil && os.SameFile(now, w.before) && now.Size() < w.before.Size() {
+			return n, fmt.Errorf("it shrank from %d to %d bytes while it was read; run again when nothing writes it", w.before.Size(), now.Size())
+		}
+	}
+	return n, err
+}
+
+// ReadAt lets a reader work in place, with no copy of the file.
+func (w wholeFile) ReadAt(p []byte, offset int64) (int, error) { return w.file.ReadAt(p, offset) }
+
+func (w wholeFile) Close() error { return w.file.Close() }
 
 func peekStream(input plugins.Input, source io.ReadCloser) (plugins.Input, []byte, error) {
 	stream, err := decompress(bufio.NewReader(source), source)
