@@ -76,9 +76,7 @@ func (r *run) chooseWriter(parts symbolmap.Parts) (err error) {
 	}
 	var p *plugins.Plugin
 	if family == "" {
-		p = firstFit(r.Plugins, func(p *plugins.Plugin) bool {
-			return fits(p) && slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(r.Output, ending) })
-		})
+		p = firstFit(r.Plugins, func(p *plugins.Plugin) bool { return fits(p) && r.outputEndsLike(p) })
 	}
 	// A format that keeps everything must not hide that the inputs do not belong together.
 	if p == nil {
@@ -89,6 +87,7 @@ func (r *run) chooseWriter(parts symbolmap.Parts) (err error) {
 	}
 	switch {
 	case p != nil:
+		r.noteMisleadingName(p, parts)
 		r.writer, err = configure(p, "", nil)
 		return err
 	case mixesCounters(parts):
@@ -97,6 +96,18 @@ func (r *run) chooseWriter(parts symbolmap.Parts) (err error) {
 		return fmt.Errorf("%s reads no format that holds the %s of %s; check --for", r.compiler, parts, r.sourceOf(parts))
 	}
 	return plugins.Usagef("no plugin writes %s", parts)
+}
+
+func (r *run) outputEndsLike(p *plugins.Plugin) bool {
+	return slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(r.Output, ending) })
+}
+
+// noteMisleadingName speaks up when the extension promises a file for another program than the one that gets it.
+func (r *run) noteMisleadingName(chosen *plugins.Plugin, parts symbolmap.Parts) {
+	named := firstFit(r.Plugins, r.outputEndsLike)
+	if named != nil && !takes(named, parts) && !slices.Equal(named.Compilers, chosen.Compilers) {
+		r.env(nil, "").Notef("%s is named like %s, which cannot hold %s, so it is written as %s", r.Output, named.Name, parts, chosen.Name)
+	}
 }
 
 // inferCompiler tells symbolization that a format which only GCC reads is for GCC, whose discriminators differ.
