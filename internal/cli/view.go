@@ -58,6 +58,9 @@ func (j *jobFlags) read(ctx context.Context, inputs []converters.Input) (*conver
 // mapInput returns the bytes of an input, for what a file says about itself and a map does not hold.
 // The job can still read it afterwards.
 func (j *jobFlags) mapInput(path string) (*fileio.Mapped, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil, fmt.Errorf("%s: it is a pipe, which can be read only once; give - and send it to standard input", path)
+	}
 	if path != "-" {
 		file, err := fileio.Map(path)
 		if err != nil {
