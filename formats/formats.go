@@ -2,12 +2,28 @@
 package formats
 
 import (
-	"slices"
-
+	"github.com/profconv/profconv/formats/internal/gccafdo"
+	"github.com/profconv/profconv/formats/internal/html"
+	"github.com/profconv/profconv/formats/internal/instrindexed"
+	"github.com/profconv/profconv/formats/internal/instrraw"
+	"github.com/profconv/profconv/formats/internal/instrtext"
+	"github.com/profconv/profconv/formats/internal/mapfile"
+	"github.com/profconv/profconv/formats/internal/perfdata"
+	"github.com/profconv/profconv/formats/internal/perfscript"
+	"github.com/profconv/profconv/formats/internal/pprof"
+	"github.com/profconv/profconv/formats/internal/samplebinary"
+	"github.com/profconv/profconv/formats/internal/sampletext"
+	"github.com/profconv/profconv/formats/internal/unsymbolized"
 	"github.com/profconv/profconv/plugins"
 )
 
 // Builtin returns the formats. Where several fit an input or an output, the first is the one to take.
 func Builtin() []plugins.Plugin {
-	return slices.Concat(sampleFormats(), instrumentedFormats(), recordingFormats(), foreignFormats(), ownFormats(), reportFormats())
+	return []plugins.Plugin{
+		samplebinary.Extended(), sampletext.Plugin(), samplebinary.Plain(), gccafdo.Plugin(),
+		instrindexed.Plugin(), instrraw.Plugin(), instrtext.Plugin(),
+		perfdata.Plugin(), perfscript.Plugin(), unsymbolized.Plugin(),
+		pprof.Plugin(), pprof.ForGo(),
+		mapfile.Plugin(), html.Plugin(),
+	}
 }

@@ -117,8 +117,8 @@ func (c *Counters) Total() (sum uint64) {
 	return sum
 }
 
-// DeleteFunc removes the functions for which drop returns true. Calls to them stay, and keep their names.
-func (c *Counters) DeleteFunc(drop func(*Function) bool) {
+// Delete removes the functions for which drop returns true. Calls to them stay, and keep their names.
+func (c *Counters) Delete(drop func(*Function) bool) {
 	c.compact()
 	var dropped []string
 	c.sorted = slices.DeleteFunc(c.sorted, func(f *Function) bool {

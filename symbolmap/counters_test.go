@@ -123,7 +123,7 @@ func TestValuesAndTracesFollowRenamedFunctions(t *testing.T) {
 
 func TestDeletedFunctionKeepsItsNameAsATarget(t *testing.T) {
 	m := maptest.Instrumented(0, indirectCaller("a"), &symbolmap.Function{Name: "a", Counts: []uint64{2}}, &symbolmap.Function{Name: "b", Counts: []uint64{3}})
-	m.Counters.DeleteFunc(func(f *symbolmap.Function) bool { return f.Name != "main" })
+	m.Counters.Delete(func(f *symbolmap.Function) bool { return f.Name != "main" })
 	if names := m.Counters.NamesByGUID(); m.Counters.Len() != 1 || len(names) != 2 || names[symbolmap.GUID("a")] != "a" {
 		t.Errorf("%d functions, names %v", m.Counters.Len(), names)
 	}

@@ -241,7 +241,7 @@ func (m *peerMerge) addFilter(flag, text string, keep bool) error {
 	}
 	hashed := symbolmap.NameOfGUID(symbolmap.GUID(text))
 	m.addStep(flag, func(_ context.Context, _ *plugins.Env, profile *symbolmap.Map) error {
-		profile.Counters.DeleteFunc(func(f *symbolmap.Function) bool { return pattern.MatchString(f.Name) != keep })
+		profile.Counters.Delete(func(f *symbolmap.Function) bool { return pattern.MatchString(f.Name) != keep })
 		profile.Samples.Delete(func(root symbolmap.Root) bool {
 			return (root.Name() == hashed || pattern.MatchString(names.StyleOf(false).Context(root.Callers, root.Name()))) != keep
 		})

@@ -95,6 +95,9 @@ func commandNames() (names []suggestion) {
 			names = append(names, suggestion{c.alias, c.purpose})
 		}
 	}
+	for _, tool := range frontEnds() {
+		names = append(names, suggestion{tool.name, tool.purpose})
+	}
 	return names
 }
 

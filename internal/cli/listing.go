@@ -27,6 +27,14 @@ func Listing() []string {
 			}
 		})
 	}
+	for _, tool := range frontEnds() {
+		for _, c := range tool.commands {
+			j, _ := tool.prepare(c)
+			for _, name := range j.flags.Names() {
+				add("command %s flag --%s", j.name, name)
+			}
+		}
+	}
 	for _, p := range builtinPlugins() {
 		listed := listPlugin(p, "")
 		for _, role := range listed.Roles {

@@ -111,7 +111,7 @@ func relatedCounters(t *testing.T, seed int) (pair [2]*symbolmap.Map) {
 			}
 		}
 		pair[i].Counters.Version = 12
-		pair[i].Counters.DeleteFunc(func(f *symbolmap.Function) bool { return f.Pseudo != symbolmap.NotPseudo || f.Hash > 100 })
+		pair[i].Counters.Delete(func(f *symbolmap.Function) bool { return f.Pseudo != symbolmap.NotPseudo || f.Hash > 100 })
 		pair[i].Scale(func(n uint64) uint64 { return n % uint64(100+seed*i) })
 		pair[i].Settle()
 	}

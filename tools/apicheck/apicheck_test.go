@@ -27,9 +27,6 @@ func TestPromisesAreKept(t *testing.T) {
 		proto rpc profconv.plugin.v1.Plugins.Run(stream FromHost) stream FromPlugin`, current); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := os.Stat(testenv.Path(listingPath)); err != nil {
-		t.Skip("no listing is committed yet")
-	}
 	if err := check(string(testenv.ReadFile(t, testenv.Path(listingPath))), current); err != nil {
 		t.Error(err)
 	}

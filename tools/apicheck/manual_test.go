@@ -26,7 +26,7 @@ func eachFile(t *testing.T, extension string, visit func(path, text string)) {
 
 func TestEveryWarningIsExplained(t *testing.T) {
 	page := string(testenv.ReadFile(t, testenv.Path("docs", "troubleshooting.md")))
-	warning := regexp.MustCompile(`(?:Warnf\(|Warning\{|\blose\()(?:Code: )?"([a-z0-9-]+)"`)
+	warning := regexp.MustCompile(`(?:Warnf\(|Warning\{|\blose\(|\.warn\()(?:Code: )?"([a-z0-9-]+)"`)
 	used := map[string]bool{}
 	eachFile(t, ".go", func(path, text string) {
 		if strings.HasSuffix(path, "_test.go") || strings.Contains(path, "examples") || strings.Contains(path, "testdata") {

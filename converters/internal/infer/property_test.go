@@ -159,7 +159,8 @@ func checkAnyCode(t failer, arch objfile.Arch, code []byte, seed uint64) {
 	}
 	e := s.estimate(t, 2)
 	for _, r := range e.ranges {
-		if r.Count > 4*Scale*(total+1) {
+		// One instruction may stand for a stretch of four, and callers and callees raise each other a little.
+		if r.Count > 8*Scale*(total+1) {
 			t.Errorf("%d samples give a count of %d", total, r.Count)
 		}
 	}

@@ -44,7 +44,7 @@ func filter(env *plugins.Env, m *symbolmap.Map) error {
 	unwanted := func(name string) bool { return !keep(name) || drop(name) }
 	m.Samples.Delete(func(root symbolmap.Root) bool { return unwanted(root.Name()) })
 	m.Samples.Unlist(unwanted) // a compiler would take what stays listed for cold
-	m.Counters.DeleteFunc(func(f *symbolmap.Function) bool { return unwanted(f.Name) })
+	m.Counters.Delete(func(f *symbolmap.Function) bool { return unwanted(f.Name) })
 	if env.Options.Flag("inlined") {
 		copies := 0
 		for root := range m.Samples.Roots() {

@@ -61,7 +61,7 @@ func keepCounters(c *symbolmap.Counters, wanted func(*symbolmap.Function) bool) 
 			kept[f.Name] = true
 		}
 	}
-	c.DeleteFunc(func(f *symbolmap.Function) bool { return !kept[f.Name] })
+	c.Delete(func(f *symbolmap.Function) bool { return !kept[f.Name] })
 }
 
 // percentileWeight returns the weight of the lightest among the heaviest functions that make up a share of the total.

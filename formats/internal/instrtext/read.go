@@ -152,7 +152,7 @@ func (p *parser) readFunction() {
 	p.within = f.Name
 	p.advance()
 	f.Hash = p.number("the hash", 0, math.MaxUint64)
-	if string(bytes.TrimSpace(p.line)) == "0" {
+	if len(bytes.Trim(p.line, " \t0")) == 0 {
 		p.expected("at least one counter")
 	}
 	p.times("the number of counters", func() { f.Counts = append(f.Counts, p.number("a counter", 10, math.MaxUint64)) })

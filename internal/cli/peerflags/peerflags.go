@@ -151,6 +151,16 @@ func (s *Set) Given(names string) (given []string) {
 // Has reports whether the command line had a flag.
 func (s *Set) Has(name string) bool { return s.Given(name) != nil }
 
+// Names returns the names of the flags that [Set.Usage] lists.
+func (s *Set) Names() (names []string) {
+	for _, f := range s.flags {
+		if f.doc != "" {
+			names = append(names, f.names...)
+		}
+	}
+	return names
+}
+
 // Knows reports whether a flag is declared, if only to be refused.
 func (s *Set) Knows(name string) bool { return s.find(name) != nil }
 
