@@ -71,6 +71,7 @@ func Read(f *objfile.File, functions []string, symbols []objfile.Symbol) (*Table
 	for _, name := range functions {
 		d.wanted[symbolmap.GUID(name)] = true
 	}
+	d.table.Frames = make([]Frame, 0, min(d.Len()/32, 1<<18))
 	// The smallest probe takes three bytes, and few take more.
 	d.table.Probes = make([]Probe, 0, min(d.Len()/3, 1<<20))
 	for d.Len() > 0 {
@@ -130,7 +131,8 @@ func (d *decoder) readFrame(parent int32, site uint32, depth int, described bool
 	index := int32(len(t.Frames))
 	described = described && frame.Descriptor != nil
 	for range probes {
-		switch probe, real := d.readProbe(); {
+		var probe Probe
+		switch real := d.readProbe(&probe); {
 		case !real || !d.known || d.skipping:
 		case described:
 			probe.Frame, probe.Index = index, int32(len(t.Probes))
@@ -157,7 +159,14 @@ func (d *decoder) startsWithSentinel(probes int) bool {
 }
 
 // readProbe returns false for a sentinel, which names the symbol that the following probes count from.
-func (d *decoder) readProbe() (probe Probe, real bool) {
+func (d *decoder) readProbe(probe *Probe) (real bool) {
+	// Nearly all have an id and a distance of one byte each.
+	if b := d.Rest(); len(b) >= 3 && (b[0]|b[2]) < 0x80 && b[1]&^kindMask == isDistance {
+		d.Skip(3)
+		d.address += uint64(int8(b[2]<<1) >> 1)
+		probe.Address, probe.At.Offset, probe.Call = d.address, uint32(b[0]), b[1]&kindMask != 0
+		return true
+	}
 	probe.At.Offset = uint32(d.ULEB())
 	bits := d.U8()
 	switch {
@@ -172,28 +181,28 @@ func (d *decoder) readProbe() (probe Probe, real bool) {
 		probe.At.Discriminator = uint32(d.ULEB())
 	}
 	probe.Address, probe.Call = d.address, bits&kindMask != 0
-	return probe, bits&sentinel == 0 || d.absolute
+	return bits&sentinel == 0 || d.absolute
 }
 
-// Sort prepares for [Table.In] and [Table.CallAt].
+// Sort prepares for [Table.In] and [Table.CallAt]. The probes of one address keep their order.
 func (t *Table) Sort() {
-	type key struct {
-		address uint64
-		index   int
+	// Neighbours mostly share their address, so runs of them are sorted.
+	type run struct {
+		address    uint64
+		first, end int32
 	}
-	keys := make([]key, len(t.Probes))
-	for i := range t.Probes {
-		keys[i] = key{t.Probes[i].Address, i}
-	}
-	slices.SortFunc(keys, func(a, b key) int {
-		if a.address != b.address {
-			return cmp.Compare(a.address, b.address)
+	var runs []run
+	for _, p := range t.Probes {
+		if last := len(runs) - 1; last >= 0 && runs[last].address == p.Address {
+			runs[last].end++
+		} else {
+			runs = append(runs, run{p.Address, p.Index, p.Index + 1})
 		}
-		return a.index - b.index
-	})
-	t.sorted = make([]Probe, len(keys))
-	for i, k := range keys {
-		t.sorted[i] = t.Probes[k.index]
+	}
+	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.address, b.address), int(a.first-b.first)) })
+	t.sorted = make([]Probe, 0, len(t.Probes))
+	for _, r := range runs {
+		t.sorted = append(t.sorted, t.Probes[r.first:r.end]...)
 	}
 }
 

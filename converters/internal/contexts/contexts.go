@@ -54,16 +54,17 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	}
 	g := &generator{p, probes, newTree(), limit("compress-recursion"), limit("context-depth"), limit("stack-depth")}
 	u := newUnwinder(p, probes == nil)
-	// What depends on the binary alone is prepared meanwhile.
+	if err := u.unwindAll(ctx, env, stacks); err != nil {
+		return Used{}, err
+	}
 	var sizes sizes
 	err := parallel.For(ctx, env.Threads(), 2, func(_, task int) error {
-		if task == 0 {
-			return u.unwindAll(ctx, env, stacks)
-		}
-		if probes != nil {
-			probes.Sort()
-		}
-		if options.Flag("preinline") {
+		switch {
+		case task == 0 && probes == nil:
+			g.countLines(u)
+		case task == 0:
+			return g.countProbes(ctx, env, u)
+		case options.Flag("preinline"):
 			sizes = g.sizes()
 		}
 		return nil
@@ -71,17 +72,10 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	if err != nil {
 		return Used{}, err
 	}
-	if probes == nil {
-		g.countLines(u)
-	} else if err := g.countProbes(ctx, env, u); err != nil {
+	limits, err := g.tree.finish(ctx, env.Threads())
+	if err != nil {
 		return Used{}, err
 	}
-	for n := range g.tree.nodes() {
-		if n.symbol != nil {
-			counts.RaiseToCalls(n.symbol)
-		}
-	}
-	limits := g.tree.thresholds()
 	if options.Flag("preinline") {
 		preinline(g.tree, sizes, limits)
 		samples.PreInlined = true

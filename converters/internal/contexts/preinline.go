@@ -29,11 +29,6 @@ type preinliner struct {
 // preinline keeps the contexts that are to be inlined, and merges all others into their plain functions.
 func preinline(t *tree, sizes sizes, limits thresholds) {
 	p := preinliner{t, sizes, limits}
-	for n := range t.nodes() {
-		if n.symbol != nil {
-			n.contexts = append(n.contexts, n)
-		}
-	}
 	for _, f := range topDown(t, limits.cold) {
 		for _, n := range f.contexts {
 			for n.heir != nil {

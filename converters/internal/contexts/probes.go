@@ -36,6 +36,7 @@ type probeCounter struct {
 
 // countProbes counts blocks from ranges and calls from branches. Entering an inlined function counts as a call too.
 func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwinder) error {
+	g.probes.Sort()
 	frames := len(g.probes.Frames)
 	c := probeCounter{
 		generator: g, atCall: map[uint64]*probe.Probe{},

@@ -35,8 +35,8 @@ const (
 )
 
 // unwind undoes the jumps, newest first.
-func (u *unwinder) unwind(n uint64) {
-	calls, shared := u.frames[1:], 0
+func (u *unwinder) unwind(sample counts.Stack) {
+	calls, shared := sample.Frames[1:], 0
 	// Samples come in order, so many share their outer calls with the one before.
 	for shared < min(len(calls), len(u.path)) && u.stacks[u.path[shared]].call == calls[len(calls)-1-shared] {
 		shared++
@@ -50,7 +50,7 @@ func (u *unwinder) unwind(n uint64) {
 		u.path = append(u.path, current)
 	}
 	previous, until := int32(0), newest
-	for _, jump := range u.jumps {
+	for _, jump := range sample.Jumps {
 		key, followers := stepKey{int64(current), jump.From, jump.To, until}, u.steps[previous].followers
 		next := followers[0]
 		if u.steps[next].stepKey != key {
@@ -60,7 +60,7 @@ func (u *unwinder) unwind(n uint64) {
 			u.steps[previous].followers = [2]int32{next, followers[0]}
 		}
 		s := &u.steps[next]
-		s.count = symbolmap.Add(s.count, n)
+		s.count = symbolmap.Add(s.count, sample.Count)
 		previous, current, until = next, s.after, jump.From
 	}
 }

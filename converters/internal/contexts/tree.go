@@ -1,11 +1,15 @@
 package contexts
 
 import (
+	"context"
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -14,7 +18,7 @@ import (
 type function struct {
 	name string
 	guid uint64
-	// contexts and vertex serve the pre-inliner.
+	// contexts lists the nodes that have counts, level by level.
 	contexts []*node
 	vertex   *vertex
 }
@@ -27,7 +31,9 @@ type frame struct {
 
 // tree holds a node for each calling context. The root stands for no function.
 type tree struct {
-	root      *node
+	root *node
+	// lock guards functions, which the tree of sizes shares.
+	lock      sync.Mutex
 	functions map[string]*function
 }
 
@@ -54,6 +60,8 @@ type node struct {
 func newTree() *tree { return &tree{root: &node{}, functions: map[string]*function{}} }
 
 func (t *tree) function(name string) *function {
+	t.lock.Lock()
+	defer t.lock.Unlock()
 	f := t.functions[name]
 	if f == nil {
 		f = &function{name: name, guid: symbolmap.GUID(name)}
@@ -179,37 +187,44 @@ func (n *node) exportNested(samples *symbolmap.Samples) {
 // thresholds are the smallest counts among the hottest that make up 10%, 99% and 99.9999% of a profile.
 type thresholds struct{ hottest, hot, cold uint64 }
 
-// thresholds adds up the contexts of each function first, so that splitting a function does not make it look colder.
-func (t *tree) thresholds() thresholds {
-	merged := map[*function]*symbolmap.Symbol{}
+// finish completes the counts and finds the thresholds. It adds up the contexts of each function for that,
+// so that splitting a function does not make it look colder.
+func (t *tree) finish(ctx context.Context, threads int) (thresholds, error) {
+	var functions []*function
 	for n := range t.nodes() {
-		if n.symbol == nil {
-			continue
-		}
-		sum := merged[n.function]
-		if sum == nil {
-			sum = &symbolmap.Symbol{}
-			merged[n.function] = sum
-		}
-		for at, count := range n.symbol.Counts() {
-			sum.AddCount(at, count)
+		if n.symbol != nil {
+			if n.contexts = append(n.contexts, n); len(n.contexts) == 1 {
+				functions = append(functions, n.function)
+			}
 		}
 	}
+	sums := make([]symbolmap.Symbol, len(functions))
+	err := parallel.For(ctx, threads, len(functions), func(_, i int) error {
+		for _, n := range functions[i].contexts {
+			counts.RaiseToCalls(n.symbol)
+			for at, count := range n.symbol.Counts() {
+				if count > 0 {
+					sums[i].AddCount(at, count)
+				}
+			}
+		}
+		return nil
+	})
 	var builder summary.Builder
-	for _, sum := range merged {
-		for _, count := range sum.Counts() {
+	for i := range sums {
+		for _, count := range sums[i].Counts() {
 			builder.Add(count)
 		}
 	}
 	entries := builder.Entries([]uint64{100000, 990000, 999999})
-	return thresholds{entries[0].MinCount, entries[1].MinCount, entries[2].MinCount}
+	return thresholds{entries[0].MinCount, entries[1].MinCount, entries[2].MinCount}, err
 }
 
 // mergeCold moves each context whose total is below a threshold to the context of its innermost frames.
 func (t *tree) mergeCold(threshold uint64, depth int) {
 	type cold struct {
 		*node
-		counts *symbolmap.Symbol
+		taken *symbolmap.Symbol
 	}
 	var all []cold
 	for n := range t.nodes() {
@@ -223,7 +238,7 @@ func (t *tree) mergeCold(threshold uint64, depth int) {
 			callers = append(callers, frame{n.parent.function, n.site})
 		}
 		slices.Reverse(callers)
-		t.context(callers, c.function).absorb(c.counts)
+		t.context(callers, c.function).absorb(c.taken)
 	}
 }
 

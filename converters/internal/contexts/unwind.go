@@ -4,9 +4,11 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/profconv/profconv/internal/counts"
 	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/program"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -30,9 +32,9 @@ type unwinder struct {
 	used      Used
 
 	// path is the stacks of the last sample, from the outermost.
-	path   []int32
-	frames []uint64
-	jumps  []counts.Branch
+	path []int32
+	// These count samples by their fate.
+	unwound, truncated, unsettled, elsewhere uint64
 }
 
 // stack is a call on top of another stack, with what happened in the function that it called.
@@ -54,34 +56,74 @@ func newUnwinder(p *program.Program, allBranches bool) *unwinder {
 	}
 }
 
+// batch is samples that are ready to unwind. Each takes its slices from frames and jumps.
+type batch struct {
+	samples []counts.Stack
+	frames  []uint64
+	jumps   []counts.Branch
+}
+
+const batchSize = 256
+
+// unwindAll lets one goroutine prepare a batch while another unwinds the one before. Each takes the second
+// lock before it gives up the first, which keeps the batches in order.
 func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.Seq[counts.Stack]) error {
-	var unwound, unsettled, elsewhere, truncated uint64
-	for sample := range stacks {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+	next, stop := iter.Pull(stacks)
+	defer stop()
+	var preparing, unwinding sync.Mutex
+	turn := func(b *batch) (more bool) {
+		func() {
+			preparing.Lock()
+			defer preparing.Unlock()
+			more = u.fill(b, next)
+			unwinding.Lock()
+		}()
+		defer unwinding.Unlock()
+		for _, sample := range b.samples {
+			u.unwind(sample)
 		}
-		whole := u.prepare(sample)
-		switch {
-		case len(u.frames) == 0 || len(u.jumps) == 0:
-			elsewhere = symbolmap.Add(elsewhere, sample.Count)
-		case u.inPrologueOrEpilogue(u.frames[0]):
-			unsettled = symbolmap.Add(unsettled, sample.Count)
-		default:
-			u.unwind(sample.Count)
-			if unwound = symbolmap.Add(unwound, sample.Count); !whole {
-				truncated = symbolmap.Add(truncated, sample.Count)
-			}
+		return more
+	}
+	err := parallel.For(ctx, env.Threads(), 2, func(_, _ int) error {
+		for b := (batch{}); ctx.Err() == nil && turn(&b); {
 		}
+		return context.Cause(ctx)
+	})
+	if err != nil {
+		return err
 	}
 	u.fileSteps()
 	const unit = "call stacks"
-	env.Tally(unit, "unwound", unwound)
-	env.Tally(unit, "with no branch in the binary", elsewhere)
-	env.Tally(unit, "dropped: in a prologue or epilogue", unsettled)
-	if truncated > unwound/10 {
-		env.Warnf("truncated-stacks", truncated, "many call stacks in %s break off at an address that follows no call; build with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer", u.program.Code.Path)
+	env.Tally(unit, "unwound", u.unwound)
+	env.Tally(unit, "with no branch in the binary", u.elsewhere)
+	env.Tally(unit, "dropped: in a prologue or epilogue", u.unsettled)
+	if u.truncated > u.unwound/10 {
+		env.Warnf("truncated-stacks", u.truncated, "many call stacks in %s break off at an address that follows no call; build with -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer", u.program.Code.Path)
 	}
 	return nil
+}
+
+// fill reports whether there may be more samples.
+func (u *unwinder) fill(b *batch, next func() (counts.Stack, bool)) bool {
+	*b = batch{b.samples[:0], b.frames[:0], b.jumps[:0]}
+	for range batchSize {
+		recorded, more := next()
+		if !more {
+			return false
+		}
+		switch sample, whole := u.prepare(b, recorded); {
+		case len(sample.Frames) == 0 || len(sample.Jumps) == 0:
+			u.elsewhere = symbolmap.Add(u.elsewhere, sample.Count)
+		case u.inPrologueOrEpilogue(sample.Frames[0]):
+			u.unsettled = symbolmap.Add(u.unsettled, sample.Count)
+		default:
+			b.samples = append(b.samples, sample)
+			if u.unwound = symbolmap.Add(u.unwound, sample.Count); !whole {
+				u.truncated = symbolmap.Add(u.truncated, sample.Count)
+			}
+		}
+	}
+	return true
 }
 
 func (u *unwinder) internal(address uint64) uint64 {
@@ -91,11 +133,11 @@ func (u *unwinder) internal(address uint64) uint64 {
 	return address
 }
 
-// prepare keeps what concerns this program in u.frames and u.jumps, with calls in place of return addresses.
+// prepare keeps what concerns this program, with calls in place of return addresses.
 // It reports whether the call stack was whole.
-func (u *unwinder) prepare(sample counts.Stack) (whole bool) {
-	u.frames, u.jumps, whole = u.frames[:0], u.jumps[:0], true
-	for i, frame := range sample.Frames {
+func (u *unwinder) prepare(b *batch, recorded counts.Stack) (_ counts.Stack, whole bool) {
+	firstFrame, firstJump, whole := len(b.frames), len(b.jumps), true
+	for i, frame := range recorded.Frames {
 		if i == 0 {
 			frame = u.internal(frame)
 		} else if call, found := u.text.CallBefore(frame); found {
@@ -104,19 +146,19 @@ func (u *unwinder) prepare(sample counts.Stack) (whole bool) {
 			whole = false
 			break
 		}
-		if i == 0 || frame != external || u.frames[len(u.frames)-1] != external {
-			u.frames = append(u.frames, frame)
+		if i == 0 || frame != external || b.frames[len(b.frames)-1] != external {
+			b.frames = append(b.frames, frame)
 		}
 	}
-	if last := len(u.frames) - 1; last > 0 && u.frames[last] == external {
-		u.frames = u.frames[:last]
+	if last := len(b.frames) - 1; last > firstFrame && b.frames[last] == external {
+		b.frames = b.frames[:last]
 	}
-	for _, jump := range sample.Jumps {
+	for _, jump := range recorded.Jumps {
 		if from, to := u.internal(jump.From), u.internal(jump.To); from != external || to != external {
-			u.jumps = append(u.jumps, counts.Branch{From: from, To: to})
+			b.jumps = append(b.jumps, counts.Branch{From: from, To: to})
 		}
 	}
-	return whole
+	return counts.Stack{Frames: b.frames[firstFrame:], Jumps: b.jumps[firstJump:], Count: recorded.Count}, whole
 }
 
 // inPrologueOrEpilogue reports whether the frame pointer may still, or again, be the caller's.

@@ -46,7 +46,8 @@ func Plugin() plugins.Plugin {
 	}
 }
 
-// detect looks for a flag, or for a name and then a hash. Lists of ranges start with a number or a context.
+// detect looks for a flag, or for a name and then a hash. Lists of ranges start with a number or a context,
+// and the text of perf script may have a count after a record.
 func detect(head []byte) bool {
 	lines := textio.FirstLines(head, 2)
 	if len(lines) == 0 {
@@ -56,7 +57,8 @@ func detect(head []byte) bool {
 	if word, isFlag := strings.CutPrefix(strings.ToLower(first), ":"); isFlag {
 		return word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz_") == ""
 	}
-	return len(lines) == 2 && !isNumber(first) && !strings.HasPrefix(first, "[") && isNumber(strings.TrimSpace(lines[1]))
+	isName := !isNumber(first) && !strings.HasPrefix(first, "[") && !strings.Contains(first, "PERF_RECORD_")
+	return len(lines) == 2 && isName && isNumber(strings.TrimSpace(lines[1]))
 }
 
 func isNumber(text string) bool {

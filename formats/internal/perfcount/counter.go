@@ -20,8 +20,9 @@ type Sample struct {
 type Counter struct {
 	resolver
 	hits, steps table
-	// stacks are packed by addStack. A pointer spares a copy of the key each time that it is counted.
-	stacks map[string]*uint64
+	// stacks are packed by addStack, and lie in memory in the order in which they came.
+	stacks     []packedStack
+	stackIndex map[string]int
 
 	zeroEntries, repeatedEntries, wrongPathEntries uint64
 

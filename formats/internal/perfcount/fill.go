@@ -76,11 +76,12 @@ func (f *filler) add(c *Counter) {
 	f.addRanges(c)
 	var stack symbolmap.Stack
 	var key []byte
-	for packed, n := range c.stacks {
-		key = append(key[:0], packed...)
+	c.stackIndex = nil
+	for i, packed := range c.stacks {
+		key = append(key[:0], packed.key...)
 		f.unpackStack(key, &stack)
-		f.addresses.AddStack(stack, *n)
-		delete(c.stacks, packed)
+		f.addresses.AddStack(stack, packed.count)
+		c.stacks[i] = packedStack{}
 	}
 }
 

@@ -15,14 +15,20 @@ func (c *Counter) addStack(frames []uint64, path []step, n uint64) {
 	for _, s := range path {
 		key = appendPlace(appendPlace(key, s.from), s.to)
 	}
-	if c.key = key; c.stacks == nil {
-		c.stacks = map[string]*uint64{}
+	if c.key = key; c.stackIndex == nil {
+		c.stackIndex = map[string]int{}
 	}
-	if count := c.stacks[string(key)]; count != nil {
-		*count = symbolmap.Add(*count, n)
-	} else {
-		c.stacks[string(key)] = new(n)
+	if i, found := c.stackIndex[string(key)]; found {
+		c.stacks[i].count = symbolmap.Add(c.stacks[i].count, n)
+		return
 	}
+	packed := string(key)
+	c.stackIndex[packed], c.stacks = len(c.stacks), append(c.stacks, packedStack{packed, n})
+}
+
+type packedStack struct {
+	key   string
+	count uint64
 }
 
 // A place is packed into four bytes if its region and its offset are small, and else follows a mark in eight.

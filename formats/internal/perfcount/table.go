@@ -89,6 +89,7 @@ func (t *table) grow() {
 		size = max(2*size, 1<<4)
 	}
 	t.slots = make([]slot, size)
+	clear(t.slots) // a new page that is read before it is written faults twice
 	// Collisions cost most in a small table, and memory in a large one.
 	t.shift, t.room = uint8(64-bits.TrailingZeros(uint(len(t.slots)))), len(t.slots)/4
 	if len(t.slots) > cachedSlots {
