@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"time"
 
@@ -32,7 +33,12 @@ func (p *progressBar) update(stage string, done, total uint64) {
 		return
 	}
 	if p.container == nil {
-		p.container = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+		var terminal io.Writer = os.Stderr
+		// mpb draws nothing on a terminal that has no size, as a serial line has none.
+		if width, height, err := term.GetSize(int(os.Stderr.Fd())); err != nil || width == 0 || height == 0 {
+			terminal = struct{ io.Writer }{os.Stderr}
+		}
+		p.container = mpb.New(mpb.WithOutput(terminal), mpb.WithAutoRefresh(), mpb.WithWidth(40))
 	}
 	if p.bar == nil || stage != p.stage {
 		p.dropBar()

@@ -66,7 +66,7 @@ func drawAddresses(t *rapid.T, a *symbolmap.Addresses) {
 // Their binaries must have been added in sorted order.
 func Diff(want, got *symbolmap.Map) string {
 	return cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty(),
-		cmpopts.IgnoreFields(symbolmap.Samples{}, "order")) // a cache
+		cmpopts.IgnoreFields(symbolmap.Samples{}, "order"), cmpopts.IgnoreFields(symbolmap.Addresses{}, "sortedStacks")) // caches
 }
 
 // Version1 returns a map that uses everything that version 1 of the schema holds.
