@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/cli/peerflags"
@@ -114,9 +111,6 @@ func (j *peerJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
 		writer, inner, err := configureBuiltin(text, env)
 		if err != nil {
 			return err
-		}
-		if j.job.Output == "-" && !strings.HasSuffix(writer.Name, "text") && term.IsTerminal(int(os.Stdout.Fd())) {
-			return errors.New("it is a terminal, and the profile is binary; name a file with -o")
 		}
 		j.written = writer.Name
 		return writer.Write(ctx, inner, m, w)

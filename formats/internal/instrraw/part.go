@@ -123,6 +123,9 @@ func readPart(c *cursor.Cursor) (p part, err error) {
 		if c.Offset() > 0 && errors.Is(err, errNoMagic) {
 			return p, fmt.Errorf("the %d bytes from byte %d on are not a raw profile", c.Len(), c.Offset())
 		}
+		if errors.Is(err, errNoMagic) {
+			return p, explained{fmt.Errorf("%w; leave out --from, and its content decides", err)}
+		}
 		return p, err
 	}
 	c.BigEndian = p.BigEndian

@@ -82,7 +82,7 @@ func TestMistakesAreExplained(t *testing.T) {
 }
 
 func TestOtherTextIsNotDetected(t *testing.T) {
-	for _, text := range []string{"main:10:1\n 1: 10\n", "2\n10-20:1\n", "0\n1\n10->20:1\n", "[main:1 @ f]\n  1\n", "# nothing\n", ":-)\n"} {
+	for _, text := range []string{"PERF_RECORD_MMAP2 1/1: [0x1000(0x1000) @ 0]: r-xp /app\n2\n", "main:10:1\n 1: 10\n", "2\n10-20:1\n", "0\n1\n10->20:1\n", "[main:1 @ f]\n  1\n", "# nothing\n", ":-)\n"} {
 		if detect([]byte(text)) {
 			t.Errorf("%q is detected", text)
 		}
