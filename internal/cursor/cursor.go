@@ -4,7 +4,6 @@ package cursor
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"math/bits"
 )
@@ -114,38 +113,26 @@ func (c *Cursor) U8() uint8 {
 
 // U16 reads two bytes.
 func (c *Cursor) U16() uint16 {
-	b := c.Bytes(2)
-	switch {
-	case len(b) < 2:
-		return 0
-	case c.BigEndian:
-		return binary.BigEndian.Uint16(b)
+	if b := c.Bytes(2); len(b) == 2 {
+		return U16(b, c.BigEndian)
 	}
-	return binary.LittleEndian.Uint16(b)
+	return 0
 }
 
 // U32 reads four bytes.
 func (c *Cursor) U32() uint32 {
-	b := c.Bytes(4)
-	switch {
-	case len(b) < 4:
-		return 0
-	case c.BigEndian:
-		return binary.BigEndian.Uint32(b)
+	if b := c.Bytes(4); len(b) == 4 {
+		return U32(b, c.BigEndian)
 	}
-	return binary.LittleEndian.Uint32(b)
+	return 0
 }
 
 // U64 reads eight bytes.
 func (c *Cursor) U64() uint64 {
-	b := c.Bytes(8)
-	switch {
-	case len(b) < 8:
-		return 0
-	case c.BigEndian:
-		return binary.BigEndian.Uint64(b)
+	if b := c.Bytes(8); len(b) == 8 {
+		return U64(b, c.BigEndian)
 	}
-	return binary.LittleEndian.Uint64(b)
+	return 0
 }
 
 // Uint reads a number of 1 to 8 bytes.

@@ -1,8 +1,7 @@
 package instrprof
 
 import (
-	"encoding/binary"
-
+	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -23,28 +22,13 @@ type Target struct {
 }
 
 // U16 decodes the start of b.
-func (t Target) U16(b []byte) uint16 {
-	if t.BigEndian {
-		return binary.BigEndian.Uint16(b)
-	}
-	return binary.LittleEndian.Uint16(b)
-}
+func (t Target) U16(b []byte) uint16 { return cursor.U16(b, t.BigEndian) }
 
 // U32 decodes the start of b.
-func (t Target) U32(b []byte) uint32 {
-	if t.BigEndian {
-		return binary.BigEndian.Uint32(b)
-	}
-	return binary.LittleEndian.Uint32(b)
-}
+func (t Target) U32(b []byte) uint32 { return cursor.U32(b, t.BigEndian) }
 
 // U64 decodes the start of b.
-func (t Target) U64(b []byte) uint64 {
-	if t.BigEndian {
-		return binary.BigEndian.Uint64(b)
-	}
-	return binary.LittleEndian.Uint64(b)
-}
+func (t Target) U64(b []byte) uint64 { return cursor.U64(b, t.BigEndian) }
 
 // Pointer decodes the start of b.
 func (t Target) Pointer(b []byte) uint64 {

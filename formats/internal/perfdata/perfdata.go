@@ -6,7 +6,6 @@ package perfdata
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -156,26 +155,11 @@ func (o byteOrder) cursor(name string, data []byte) cursor.Cursor {
 	return c
 }
 
-func (o byteOrder) u16(b []byte) uint16 {
-	if o.big {
-		return binary.BigEndian.Uint16(b)
-	}
-	return binary.LittleEndian.Uint16(b)
-}
+func (o byteOrder) u16(b []byte) uint16 { return cursor.U16(b, o.big) }
 
-func (o byteOrder) u32(b []byte) uint32 {
-	if o.big {
-		return binary.BigEndian.Uint32(b)
-	}
-	return binary.LittleEndian.Uint32(b)
-}
+func (o byteOrder) u32(b []byte) uint32 { return cursor.U32(b, o.big) }
 
-func (o byteOrder) u64(b []byte) uint64 {
-	if o.big {
-		return binary.BigEndian.Uint64(b)
-	}
-	return binary.LittleEndian.Uint64(b)
-}
+func (o byteOrder) u64(b []byte) uint64 { return cursor.U64(b, o.big) }
 
 // field returns a C bit field of a word. Big-endian compilers lay those out from the top.
 func (o byteOrder) field(word uint64, position, width int) uint64 {
