@@ -65,7 +65,9 @@ func (l *log) skipEmpty(name string) {
 }
 
 func (l *log) warned(code string) bool {
-	return slices.ContainsFunc(l.result().Warnings, func(w Warning) bool { return w.Code == code })
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	return slices.ContainsFunc(l.Warnings, func(w Warning) bool { return w.Code == code })
 }
 
 // sortNotes orders the notes so far. Those of readers come from many threads; those of steps are in order.

@@ -37,24 +37,30 @@ func (r *run) checkOutputPlace() error {
 	if err := fileio.CheckWritable(r.Output); err != nil {
 		return fmt.Errorf("cannot write %s: %w", r.Output, err)
 	}
-	output, _ := os.Stat(r.Output)
-	for _, path := range r.Binaries {
-		if binary, err := os.Stat(path); err == nil && os.SameFile(binary, output) {
-			return plugins.Usagef("the output %s is also given with --binary; write elsewhere", r.Output)
-		}
+	if slices.ContainsFunc(r.Binaries, r.isOutput) {
+		return plugins.Usagef("the output %s is also given with --binary; write elsewhere", r.Output)
 	}
 	return nil
+}
+
+// isOutput reports whether a path leads to the file that the output would replace.
+func (r *run) isOutput(path string) bool {
+	output, err := os.Stat(r.Output)
+	if err != nil {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, output)
 }
 
 // checkRecordingsStay keeps a slip in -o from replacing a recording, which no writer can give back.
 // Other inputs may be the output, so that a profile can grow in place.
 func (r *run) checkRecordingsStay(b batch, m *symbolmap.Map) error {
-	output, err := os.Stat(r.Output)
-	if err != nil || b.reader.Write != nil || m.Parts()&symbolmap.AddressesPart == 0 {
+	if b.reader.Write != nil || m.Parts()&symbolmap.AddressesPart == 0 {
 		return nil
 	}
 	for _, input := range b.inputs {
-		if info, err := os.Stat(input.Name); err == nil && os.SameFile(info, output) {
+		if r.isOutput(input.Name) {
 			return plugins.Usagef("the output %s is also a recording that is read; write elsewhere", r.Output)
 		}
 	}
