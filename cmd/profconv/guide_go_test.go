@@ -21,19 +21,13 @@ func TestGoGuide(t *testing.T) {
 	if err := os.CopyFS(folder, os.DirFS(testenv.Path("testdata", "pprof", "hot"))); err != nil {
 		t.Fatal(err)
 	}
-	run := func(script string) ([]byte, error) {
-		command := exec.CommandContext(t.Context(), "sh", "-ec", script)
-		command.Dir = folder
-		return command.CombinedOutput()
+	if !testenv.PerfRecords(t) {
+		t.Skip("perf cannot record here")
 	}
-	if out, err := run("perf record -N -g -e cpu-clock:u -o probe.data true"); err != nil {
-		t.Skipf("perf cannot record here: %s", out)
-	}
-	var script strings.Builder
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(testenv.ReadFile(t, testenv.Path("docs", "guide-go.md")), -1) {
-		script.Write(block[1])
-	}
-	out, err := run(script.String())
+	blocks := workshop{t, folder}.fenced("guide-go.md", "sh")
+	command := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(blocks, ""))
+	command.Dir = folder
+	out, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
