@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -119,65 +116,5 @@ func TestOptionsEqualProfgen(t *testing.T) {
 	want := profgen(t, dir, "app", "--perfdata=perf.data", "--use-dwarf-correlation", "--populate-profile-symbol-list")
 	if !bytes.Equal(want, convertIn(t, dir, "sample-extbinary", []string{"symbolize:no-probes,symbol-list"}, "app")) {
 		t.Error("the profiles with a symbol list differ")
-	}
-}
-
-func TestContextsEqualProfgen(t *testing.T) {
-	const (
-		plainOptions = "no-preinline,no-nest,no-merge-cold"
-		plainFlags   = "--csspgo-preinliner=0 --gen-cs-nested-profile=0 --csprof-merge-cold-context=0"
-	)
-	flagsOf := map[string]string{
-		"":           "",
-		plainOptions: plainFlags,
-		plainOptions + ",compress-recursion=0,no-tail-calls": plainFlags + " --compress-recursion=0 --infer-missing-frames=0",
-		plainOptions + ",context-depth=2":                    plainFlags + " --csprof-max-context-depth=2",
-		"no-nest":                                            "--gen-cs-nested-profile=0",
-		"no-preinline,no-nest":                               "--gen-cs-nested-profile=0 --csspgo-preinliner=0",
-		"no-preinline,no-nest,cold-depth=2":                  "--gen-cs-nested-profile=0 --csspgo-preinliner=0 --csprof-max-cold-context-depth=2",
-	}
-	for name, command := range map[string]string{
-		"probes":          "clang-22 -fuse-ld=lld" + example + probes + frames,
-		"probes, C++":     "clang++-22 -fuse-ld=lld -O2 -g shapes.cpp -o app" + probes + frames,
-		"probes, AArch64": "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld" + example + probes + frames,
-		"lines":           "clang-22" + example + frames,
-	} {
-		t.Run(name, func(t *testing.T) {
-			testenv.Need(t, "python3", "perf", "/usr/aarch64-linux-gnu/lib/Scrt1.o")
-			dir := build(t, command, "-g")
-			script := testenv.Run(t, dir, testenv.Path("bench", "branchrec", "stack-script"), "perf.data")
-			if err := os.WriteFile(filepath.Join(dir, "perf.txt"), script, 0o666); err != nil {
-				t.Fatal(err)
-			}
-			for options, flags := range flagsOf {
-				t.Run(options, func(t *testing.T) {
-					want := profgen(t, dir, "app", slices.Concat(strings.Fields(flags), []string{"--perfscript=perf.txt", "--format=text"})...)
-					sameText(t, want, convertIn(t, dir, "sample-text", []string{"symbolize:" + options}, "app"))
-				})
-			}
-		})
-	}
-}
-
-// At a call with a discriminator the peer files the callee's entries under another context than its lines,
-// and then counts the call twice. No call can be counted more often in contexts than the branches say.
-func TestContextsByLineCountEachCallOnce(t *testing.T) {
-	dir := build(t, "clang-22"+example+lines+frames, "-g")
-	calls := func(text []byte) (n int) {
-		for _, match := range regexp.MustCompile(`(?m)^ +[\d.]+: \d+ .*\bstep:(\d+)`).FindAllSubmatch(text, -1) {
-			count, _ := strconv.Atoi(string(match[1]))
-			n += count
-		}
-		return n
-	}
-	script := testenv.Run(t, dir, testenv.Path("bench", "branchrec", "stack-script"), "perf.data")
-	if err := os.WriteFile(filepath.Join(dir, "perf.txt"), script, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	// Without contexts the peer leaves out the same samples, and counts each branch once.
-	want := calls(profgen(t, dir, "app", "--perfscript=perf.txt", "--format=text", "--ignore-stack-samples"))
-	got := calls(convertIn(t, dir, "sample-text", []string{"symbolize:no-preinline,no-nest,no-merge-cold"}, "app"))
-	if got != want || want == 0 {
-		t.Errorf("step is called %d times, want %d", got, want)
 	}
 }

@@ -1,8 +1,6 @@
 package contexts
 
 import (
-	"cmp"
-	"container/heap"
 	"slices"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -35,6 +33,7 @@ func preinline(t *tree, sizes sizes, limits thresholds) {
 				n = n.heir
 			}
 			if n.symbol != nil && !n.isBase() && !n.inlined {
+				// Detach it first, or the calls of a recursion would merge into the node that is leaving, and be lost.
 				i, _, _ := n.parent.search(n.site, f)
 				n.parent.children = slices.Delete(n.parent.children, i, i+1)
 				p.move(n, t.root, symbolmap.Position{})
@@ -79,7 +78,10 @@ func (p *preinliner) inlineInto(base *node) {
 	limit := max(min(size*growthLimit, largestLimit), smallestLimit)
 	var queue candidates
 	for p.offer(&queue, base); len(queue) > 0 && size < limit; {
-		c := heap.Pop(&queue).(candidate)
+		c := queue.pop()
+		if !p.worthInlining(c) {
+			continue
+		}
 		c.inlined = true
 		c.symbol.Attributes |= symbolmap.ShouldBeInlined
 		size += c.bytes
@@ -87,12 +89,11 @@ func (p *preinliner) inlineInto(base *node) {
 	}
 }
 
+// offer queues the hopeless calls too, as they bear on the order of the others.
 func (p *preinliner) offer(queue *candidates, caller *node) {
 	for _, callee := range caller.children {
 		if callee.symbol != nil {
-			if c := (candidate{callee, callee.calls(), p.sizes.of(callee)}); p.worthInlining(c) {
-				heap.Push(queue, c)
-			}
+			queue.push(candidate{callee, callee.calls(), p.sizes.of(callee)})
 		}
 	}
 }
@@ -118,26 +119,4 @@ func (p *preinliner) worthInlining(c candidate) bool {
 		allowed *= inlinedBefore
 	}
 	return c.bytes < allowed
-}
-
-type candidate struct {
-	*node
-	count, bytes uint64
-}
-
-// candidates is a heap: first those that cost nothing, then the hottest, then the smallest.
-type candidates []candidate
-
-func (q candidates) Less(i, j int) bool {
-	a, b := q[i], q[j]
-	return cmp.Or(cmp.Compare(min(a.bytes, 1), min(b.bytes, 1)), cmp.Compare(b.count, a.count), cmp.Compare(a.bytes, b.bytes), cmp.Compare(b.guid, a.guid)) < 0
-}
-func (q candidates) Len() int      { return len(q) }
-func (q candidates) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *candidates) Push(c any)   { *q = append(*q, c.(candidate)) }
-
-func (q *candidates) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }
