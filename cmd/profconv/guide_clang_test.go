@@ -11,7 +11,7 @@ import (
 // perfWithBranches stands in for perf record -b on a machine that records no branches.
 const perfWithBranches = `
 perf() {
-	if [ "$2" = -b ]; then shift 2; "$branchrec" -c 199 "$@"; else shift; command perf record -N -q "$@"; fi
+	if [ "$2" = -b ]; then shift 2; "$branchrec" --steady -c 199 "$@"; else shift; command perf record -N -q "$@"; fi
 }
 `
 

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,10 +33,12 @@ func Shell(t testing.TB, dir, script string, tools ...string) {
 }
 
 // RecordBranches runs a command in a folder and writes its branch stacks to perf.data there.
+// The samples are the same on every machine, unless PROFCONV_TEST_PERIOD asks for others.
 func RecordBranches(t testing.TB, dir, command string, flags ...string) {
 	t.Helper()
 	Need(t, "qemu-x86_64", "gcc")
-	Run(t, dir, Path("bench", "branchrec", "branchrec"), slices.Concat([]string{"-c", "499", "-o", "perf.data"}, flags, []string{"--"}, strings.Fields(command))...)
+	period := cmp.Or(os.Getenv("PROFCONV_TEST_PERIOD"), "499")
+	Run(t, dir, Path("bench", "branchrec", "branchrec"), slices.Concat([]string{"--steady", "-c", period, "-o", "perf.data"}, flags, []string{"--"}, strings.Fields(command))...)
 }
 
 // PerfRecords reports whether the kernel lets perf take timer samples. No package can provide that, so a test may skip without it.
