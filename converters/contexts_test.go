@@ -98,8 +98,9 @@ func TestContextsByLineCountEachCallOnce(t *testing.T) {
 	}
 }
 
+// Each call is in one short branch stack, so the counts are exactly equal.
 func TestPreInlinerBreaksTiesAsProfgen(t *testing.T) {
-	dir := buildWithStacks(t, "clang-22 -fuse-ld=lld -O2 -g ties.c -o app"+probes+frames, "-c", "1")
+	dir := buildWithStacks(t, "clang-22 -fuse-ld=lld -O2 -g ties.c -o app"+probes+frames, "-c", "1", "--depth", "2")
 	want := peerContexts(t, dir, "--gen-cs-nested-profile=0")
 	if inlined := bytes.Count(want, []byte(" @ large]")); inlined == 0 || inlined == 16 {
 		t.Fatalf("the peer inlines %d of 16 calls, so no tie decides", inlined)

@@ -15,7 +15,5 @@ __attribute__((noinline)) void turn(int first) {
 
 int main(void) {
   for (int i = 0; i < 20; i++) turn(i == 0);
-  /* Or the last calls would be in fewer branch stacks than the others. */
-  for (int i = 0; i < 1000; i++) state++;
   return 0;
 }
