@@ -20,8 +20,16 @@ func writeText(path, text string, failure error) error {
 	})
 }
 
-func TestAFailureLeavesTheOldFile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "out")
+// forNames runs a test with a short file name, and with the longest that a file system takes.
+func forNames(t *testing.T, test func(t *testing.T, name string)) {
+	t.Run("short", func(t *testing.T) { test(t, "out") })
+	t.Run("long", func(t *testing.T) { test(t, "x"+strings.Repeat("é", 127)) })
+}
+
+func TestAFailureLeavesTheOldFile(t *testing.T) { forNames(t, failureLeavesTheOldFile) }
+
+func failureLeavesTheOldFile(t *testing.T, name string) {
+	path := filepath.Join(t.TempDir(), name)
 	if err := writeText(path, "old", nil); err != nil {
 		t.Fatal(err)
 	}
@@ -37,10 +45,12 @@ func TestAFailureLeavesTheOldFile(t *testing.T) {
 	}
 }
 
-func TestLinksAndRightsStay(t *testing.T) {
+func TestLinksAndRightsStay(t *testing.T) { forNames(t, linksAndRightsStay) }
+
+func linksAndRightsStay(t *testing.T, name string) {
 	dir := t.TempDir()
-	target, link := filepath.Join(dir, "target"), filepath.Join(dir, "link")
-	if err := errors.Join(os.Symlink("target", link), writeText(link, "a", nil), os.Chmod(target, 0o640), writeText(link, "b", nil)); err != nil {
+	target, link := filepath.Join(dir, name), filepath.Join(dir, "link")
+	if err := errors.Join(os.Symlink(name, link), writeText(link, "a", nil), os.Chmod(target, 0o640), writeText(link, "b", nil)); err != nil {
 		t.Fatal(err)
 	}
 	info, _ := os.Stat(target)

@@ -8,7 +8,10 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-func newPending(path string) (*renameio.PendingFile, error) {
+func newPending(path string) (pending, error) {
+	if len(filepath.Base(path)) > maxStem {
+		return newPlainPending(path)
+	}
 	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
 		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 }

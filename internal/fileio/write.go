@@ -93,6 +93,6 @@ func CheckWritable(path string) error {
 
 // IsUnfinished reports whether path is what a [Write] to output leaves while it runs, or when it is killed.
 func IsUnfinished(path, output string) bool {
-	suffix, found := strings.CutPrefix(filepath.Base(path), "."+filepath.Base(output))
+	suffix, found := strings.CutPrefix(filepath.Base(path), stem(output))
 	return found && suffix != "" && strings.Trim(suffix, "0123456789") == ""
 }
