@@ -129,7 +129,12 @@ func (s *Symbol) DeleteCount(at Position) {
 	s.sort()
 	if i, found := s.findCount(at); found {
 		s.counts = slices.Delete(s.counts, i, i+1)
-		s.DeleteTargets(func(target Target) bool { return target.At == at })
+		first, _ := s.findTarget(at, "")
+		end := first
+		for end < len(s.targets) && s.targets[end].At == at {
+			end++
+		}
+		s.targets = slices.Delete(s.targets, first, end)
 	}
 }
 

@@ -4,6 +4,7 @@ package layout
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -16,7 +17,9 @@ func Nest(s *symbolmap.Samples, copyToBase bool) (inlined int) {
 	// Callees come first, so that each context is complete when it moves.
 	slices.SortStableFunc(contexts, func(a, b symbolmap.Root) int { return cmp.Compare(len(b.Callers), len(a.Callers)) })
 	var bases []*symbolmap.Symbol
+	callees := map[*symbolmap.Symbol][]Callee{}
 	for _, context := range contexts {
+		Inline(context.Symbol, callees[context.Symbol])
 		caller, at := findCaller(s, context)
 		if caller == nil {
 			bases = append(bases, context.Symbol)
@@ -26,7 +29,7 @@ func Nest(s *symbolmap.Samples, copyToBase bool) (inlined int) {
 			bases = append(bases, context.Clone())
 			context.Attributes |= symbolmap.DuplicatedIntoBase
 		}
-		Inline(caller, at, context.Name(), context.Symbol)
+		callees[caller] = append(callees[caller], Callee{symbolmap.Frame{Name: context.Name(), At: at}, context.Symbol})
 		inlined++
 	}
 	replaceRoots(s, bases)
@@ -41,27 +44,50 @@ func findCaller(s *symbolmap.Samples, context symbolmap.Root) (*symbolmap.Symbol
 	return s.Find(context.Callers[last].Name, context.Callers[:last]...), context.Callers[last].At
 }
 
-// Inline replaces the calls from a position to a function by the profile of its context, whose storage it takes over.
-func Inline(caller *symbolmap.Symbol, at symbolmap.Position, name string, callee *symbolmap.Symbol) {
-	caller.Total = symbolmap.Add(caller.Total, callee.Total)
-	if count, found := caller.Count(at); found {
-		var calls uint64
-		caller.DeleteTargets(func(target symbolmap.Target) bool {
-			replaced := target.At == at && target.Name == name
-			if replaced {
-				calls = min(target.Count, count)
-			}
-			return replaced
-		})
-		caller.Total -= min(caller.Total, calls)
-		if calls == count {
-			caller.DeleteCount(at)
-		} else {
-			caller.SetCount(at, count-calls)
-		}
+// Callee is the profile of a function in the context of one call.
+type Callee struct {
+	Call   symbolmap.Frame
+	Symbol *symbolmap.Symbol
+}
+
+func compareCalls(a, b symbolmap.Frame) int {
+	if a.At != b.At {
+		return a.At.Compare(b.At)
 	}
-	callee.Head = 0 // no format stores it for an inlined function
-	caller.Inline(at, name).Merge(callee)
+	return strings.Compare(a.Name, b.Name)
+}
+
+// Inline replaces calls by the profiles of their contexts, whose storage it takes over. It sorts callees.
+// It takes them all at once, as one at a time would be quadratic.
+func Inline(caller *symbolmap.Symbol, callees []Callee) {
+	if len(callees) == 0 {
+		return
+	}
+	slices.SortFunc(callees, func(a, b Callee) int { return compareCalls(a.Call, b.Call) })
+	calls := make([]uint64, len(callees))
+	caller.DeleteTargets(func(target symbolmap.Target) bool {
+		i, found := slices.BinarySearchFunc(callees, symbolmap.Frame{Name: target.Name, At: target.At},
+			func(c Callee, call symbolmap.Frame) int { return compareCalls(c.Call, call) })
+		if found {
+			calls[i] = target.Count
+		}
+		return found
+	})
+	for i, callee := range slices.Backward(callees) { // deleting at the end moves least
+		caller.Total = symbolmap.Add(caller.Total, callee.Symbol.Total)
+		count, found := caller.Count(callee.Call.At)
+		if found && calls[i] >= count {
+			caller.DeleteCount(callee.Call.At)
+		} else if found {
+			caller.SetCount(callee.Call.At, count-calls[i])
+		}
+		caller.Total -= min(caller.Total, calls[i], count)
+	}
+	caller.Grow(0, 0, len(callees))
+	for _, callee := range callees {
+		callee.Symbol.Head = 0 // no format stores it for an inlined function
+		caller.Inline(callee.Call.At, callee.Call.Name).Merge(callee.Symbol)
+	}
 }
 
 // replaceRoots makes s a profile without contexts that holds the given functions.

@@ -173,15 +173,17 @@ func (n *node) export(callers []symbolmap.Frame, samples *symbolmap.Samples) {
 
 // exportNested does what export and then layout.Nest would, without spelling out each context.
 func (n *node) exportNested(samples *symbolmap.Samples) {
+	callees := make([]layout.Callee, 0, 8)
 	for _, c := range n.children {
 		switch c.exportNested(samples); {
 		case c.symbol == nil:
 		case n.symbol == nil:
 			samples.Root(c.name).Merge(c.symbol)
 		default:
-			layout.Inline(n.symbol, c.site, c.name, c.symbol)
+			callees = append(callees, layout.Callee{Call: symbolmap.Frame{Name: c.name, At: c.site}, Symbol: c.symbol})
 		}
 	}
+	layout.Inline(n.symbol, callees)
 }
 
 // thresholds are the smallest counts among the hottest that make up 10%, 99% and 99.9999% of a profile.
