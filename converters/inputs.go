@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/plugins"
@@ -101,7 +99,7 @@ func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
 		return wholeFile{f, info}, nil
 	}
 	head, err := readHead(f, buffer)
-	if err != nil || !isCompressed(head) {
+	if err != nil || !inflate.IsCompressed(head) {
 		input.Path, input.Size, input.Open = file.Path, info.Size(), open
 		return input, head, err
 	}
@@ -175,51 +173,17 @@ func readHead(r io.Reader, buffer []byte) ([]byte, error) {
 	return buffer[:size], nil
 }
 
-var gzipMagic, zstdMagic = []byte("\x1f\x8b\x08"), []byte("\x28\xb5\x2f\xfd")
-
-func isCompressed(head []byte) bool {
-	return bytes.HasPrefix(head, gzipMagic) || bytes.HasPrefix(head, zstdMagic)
-}
-
 func decompress(r *bufio.Reader, source io.Closer) (io.ReadCloser, error) {
-	head, _ := r.Peek(len(zstdMagic))
-	if !isCompressed(head) {
+	head, _ := r.Peek(inflate.MagicSize)
+	if !inflate.IsCompressed(head) {
 		return readCloser{r, source.Close}, nil
 	}
-	guard := &inflation{packed: fileio.CountingReader{Reader: r}}
-	var err error
-	if bytes.HasPrefix(head, gzipMagic) {
-		guard.plain, err = gzip.NewReader(&guard.packed)
-	} else {
-		guard.plain, err = inflate.NewZstdReader(&guard.packed)
-	}
+	plain, err := inflate.NewStream(r, head)
 	if err != nil {
 		source.Close()
-		return nil, damagedCompression(err)
+		return nil, err
 	}
-	return readCloser{guard, func() error { guard.plain.Close(); return source.Close() }}, nil
-}
-
-// inflation refuses a stream that grows beyond what real files do, and explains the decoder's errors.
-type inflation struct {
-	packed fileio.CountingReader
-	plain  io.ReadCloser
-	size   uint64
-}
-
-func (i *inflation) Read(p []byte) (int, error) {
-	n, err := i.plain.Read(p)
-	if i.size += uint64(n); i.size > inflate.Limit(i.packed.Count) {
-		return 0, fmt.Errorf("its first %d bytes inflate beyond the limit of %d; decompress it yourself if it is sound", i.packed.Count, inflate.Limit(i.packed.Count))
-	}
-	if err != nil && err != io.EOF {
-		err = damagedCompression(err)
-	}
-	return n, err
-}
-
-func damagedCompression(err error) error {
-	return fmt.Errorf("its compression is damaged or cut short (%v); copy the file again", err)
+	return readCloser{plain, func() error { plain.Close(); return source.Close() }}, nil
 }
 
 type readCloser struct {

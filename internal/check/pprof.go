@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/google/pprof/profile"
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/symbolmap"
@@ -49,8 +48,13 @@ func (v *Verdict) goEdges(file []byte) *symbolmap.Map {
 
 // parseProto leaves out the older formats that profile.Parse also takes.
 func parseProto(file []byte) (*profile.Profile, error) {
-	if z, err := gzip.NewReader(bytes.NewReader(file)); err == nil {
-		if file, err = io.ReadAll(io.LimitReader(z, int64(inflate.Limit(uint64(len(file)))))); err != nil {
+	if inflate.IsGzip(file) {
+		plain, err := inflate.NewStream(bytes.NewReader(file), file)
+		if err != nil {
+			return nil, err
+		}
+		defer plain.Close()
+		if file, err = io.ReadAll(plain); err != nil {
 			return nil, err
 		}
 	}

@@ -1,4 +1,4 @@
-// Package inflate decompresses sections, and never allocates for a size that a file merely claims.
+// Package inflate decompresses sections and whole files, and never allocates for a size that a file merely claims.
 package inflate
 
 import (
