@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -34,15 +36,51 @@ type explained struct{ error }
 
 func (e explained) Unwrap() error { return e.error }
 
+// worthMapping is the size from which mapping a file costs less than copying it.
+const worthMapping = 1 << 20
+
 func (f *file) read(ctx context.Context, input plugins.Input, known *layouts) error {
+	if input.Path != "" && input.Size >= worthMapping && f.readMapped(ctx, input, known) {
+		return nil
+	}
 	if err := f.load(input); err != nil {
 		return err
 	}
-	err := f.split(ctx, known, input.Weight)
+	err := f.split(ctx, f.content.Bytes(), known, input.Weight)
 	if _, isExplained := errors.AsType[explained](err); err != nil && !isExplained {
 		return fmt.Errorf("%w; run the program again and let it end, or leave the file out with --skip-damaged", err)
 	}
 	return err
+}
+
+// readMapped copies only what is still to be added: most of a file is records and names, which are merely compared.
+// It gives up on a file that is damaged or shrinks, and leaves it to the plain way to say what is wrong.
+func (f *file) readMapped(ctx context.Context, input plugins.Input, known *layouts) (ok bool) {
+	mapped, err := fileio.Map(input.Path)
+	if err != nil {
+		return false
+	}
+	defer mapped.Close()
+	err = parallel.Guard(func() error {
+		err := f.split(ctx, mapped.Data, known, input.Weight)
+		f.keepCounts()
+		return err
+	})
+	now, statErr := os.Stat(input.Path)
+	return err == nil && statErr == nil && now.Size() == int64(len(mapped.Data))
+}
+
+// keepCounts moves the counters and bitmaps to f's own storage, and forgets the other sections.
+func (f *file) keepCounts() {
+	f.content.Reset()
+	keep := func(section []byte) []byte {
+		f.content.Write(section)
+		return f.content.Bytes()[f.content.Len()-len(section):]
+	}
+	for i := range f.runs {
+		p := &f.runs[i].part
+		*p = part{shape: p.shape, counters: keep(p.counters), bitmap: keep(p.bitmap), uniformCounters: p.uniformCounters}
+	}
 }
 
 func (f *file) load(input plugins.Input) error {
@@ -59,9 +97,9 @@ func (f *file) load(input plugins.Input) error {
 	return fileio.Cause(err)
 }
 
-func (f *file) split(ctx context.Context, known *layouts, weight uint64) error {
+func (f *file) split(ctx context.Context, content []byte, known *layouts, weight uint64) error {
 	f.runs, f.values = f.runs[:0], f.values[:0]
-	c := cursor.New("the profile", f.content.Bytes())
+	c := cursor.New("the profile", content)
 	for len(f.runs) == 0 || c.Len() > 0 {
 		p, err := readPart(&c)
 		if err != nil {

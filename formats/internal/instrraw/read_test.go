@@ -272,3 +272,32 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { plugintest.Survive(t, Plugin(), data) })
 }
+
+// Zeros between the parts of a file are padding, and make it large enough to be mapped.
+func TestMappedFilesReadAsCopiedOnes(t *testing.T) {
+	read := func(data []byte, path string) (*symbolmap.Map, error) {
+		input := plugintest.Input("file", data)
+		if path != "" {
+			if err := os.WriteFile(path, data, 0o666); err != nil {
+				t.Fatal(err)
+			}
+			input.Path, input.Size = path, int64(len(data))
+		}
+		return Plugin().Read(t.Context(), &plugins.Env{Jobs: 1}, []plugins.Input{input, input})
+	}
+	for _, name := range fixtures {
+		one, path := fixture(t, name+".profraw"), filepath.Join(t.TempDir(), name)
+		data := slices.Concat(one, make([]byte, worthMapping), one)
+		want, wantErr := read(data, "")
+		got, err := read(data, path)
+		if err := cmp.Or(wantErr, err); err != nil {
+			t.Fatal(err)
+		}
+		wantSame(t, want, got)
+		data = data[:len(data)-len(one)/2]
+		_, wantErr = read(data, "")
+		if _, err := read(data, path); err == nil || wantErr == nil || err.Error() != wantErr.Error() {
+			t.Errorf("%s, cut short: got %v, want %v", name, err, wantErr)
+		}
+	}
+}
