@@ -4,9 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -19,13 +17,14 @@ import (
 
 // encoder builds the file in memory, as its header points forwards and the output may be a pipe.
 type encoder struct {
-	out      []byte
-	version  uint32
-	counters *symbolmap.Counters
-	sites    instrtarget.Sites
+	// out lacks the buckets, which are not worth copying into it.
+	out                    []byte
+	bucketsAt, bucketsSize int
+	version                uint32
+	counters               *symbolmap.Counters
 }
 
-func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 	version, err := chooseVersion(env, &m.Counters)
 	if err != nil {
 		return err
@@ -34,28 +33,22 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) e
 	if err != nil {
 		return err
 	}
-	e := &encoder{out: make([]byte, 0, roughSize(c)), version: version, counters: c}
-	if err := e.encode(env); err != nil {
+	buckets, err := encodeBuckets(ctx, env, c, version)
+	if err != nil {
 		return err
 	}
-	e.sites.Report(env)
-	_, err = w.Write(e.out)
-	return err
-}
-
-// roughSize is a little more than the size of the file, as a rule.
-func roughSize(c *symbolmap.Counters) int {
-	size := 4 << 10
-	for f := range c.Functions() {
-		size += 96 + len(f.Name) + 8*(len(f.Counts)+len(f.Bitmap))
-		for _, sites := range f.Sites {
-			for _, site := range sites {
-				size += 16 + instrprof.ValueSize*min(len(site), instrprof.MaxValues)
-			}
+	e := &encoder{version: version, counters: c}
+	e.encode(env, buckets)
+	for _, piece := range slices.Concat([][]byte{e.out[:e.bucketsAt]}, buckets.pieces, [][]byte{e.out[e.bucketsAt:]}) {
+		if _, err := w.Write(piece); err != nil {
+			return err
 		}
 	}
-	return size
+	return nil
 }
+
+// size is how far the file has come.
+func (e *encoder) size() int { return len(e.out) + e.bucketsSize }
 
 func (e *encoder) words(words ...uint64) {
 	for _, word := range words {
@@ -76,12 +69,12 @@ func (e *encoder) reserve(since uint32) slot {
 
 // fill stores in a slot how far the file has come since start.
 func (e *encoder) fill(s slot, start int) {
-	binary.LittleEndian.PutUint64(e.out[s:], uint64(len(e.out)-start))
+	binary.LittleEndian.PutUint64(e.out[s:], uint64(e.size()-start))
 }
 
-func (e *encoder) align() { e.out = append(e.out, make([]byte, -len(e.out)&7)...) }
+func (e *encoder) align() { e.out = append(e.out, make([]byte, -e.size()&7)...) }
 
-func (e *encoder) encode(env *plugins.Env) error {
+func (e *encoder) encode(env *plugins.Env, buckets *buckets) {
 	kind := e.counters.Kind
 	if e.version < instrprof.WithTraces {
 		kind &^= symbolmap.Temporal
@@ -94,9 +87,7 @@ func (e *encoder) encode(env *plugins.Env) error {
 	if kind&symbolmap.ContextSensitive != 0 {
 		e.summary(instrprof.AfterInlining)
 	}
-	if err := e.table(table); err != nil {
-		return err
-	}
+	e.table(table, buckets)
 	if buildIDs != 0 {
 		e.fill(buildIDs, 0)
 		e.buildIDs()
@@ -109,7 +100,6 @@ func (e *encoder) encode(env *plugins.Env) error {
 		e.fill(traces, 0)
 		e.traces(env)
 	}
-	return nil
 }
 
 func (e *encoder) summary(include func(*symbolmap.Function) bool) {
@@ -122,65 +112,19 @@ func (e *encoder) summary(include func(*symbolmap.Function) bool) {
 	}
 }
 
-func (e *encoder) table(at slot) error {
-	functions := slices.AppendSeq(make([]*symbolmap.Function, 0, e.counters.Len()), e.counters.Functions())
-	// The functions of name i are those from starts[i] to starts[i+1].
-	starts, hashes := make([]int, 0, len(functions)+1), make([]uint64, 0, len(functions))
-	for i, f := range functions {
-		if i == 0 || f.Name != functions[i-1].Name {
-			starts, hashes = append(starts, i), append(hashes, instrprof.NameHash(f.Name))
-		}
-	}
-	starts = append(starts, len(functions))
-	t := newTable(hashes)
-	offsets := make([]uint64, len(t.heads))
-	var chain []int
-	for bucket := range offsets {
-		if chain = t.appendChain(chain[:0], bucket); len(chain) == 0 {
-			continue
-		}
-		if len(chain) > math.MaxUint16 {
-			return errors.New("too many names have the same hash for one bucket; write instr-text")
-		}
-		offsets[bucket] = uint64(len(e.out))
-		e.out = binary.LittleEndian.AppendUint16(e.out, uint16(len(chain)))
-		for _, i := range chain {
-			e.item(hashes[i], functions[starts[i]:starts[i+1]])
-		}
-	}
+// table puts the buckets in, and after them the list of where each starts.
+func (e *encoder) table(at slot, buckets *buckets) {
+	offsets, end := buckets.offsets(len(e.out))
+	e.bucketsAt, e.bucketsSize = len(e.out), end-len(e.out)
 	e.align()
 	e.fill(at, 0)
-	e.words(uint64(len(offsets)), uint64(len(hashes)))
+	e.words(uint64(len(offsets)), uint64(len(buckets.hashes)))
 	e.words(offsets...)
-	return nil
-}
-
-func (e *encoder) item(hash uint64, functions []*symbolmap.Function) {
-	e.words(hash, uint64(len(functions[0].Name)))
-	size := e.reserve(0)
-	e.out = append(e.out, functions[0].Name...)
-	start := len(e.out)
-	for _, f := range functions {
-		e.words(f.Hash, uint64(len(f.Counts)), instrprof.FirstCounter(f))
-		e.words(f.Counts[1:]...)
-		if e.version >= instrprof.WithBitmaps {
-			e.words(uint64(len(f.Bitmap)))
-			for _, b := range f.Bitmap {
-				e.words(uint64(b))
-			}
-		}
-		sites := e.sites.Of(f)
-		if e.version < instrprof.WithVTables {
-			sites[symbolmap.VTables] = nil
-		}
-		e.out = instrprof.AppendValueBlock(e.out, sites)
-	}
-	e.fill(size, start)
 }
 
 func (e *encoder) buildIDs() {
 	size := e.reserve(0)
-	start := len(e.out)
+	start := e.size()
 	for _, id := range e.counters.BuildIDs() {
 		e.words(uint64(len(id) / 2))
 		e.out, _ = hex.AppendDecode(e.out, []byte(id)) // a valid map has no other ids
@@ -192,7 +136,7 @@ func (e *encoder) buildIDs() {
 // vtableNames stores them uncompressed, which an LLVM built without zlib reads too.
 func (e *encoder) vtableNames() {
 	size := e.reserve(0)
-	start := len(e.out)
+	start := e.size()
 	if names := strings.Join(e.counters.TargetNames(symbolmap.VTables), instrprof.NameSeparator); names != "" {
 		e.out = append(append(binary.AppendUvarint(e.out, uint64(len(names))), 0), names...)
 	}

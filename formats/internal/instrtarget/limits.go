@@ -48,6 +48,9 @@ func distinct(site symbolmap.Site) (sums symbolmap.Site) {
 	return sums
 }
 
+// AddCounts lets s account for the values that other has seen.
+func (s *Sites) AddCounts(other *Sites) { s.kept, s.cut = s.kept+other.kept, s.cut+other.cut }
+
 // Report accounts for the values, if any were cut. That is no warning: a compiler looks only at the first few.
 func (s *Sites) Report(env *plugins.Env) {
 	if s.cut > 0 {
