@@ -141,29 +141,44 @@ func appendAddress(key []byte, address Address) []byte {
 }
 
 func (s *Stack) decode(key string, binaries []*Binary) {
-	frames := uint32At(key)
+	frames := int(uint32At(key))
 	key = key[frameCountSize:]
-	s.Frames, s.Jumps = s.Frames[:0], s.Jumps[:0]
-	var address, from Address
-	for i := uint32(0); len(key) >= shortSize; i++ {
-		number := uint32(key[0])
-		if number == longMark {
-			number, address.Offset, key = decodeAddress(key)
+	s.Frames = slices.Grow(s.Frames[:0], frames)[:frames]
+	for i := range s.Frames {
+		if key[0] == longMark {
+			s.Frames[i], key = cutAddress(key, binaries)
 		} else {
-			address.Offset, key = uint64(uint32At(key[1:])), key[shortSize:]
-		}
-		if address.Binary = nil; number > 0 {
-			address.Binary = binaries[number-1]
-		}
-		switch {
-		case i < frames:
-			s.Frames = append(s.Frames, address)
-		case (i-frames)%2 == 0:
-			from = address
-		default:
-			s.Jumps = append(s.Jumps, Jump{from, address})
+			s.Frames[i], key = shortAddress(key, binaries), key[shortSize:]
 		}
 	}
+	jumps := s.Jumps[:0]
+	for len(key) >= 2*shortSize {
+		var from, to Address
+		if key[0] == longMark || key[shortSize] == longMark {
+			from, key = cutAddress(key, binaries)
+			to, key = cutAddress(key, binaries)
+		} else {
+			from, to, key = shortAddress(key, binaries), shortAddress(key[shortSize:], binaries), key[2*shortSize:]
+		}
+		jumps = append(jumps, Jump{from, to})
+	}
+	s.Jumps = jumps
+}
+
+// shortAddress is small enough to be inlined, unlike cutAddress.
+func shortAddress(key string, binaries []*Binary) Address {
+	if key[0] == 0 {
+		return Address{}
+	}
+	return Address{binaries[key[0]-1], uint64(uint32At(key[1:]))}
+}
+
+func cutAddress(key string, binaries []*Binary) (Address, string) {
+	number, offset, rest := decodeAddress(key)
+	if number == 0 {
+		return Address{}, rest
+	}
+	return Address{binaries[number-1], offset}, rest
 }
 
 func decodeAddress(key string) (number uint32, offset uint64, rest string) {
@@ -173,7 +188,10 @@ func decodeAddress(key string) (number uint32, offset uint64, rest string) {
 	return uint32At(key[1:]), uint64(uint32At(key[5:])) | uint64(uint32At(key[9:]))<<32, key[longSize:]
 }
 
-func uint32At(key string) uint32 { return binary.LittleEndian.Uint32([]byte(key[:4])) }
+func uint32At(key string) uint32 {
+	_ = key[3]
+	return uint32(key[0]) | uint32(key[1])<<8 | uint32(key[2])<<16 | uint32(key[3])<<24
+}
 
 func (s *Stack) eachAddress(visit func(*Address)) {
 	for i := range s.Frames {

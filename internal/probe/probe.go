@@ -18,7 +18,10 @@ type Table struct {
 	// Undescribed counts the probes that were skipped because a function has no descriptor.
 	Undescribed uint64
 
-	sorted []Probe // by address
+	// sorted is by address. Those at addresses[i] start at starts[i], which has one more entry for the end.
+	sorted    []Probe
+	addresses []uint64
+	starts    []int32
 }
 
 // Frame is a function, or a copy of one inlined at a call probe.
@@ -127,7 +130,10 @@ func (d *decoder) readFrame(parent int32, site uint32, depth int, described bool
 			d.moveTo(guid)
 		}
 	}
-	frame := Frame{Descriptor: d.descriptors[guid], Parent: parent, Site: site, First: int32(len(t.Probes))}
+	frame := Frame{Parent: parent, Site: site, First: int32(len(t.Probes))}
+	if !d.skipping {
+		frame.Descriptor = d.descriptors[guid]
+	}
 	index := int32(len(t.Frames))
 	described = described && frame.Descriptor != nil
 	for range probes {
@@ -201,19 +207,24 @@ func (t *Table) Sort() {
 	}
 	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.address, b.address), int(a.first-b.first)) })
 	t.sorted = make([]Probe, 0, len(t.Probes))
-	for _, r := range runs {
+	t.addresses, t.starts = make([]uint64, 0, len(runs)), make([]int32, 0, len(runs)+1)
+	for i, r := range runs {
+		if i == 0 || r.address != runs[i-1].address {
+			t.addresses, t.starts = append(t.addresses, r.address), append(t.starts, int32(len(t.sorted)))
+		}
 		t.sorted = append(t.sorted, t.Probes[r.first:r.end]...)
 	}
+	t.starts = append(t.starts, int32(len(t.sorted)))
 }
 
 // In returns the probes from one address to another, both included.
 func (t *Table) In(first, last uint64) []Probe {
-	start, _ := slices.BinarySearchFunc(t.sorted, first, func(p Probe, address uint64) int { return cmp.Compare(p.Address, address) })
+	start, _ := slices.BinarySearch(t.addresses, first)
 	end := start
-	for end < len(t.sorted) && t.sorted[end].Address <= last {
+	for end < len(t.addresses) && t.addresses[end] <= last {
 		end++
 	}
-	return t.sorted[start:end]
+	return t.sorted[t.starts[start]:t.starts[end]]
 }
 
 // CallAt returns the probe of the call at an address, or nil.

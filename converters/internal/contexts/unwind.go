@@ -56,31 +56,45 @@ func newUnwinder(p *program.Program, allBranches bool) *unwinder {
 	}
 }
 
-// batch is samples that are ready to unwind. Each takes its slices from frames and jumps.
+// batch is samples on their way to be unwound. Each takes its slices from frames and jumps.
 type batch struct {
-	samples []counts.Stack
+	samples []sample
 	frames  []uint64
 	jumps   []counts.Branch
 }
 
+type sample struct {
+	counts.Stack
+	// broken says that the call stack breaks off.
+	broken bool
+}
+
 const batchSize = 256
 
-// unwindAll lets one goroutine prepare a batch while another unwinds the one before. Each takes the second
-// lock before it gives up the first, which keeps the batches in order.
+// unwindAll lets two goroutines take turns to fill a batch and to unwind it, in order. They prepare side by side.
 func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.Seq[counts.Stack]) error {
 	next, stop := iter.Pull(stacks)
 	defer stop()
-	var preparing, unwinding sync.Mutex
+	var filling sync.Mutex
+	var latest chan struct{} // closed when the batch that was filled last is unwound
 	turn := func(b *batch) (more bool) {
+		var earlier chan struct{}
+		unwound := make(chan struct{})
+		defer close(unwound)
 		func() {
-			preparing.Lock()
-			defer preparing.Unlock()
-			more = u.fill(b, next)
-			unwinding.Lock()
+			filling.Lock()
+			defer filling.Unlock()
+			more = b.fill(next)
+			earlier, latest = latest, unwound
 		}()
-		defer unwinding.Unlock()
-		for _, sample := range b.samples {
-			u.unwind(sample)
+		for i := range b.samples {
+			u.prepare(&b.samples[i])
+		}
+		if earlier != nil {
+			<-earlier
+		}
+		for _, s := range b.samples {
+			u.count(s)
 		}
 		return more
 	}
@@ -104,26 +118,33 @@ func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.
 }
 
 // fill reports whether there may be more samples.
-func (u *unwinder) fill(b *batch, next func() (counts.Stack, bool)) bool {
+func (b *batch) fill(next func() (counts.Stack, bool)) bool {
 	*b = batch{b.samples[:0], b.frames[:0], b.jumps[:0]}
 	for range batchSize {
-		recorded, more := next()
+		s, more := next()
 		if !more {
 			return false
 		}
-		switch sample, whole := u.prepare(b, recorded); {
-		case len(sample.Frames) == 0 || len(sample.Jumps) == 0:
-			u.elsewhere = symbolmap.Add(u.elsewhere, sample.Count)
-		case u.inPrologueOrEpilogue(sample.Frames[0]):
-			u.unsettled = symbolmap.Add(u.unsettled, sample.Count)
-		default:
-			b.samples = append(b.samples, sample)
-			if u.unwound = symbolmap.Add(u.unwound, sample.Count); !whole {
-				u.truncated = symbolmap.Add(u.truncated, sample.Count)
-			}
-		}
+		frames, jumps := len(b.frames), len(b.jumps)
+		b.frames, b.jumps = append(b.frames, s.Frames...), append(b.jumps, s.Jumps...)
+		s.Frames, s.Jumps = b.frames[frames:], b.jumps[jumps:]
+		b.samples = append(b.samples, sample{Stack: s})
 	}
 	return true
+}
+
+func (u *unwinder) count(s sample) {
+	switch {
+	case len(s.Frames) == 0 || len(s.Jumps) == 0:
+		u.elsewhere = symbolmap.Add(u.elsewhere, s.Count)
+	case u.inPrologueOrEpilogue(s.Frames[0]):
+		u.unsettled = symbolmap.Add(u.unsettled, s.Count)
+	default:
+		u.unwind(s.Stack)
+		if u.unwound = symbolmap.Add(u.unwound, s.Count); s.broken {
+			u.truncated = symbolmap.Add(u.truncated, s.Count)
+		}
+	}
 }
 
 func (u *unwinder) internal(address uint64) uint64 {
@@ -134,31 +155,30 @@ func (u *unwinder) internal(address uint64) uint64 {
 }
 
 // prepare keeps what concerns this program, with calls in place of return addresses.
-// It reports whether the call stack was whole.
-func (u *unwinder) prepare(b *batch, recorded counts.Stack) (_ counts.Stack, whole bool) {
-	firstFrame, firstJump, whole := len(b.frames), len(b.jumps), true
-	for i, frame := range recorded.Frames {
+func (u *unwinder) prepare(s *sample) {
+	frames, jumps := s.Frames[:0], s.Jumps[:0]
+	for i, frame := range s.Frames {
 		if i == 0 {
 			frame = u.internal(frame)
 		} else if call, found := u.text.CallBefore(frame); found {
 			frame = call
 		} else if frame = u.internal(frame); frame != external {
-			whole = false
+			s.broken = true
 			break
 		}
-		if i == 0 || frame != external || b.frames[len(b.frames)-1] != external {
-			b.frames = append(b.frames, frame)
+		if i == 0 || frame != external || frames[len(frames)-1] != external {
+			frames = append(frames, frame)
 		}
 	}
-	if last := len(b.frames) - 1; last > firstFrame && b.frames[last] == external {
-		b.frames = b.frames[:last]
+	if last := len(frames) - 1; last > 0 && frames[last] == external {
+		frames = frames[:last]
 	}
-	for _, jump := range recorded.Jumps {
+	for _, jump := range s.Jumps {
 		if from, to := u.internal(jump.From), u.internal(jump.To); from != external || to != external {
-			b.jumps = append(b.jumps, counts.Branch{From: from, To: to})
+			jumps = append(jumps, counts.Branch{From: from, To: to})
 		}
 	}
-	return counts.Stack{Frames: b.frames[firstFrame:], Jumps: b.jumps[firstJump:], Count: recorded.Count}, whole
+	s.Frames, s.Jumps = frames, jumps
 }
 
 // inPrologueOrEpilogue reports whether the frame pointer may still, or again, be the caller's.
