@@ -120,3 +120,21 @@ func TestPreInlinerKeepsRecursiveCalls(t *testing.T) {
 		t.Errorf("descend is entered %d times, want %d", got, want)
 	}
 }
+
+// Without contexts the peer tells such functions apart, and leaves out the same samples.
+func TestContextsTellApartFunctionsInlinedOnOneLine(t *testing.T) {
+	dir := buildWithStacks(t, "clang-22 -O2 -g neighbours.c -o app"+frames)
+	flat, ours, peers := peerContexts(t, dir, "--ignore-stack-samples"), ourContexts(t, dir, plainOptions), peerContexts(t, dir, plainFlags)
+	peerAgrees := true
+	for function, offset := range map[string]string{"first": "0", "second": "2"} {
+		pattern := ` ` + function + `\]?:[\d:]+\n +` + offset + `: (\d+)`
+		want := sumOf(flat, pattern)
+		if got := sumOf(ours, pattern); got != want || want == 0 {
+			t.Errorf("%s ran %d times, want %d", function, got, want)
+		}
+		peerAgrees = peerAgrees && sumOf(peers, pattern) == want
+	}
+	if peerAgrees {
+		t.Error("the manual says that the peer confuses them, but it does not")
+	}
+}
