@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -69,6 +70,11 @@ func (r *reader) readLines(samples *symbolmap.Samples) error {
 func (r *reader) checkLines() error {
 	if slices.ContainsFunc(r.profile.Location, func(l *profile.Location) bool { return len(l.Line) > symbolmap.MaxDepth }) {
 		return fmt.Errorf("a location is inlined more than %d deep; profile the program again", symbolmap.MaxDepth)
+	}
+	for _, f := range r.profile.Function {
+		if strings.ContainsRune(nameOf(f), 0) {
+			return fmt.Errorf("the function name %q holds a NUL byte; copy the file again, or profile the program again", nameOf(f))
+		}
 	}
 	var names []string
 	for f := range r.startless() {
