@@ -129,11 +129,7 @@ func (s *Symbol) DeleteCount(at Position) {
 	s.sort()
 	if i, found := s.findCount(at); found {
 		s.counts = slices.Delete(s.counts, i, i+1)
-		first, _ := s.findTarget(at, "")
-		end := first
-		for end < len(s.targets) && s.targets[end].At == at {
-			end++
-		}
+		first, end := s.findTargetsAt(at)
 		s.targets = slices.Delete(s.targets, first, end)
 	}
 }
@@ -185,13 +181,19 @@ func (s *Symbol) Targets() iter.Seq[Target] {
 func (s *Symbol) TargetsAt(at Position) iter.Seq[Target] {
 	return func(yield func(Target) bool) {
 		s.sort()
-		i, _ := s.findTarget(at, "")
-		for ; i < len(s.targets) && s.targets[i].At == at; i++ {
-			if !yield(s.targets[i]) {
-				return
-			}
-		}
+		first, end := s.findTargetsAt(at)
+		slices.Values(s.targets[first:end])(yield)
 	}
+}
+
+// findTargetsAt needs s to be sorted.
+func (s *Symbol) findTargetsAt(at Position) (first, end int) {
+	first, _ = s.findTarget(at, "")
+	end = first
+	for end < len(s.targets) && s.targets[end].At == at {
+		end++
+	}
+	return first, end
 }
 
 // AddTarget adds n calls from a position to a function. The position gets a count of zero if it has none.
