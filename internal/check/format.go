@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/compiler"
+	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/internal/instrprof"
 	"github.com/profconv/profconv/internal/sampleinfo"
 	"github.com/profconv/profconv/plugins"
@@ -59,11 +60,6 @@ func version(p Profile) uint32 {
 	return 0
 }
 
-// packed reports whether a whole file is in gzip or zstd, which only profconv undoes.
-func packed(file []byte) bool {
-	return bytes.HasPrefix(file, []byte("\x1f\x8b")) || bytes.HasPrefix(file, []byte("\x28\xb5\x2f\xfd"))
-}
-
 func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 	remedy := "convert it with --for " + cmp.Or(c.String(), "COMPILER")
 	families := readers(p)
@@ -71,7 +67,7 @@ func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 	case families == nil:
 		v.problemf("no compiler reads %s; %s", p.Format, remedy)
 		return
-	case p.Format != pprofFormat && packed(p.File):
+	case p.Format != pprofFormat && inflate.IsCompressed(p.File):
 		v.problemf("no compiler reads a file that is compressed as a whole; decompress it")
 		return
 	case p.Format == "sample-text" && startsWithMark(p.File):
