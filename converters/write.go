@@ -37,20 +37,10 @@ func (r *run) checkOutputPlace() error {
 	if err := fileio.CheckWritable(r.Output); err != nil {
 		return fmt.Errorf("cannot write %s: %w", r.Output, err)
 	}
-	if slices.ContainsFunc(r.Binaries, r.isOutput) {
+	if slices.ContainsFunc(r.Binaries, fileio.SameAs(r.Output)) {
 		return plugins.Usagef("the output %s is also given with --binary; write elsewhere", r.Output)
 	}
 	return nil
-}
-
-// isOutput reports whether a path leads to the file that the output would replace.
-func (r *run) isOutput(path string) bool {
-	output, err := os.Stat(r.Output)
-	if err != nil {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && os.SameFile(info, output)
 }
 
 // checkRecordingsStay keeps a slip in -o from replacing a recording, which no writer can give back.
@@ -59,8 +49,9 @@ func (r *run) checkRecordingsStay(b batch, m *symbolmap.Map) error {
 	if b.reader.Write != nil || m.Parts()&symbolmap.AddressesPart == 0 {
 		return nil
 	}
+	isOutput := fileio.SameAs(r.Output)
 	for _, input := range b.inputs {
-		if r.isOutput(input.Name) {
+		if isOutput(input.Name) {
 			return plugins.Usagef("the output %s is also a recording that is read; write elsewhere", r.Output)
 		}
 	}

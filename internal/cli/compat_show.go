@@ -81,11 +81,8 @@ func (r *peerReport) print(text string, inputs ...string) error {
 	if r.output == "-" {
 		return printText(text)
 	}
-	output, _ := os.Stat(r.output) // nil if there is none yet
-	for _, path := range inputs {
-		if input, err := os.Stat(path); err == nil && os.SameFile(input, output) {
-			return fmt.Errorf("the output %s is also an input; write elsewhere", r.output)
-		}
+	if slices.ContainsFunc(inputs, fileio.SameAs(r.output)) {
+		return fmt.Errorf("the output %s is also an input; write elsewhere", r.output)
 	}
 	err := fileio.Write(r.output, func(w io.Writer) error { _, err := io.WriteString(w, text); return fileio.Cause(err) })
 	if err != nil {

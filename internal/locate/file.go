@@ -101,12 +101,3 @@ func (f *file) String() string {
 	}
 	return f.path + " (build id " + f.buildID + ")"
 }
-
-func samePath(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
-}

@@ -3,6 +3,7 @@ package locate
 import (
 	"slices"
 
+	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
@@ -17,7 +18,7 @@ func inspectGiven(paths []string) (given, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(files, func(old *file) bool { return old.buildID == f.buildID && samePath(old.path, f.path) }) {
+		if !slices.ContainsFunc(files, func(old *file) bool { return old.buildID == f.buildID && fileio.SameAs(old.path)(f.path) }) {
 			files = append(files, f)
 		}
 	}
@@ -37,7 +38,8 @@ func (g given) fitting(query plugins.BinaryQuery) given {
 		return g.where(func(f *file) bool { return !f.supplement }).builds()
 	}
 	named := g.where(func(f *file) bool { return (query.BuildID == "" || f.buildID == "") && f.isNamed(query.Path) })
-	if exact := named.where(func(f *file) bool { return samePath(f.path, query.Path) }); len(exact) > 0 {
+	isRecorded := fileio.SameAs(query.Path)
+	if exact := named.where(func(f *file) bool { return isRecorded(f.path) }); len(exact) > 0 {
 		return exact
 	}
 	return named.builds()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/debuginfod"
+	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/objfile"
 	"github.com/profconv/profconv/plugins"
 )
@@ -145,8 +146,9 @@ func (s *search) byDebugLink() {
 			}
 		}
 	}
+	isBinary := fileio.SameAs(binary.path)
 	for _, path := range places {
-		if s.debug == nil && !samePath(path, binary.path) {
+		if s.debug == nil && !isBinary(path) {
 			s.tryDebugFile(path, func(f *file) bool { return f.describes(binary) })
 		}
 	}
