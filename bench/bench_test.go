@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/objfile"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 func testLab(t *testing.T) *lab {

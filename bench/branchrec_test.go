@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 func TestSteadyRecordingIgnoresTheEnvironment(t *testing.T) {

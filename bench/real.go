@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
 )
 
 const realName = "real"

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
 )
 
 // spans counts ranges and branches for llvm-profgen's unsymbolized form. The peer's input does not pass through profconv.

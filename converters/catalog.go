@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profconv/profconv/internal/spec"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -78,6 +78,6 @@ func (c *catalog) choose(text string, role role, defaults map[string]string) (*c
 }
 
 func configure(p *plugins.Plugin, options string, defaults map[string]string) (*choice, error) {
-	values, err := spec.Parse(p, options, defaults)
+	values, err := harness.ParseOptions(p, options, defaults)
 	return &choice{p, values}, err
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/formats"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 var examples = map[string]string{"app": "perf.data", "app-probes": "stacks.data"}

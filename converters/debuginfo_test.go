@@ -5,7 +5,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 // recordAll builds app and records every branch of a short run, so that the counts do not depend on the loader's work.

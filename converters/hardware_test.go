@@ -11,7 +11,7 @@ import (
 
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/formats"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 func TestDoubledBackwardCallCountsOnce(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
-	"github.com/profconv/profconv/internal/weight"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

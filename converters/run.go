@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/converters/internal/symbolize"
+	"github.com/profconv/profconv/internal/binary/locate"
 	"github.com/profconv/profconv/internal/compiler"
-	"github.com/profconv/profconv/internal/locate"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/settle"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -178,7 +178,7 @@ func (r *run) settle(m *symbolmap.Map, author string) error {
 		return fmt.Errorf("%s gives an invalid profile: %w", author, err)
 	}
 	env := r.env(nil, "")
-	saturated := settle.Map(m, env)
+	saturated := harness.Finalize(m, env)
 	if !r.log.warned("counter-overflow") {
 		env.Warnf("counter-overflow", uint64(len(saturated)),
 			"counts of %s have reached the largest value; use smaller weights, or scale the inputs down", textio.Some(saturated))

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/symbolmap"
 )
 

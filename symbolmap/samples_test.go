@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/symbolmap"
 )
 

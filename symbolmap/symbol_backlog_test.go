@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 // perfWithBranches stands in for perf record -b on a machine that records no branches.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 // TestGoGuide runs the commands of docs/guide-go.md on a real recording. It is no transcript because

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 // workshop is a folder in which instrumented programs are built and run.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 func TestReadmeShowsTheRealSummary(t *testing.T) {

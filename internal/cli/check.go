@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/converters"
-	"github.com/profconv/profconv/internal/check"
 	"github.com/profconv/profconv/internal/compiler"
-	"github.com/profconv/profconv/internal/inspect"
+	"github.com/profconv/profconv/internal/report/check"
+	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/plugins"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters"
-	"github.com/profconv/profconv/internal/cli/peerflags"
+	"github.com/profconv/profconv/internal/cli/compat/peerflags"
 	"github.com/profconv/profconv/internal/textio"
 )
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/profconv/profconv/internal/cli/peerflags"
-	"github.com/profconv/profconv/internal/llvmtext"
+	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
+	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
-	"github.com/profconv/profconv/internal/weight"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"github.com/profconv/profconv/internal/cli/peerflags"
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -29,7 +29,7 @@ func (t *coldThreshold) of(s *symbolmap.Samples) uint64 {
 }
 
 func countAtCutoff(s *symbolmap.Samples, cutoff uint64) uint64 {
-	return sampleinfo.Summarize(s, []uint64{cutoff}).Entries[0].MinCount
+	return sampleprof.Summarize(s, []uint64{cutoff}).Entries[0].MinCount
 }
 
 // mergeColdContexts cuts the contexts that weigh less than a threshold to their innermost frames, and sums them.

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters"
-	"github.com/profconv/profconv/internal/cli/peerflags"
-	"github.com/profconv/profconv/internal/spec"
+	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -127,7 +127,7 @@ func configureBuiltin(text string, env *plugins.Env) (plugins.Plugin, *plugins.E
 	all := builtinPlugins()
 	p, inner := all[slices.IndexFunc(all, func(p plugins.Plugin) bool { return p.Name == name })], *env
 	var err error
-	inner.Options, err = spec.Parse(&p, options, nil)
+	inner.Options, err = harness.ParseOptions(&p, options, nil)
 	return p, &inner, err
 }
 
@@ -137,7 +137,7 @@ type options map[string]string
 func (o options) spec(name string) string {
 	var items []string
 	for key, value := range o {
-		items = append(items, key+"="+spec.Escape(value))
+		items = append(items, key+"="+harness.Escape(value))
 	}
 	slices.Sort(items)
 	return name + ":" + strings.Join(items, ",")

@@ -15,10 +15,10 @@ import (
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/instrprof"
-	"github.com/profconv/profconv/internal/layout"
-	"github.com/profconv/profconv/internal/names"
-	"github.com/profconv/profconv/internal/spec"
+	"github.com/profconv/profconv/internal/harness"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -180,7 +180,7 @@ func (m *peerMerge) chooseCorrelation() error {
 
 func (m *peerMerge) addSteps() error {
 	if m.renames != "" {
-		m.job.Steps = append(m.job.Steps, "rename:file="+spec.Escape(m.renames))
+		m.job.Steps = append(m.job.Steps, "rename:file="+harness.Escape(m.renames))
 	}
 	m.addLayoutSteps()
 	if err := errors.Join(m.addFilter("--function", m.keep, true), m.addFilter("--no-function", m.drop, false)); err != nil {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 const profdata = "llvm-profdata-22"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters"
-	"github.com/profconv/profconv/internal/cli/peerflags"
-	"github.com/profconv/profconv/internal/correlate"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
+	"github.com/profconv/profconv/internal/cli/compat/peerflags"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/llvmtext"
-	"github.com/profconv/profconv/internal/objfile"
-	"github.com/profconv/profconv/internal/overlap"
-	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/internal/llvm/correlate"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -67,7 +67,7 @@ func (r *peerReport) load(ctx context.Context, path string) (profile loaded, err
 	case m.Parts() == symbolmap.CountersPart:
 		profile.counters, err = llvmtext.NewSource(&m.Counters, result.Read[0].Format, file.Data), checkKind(r.kind, m)
 	default:
-		if profile.samples, err = &m.Samples, checkKind(r.kind, m); err == nil && sampleinfo.Magic(file.Data) == sampleinfo.ExtBinaryMagic {
+		if profile.samples, err = &m.Samples, checkKind(r.kind, m); err == nil && sampleprof.Magic(file.Data) == sampleprof.ExtBinaryMagic {
 			profile.sections, err = llvmtext.Sections(file.Data)
 		}
 	}

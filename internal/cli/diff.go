@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/profconv/profconv/internal/inspect"
+	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/plugins"
 )
 

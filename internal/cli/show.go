@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/converters"
-	"github.com/profconv/profconv/internal/correlate"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/inspect"
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/llvm/correlate"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -105,7 +105,7 @@ func describeSections(format string, file []byte) ([]inspect.Section, error) {
 	if format != "sample-extbinary" {
 		return nil, fmt.Errorf("it is %s, and only sample-extbinary has sections; leave out --sections", format)
 	}
-	if sampleinfo.Magic(file) != sampleinfo.ExtBinaryMagic {
+	if sampleprof.Magic(file) != sampleprof.ExtBinaryMagic {
 		return nil, errors.New("the whole file is compressed; decompress it to see its sections")
 	}
 	return inspect.DescribeSections(file)

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/binary/locate"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/inspect"
-	"github.com/profconv/profconv/internal/locate"
+	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/plugins"
 )
 

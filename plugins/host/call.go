@@ -6,9 +6,9 @@ import (
 	"io"
 	"sync"
 
-	"github.com/profconv/profconv/internal/mapcodec"
-	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

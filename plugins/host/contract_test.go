@@ -20,7 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/plugins/host"
 	"github.com/profconv/profconv/symbolmap"

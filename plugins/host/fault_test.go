@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/wire"
+	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/plugins/host"
 	"github.com/profconv/profconv/symbolmap"

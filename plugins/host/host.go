@@ -16,9 +16,9 @@ import (
 
 	goplugin "github.com/hashicorp/go-plugin"
 
-	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/settle"
-	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/internal/harness"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -168,7 +168,7 @@ func (r remote) read(ctx context.Context, env *plugins.Env, inputs []plugins.Inp
 }
 
 func (r remote) transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
-	settle.Map(m, env) // versions of a function that are out of sight would not cross
+	harness.Finalize(m, env) // versions of a function that are out of sight would not cross
 	result, err := (&call{remote: r, role: pluginpb.Start_TRANSFORM, env: env, given: m}).run(ctx)
 	if err == nil {
 		*m = *result

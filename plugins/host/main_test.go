@@ -16,7 +16,7 @@ import (
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/formats"
 	"github.com/profconv/profconv/internal/cli"
-	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/plugins/host"
 	"github.com/profconv/profconv/plugins/serve"

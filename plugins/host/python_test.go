@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/plugins/host"
 	"github.com/profconv/profconv/symbolmap"

@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 
+	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/internal/textio"
-	"github.com/profconv/profconv/internal/wire"
 )
 
 func (p *Process) start(ctx context.Context) (err error) {

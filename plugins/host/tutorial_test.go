@@ -13,10 +13,10 @@ import (
 
 	"google.golang.org/protobuf/encoding/prototext"
 
-	"github.com/profconv/profconv/internal/mapcodec"
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 )
 

@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/profconv/profconv/internal/mapcodec"
-	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/settle"
-	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/internal/harness"
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -83,7 +83,7 @@ func (c *call) run(p plugins.Plugin, start *pluginpb.Start) (err error) {
 	if err != nil || m == nil {
 		return err
 	}
-	settle.Map(m, env)
+	harness.Finalize(m, env)
 	return mapcodec.Encode(m, func(chunk *pluginpb.Chunk) error {
 		return c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Chunk{Chunk: chunk}})
 	})

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/plugins"
 )
 

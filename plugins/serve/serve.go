@@ -19,8 +19,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/pluginpb"
-	"github.com/profconv/profconv/internal/wire"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
 )
 

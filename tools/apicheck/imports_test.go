@@ -5,21 +5,43 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 const modulePrefix = "github.com/profconv/profconv/"
+
+// The layers under internal, each with those that it rests on.
+const (
+	base     = "symbolmap internal/cursor internal/fileio internal/inflate internal/parallel internal/textio"
+	contract = base + " plugins"
+	binary   = contract + " internal/binary/..."
+	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/harness"
+	protocol = " internal/protocol/..."
+	report   = " internal/report/..."
+)
 
 // mayImport is the table of docs/architecture.md. A name stands for a package, or with /... for those below it too.
 // The first row that fits a package applies to it.
 var mayImport = []struct{ packages, allowed string }{
 	{"symbolmap", ""},
-	{"plugins", "symbolmap internal/parallel"},
-	{"plugins/...", "symbolmap plugins internal/..."},
-	{"formats/...", "symbolmap plugins internal/... formats/internal/..."},
-	{"converters/...", "symbolmap plugins internal/... converters/internal/..."},
-	{"internal/cli/...", "symbolmap plugins/... formats converters internal/..."},
-	{"internal/...", "symbolmap plugins internal/..."},
+	{"internal/cursor internal/fileio internal/inflate internal/parallel internal/textio", base},
+	{"internal/mix", "symbolmap"},
+	{"plugins", "symbolmap internal/parallel internal/mix"},
+	{"internal/compiler", contract},
+	{"internal/binary/...", binary},
+	{"internal/profile/...", base + " internal/profile/..."},
+	{"internal/llvm/...", binary + " internal/llvm/..."},
+	{"internal/recorded/...", binary + " internal/recorded/..."},
+	{"internal/harness", contract},
+	{"internal/protocol/...", contract + " internal/harness" + protocol},
+	{"internal/report/...", shared + report},
+	{"internal/testing/...", shared + protocol + report + " internal/testing/..."},
+	{"plugins/...", shared + protocol},
+	{"formats/internal/perftest", shared + " internal/testing/... formats/internal/..."},
+	{"formats/...", shared + protocol + report + " formats/internal/..."},
+	{"converters/...", shared + " converters/internal/..."},
+	{"internal/cli/compat/...", shared + report + " plugins/... formats converters internal/cli/compat/..."},
+	{"internal/cli", shared + report + " plugins/... formats converters internal/cli/compat/..."},
 	{"cmd/profconv", "internal/cli"},
 	{"examples/...", "symbolmap plugins/... formats converters"},
 	{"bench tools/...", "symbolmap plugins/... formats converters internal/..."},
@@ -93,9 +115,11 @@ func TestImportRulesRefuse(t *testing.T) {
 		{"symbolmap", modulePrefix + "internal/cursor"}, {"symbolmap", "golang.org/x/sync/errgroup"},
 		{"plugins", modulePrefix + "internal/textio"}, {"plugins/host", modulePrefix + "formats"},
 		{"formats/internal/perf", modulePrefix + "converters"}, {"converters", modulePrefix + "formats"},
-		{"converters", modulePrefix + "internal/cli"}, {"internal/dwarf", modulePrefix + "converters"},
+		{"converters", modulePrefix + "internal/cli"}, {"internal/binary/dwarf", modulePrefix + "converters"},
 		{"converters", "github.com/golang/glog"}, {"cmd/profconv", modulePrefix + "converters"},
-		{"internal/insn", "C"}, {"unknown", modulePrefix + "symbolmap"},
+		{"internal/binary/insn", "C"}, {"unknown", modulePrefix + "symbolmap"}, {"internal/unknown", modulePrefix + "symbolmap"},
+		{"internal/binary/dwarf", modulePrefix + "internal/recorded/counts"}, {"internal/report/check", modulePrefix + "internal/protocol/wire"},
+		{"internal/cli/compat", modulePrefix + "internal/cli"}, {"converters", modulePrefix + "internal/testing/maptest"},
 	} {
 		if isAllowed(pair[0], pair[1]) {
 			t.Errorf("%s may import %s", pair[0], pair[1])

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 // eachFile gives visit the content of the project's files with an extension.

@@ -9,10 +9,10 @@ import (
 	"iter"
 	"math"
 
-	"github.com/profconv/profconv/internal/counts"
+	"github.com/profconv/profconv/internal/binary/probe"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/probe"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -3,8 +3,8 @@ package contexts
 import (
 	"slices"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -1,7 +1,7 @@
 package contexts
 
 import (
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -3,8 +3,8 @@ package contexts
 import (
 	"slices"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

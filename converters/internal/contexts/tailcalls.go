@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/insn"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

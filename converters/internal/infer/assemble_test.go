@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/recorded/counts"
 )
 
 const origin = 0x10000

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/insn"
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/recorded/counts"
 )
 
 type instruction struct {

@@ -12,9 +12,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/recorded/counts"
 )
 
 // Program is the code to estimate: the functions that have samples, and those that they call.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/recorded/counts"
 )
 
 func TestBlockCounts(t *testing.T) {

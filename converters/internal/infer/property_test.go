@@ -15,10 +15,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/objfile"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 // author writes a random program whose samples are exactly its counts.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/profconv/profconv/internal/counts"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/binary/insn"
 )
 
 // table is the jump table of a switch.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/profconv/profconv/internal/names"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

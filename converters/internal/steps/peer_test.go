@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/profconv/profconv/formats"
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

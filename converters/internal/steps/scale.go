@@ -6,8 +6,8 @@ import (
 	"math/big"
 	"strconv"
 
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
-	"github.com/profconv/profconv/internal/weight"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

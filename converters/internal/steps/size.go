@@ -3,7 +3,7 @@ package steps
 import (
 	"math/bits"
 
-	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
 

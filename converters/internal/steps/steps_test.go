@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/weight"
+	"github.com/profconv/profconv/internal/profile/weight"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -1,8 +1,8 @@
 package symbolize
 
 import (
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

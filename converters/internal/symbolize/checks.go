@@ -3,7 +3,7 @@ package symbolize
 import (
 	"fmt"
 
-	"github.com/profconv/profconv/internal/counts"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/profconv/profconv/converters/internal/infer"
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/dwarf"
-	"github.com/profconv/profconv/internal/objfile"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 )
 
 // estimate makes ranges and branches out of plain samples.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/profconv/profconv/internal/counts"
-	"github.com/profconv/profconv/internal/dwarf"
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters/internal/contexts"
-	"github.com/profconv/profconv/internal/counts"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

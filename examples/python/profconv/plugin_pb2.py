@@ -208,9 +208,9 @@ DESCRIPTOR = descriptor_pool.Default().AddSerializedFile(
     b"in.v1.DetectRequest\x1a\x1f.profconv.p"
     b"lugin.v1.DetectReply\x12G\n\x03Run\x12\x1c.pr"
     b"ofconv.plugin.v1.FromHost\x1a\x1e.prof"
-    b"conv.plugin.v1.FromPlugin(\x010\x01B0Z"
-    b".github.com/profconv/profconv/in"
-    b"ternal/pluginpbb\x06proto3"
+    b"conv.plugin.v1.FromPlugin(\x010\x01B9Z"
+    b"7github.com/profconv/profconv/in"
+    b"ternal/protocol/pluginpbb\x06proto3"
 )
 builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())

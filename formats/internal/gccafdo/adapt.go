@@ -8,7 +8,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/profconv/profconv/formats/internal/sample"
-	"github.com/profconv/profconv/internal/layout"
+	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

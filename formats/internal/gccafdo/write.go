@@ -8,8 +8,8 @@ import (
 	"math"
 
 	"github.com/profconv/profconv/formats/internal/sample"
-	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -36,7 +36,7 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) e
 	e := encoder{version: d.version, samples: samples, names: sample.NumberNames(samples), data: []byte(magic)}
 	e.word(uint32(e.version))
 	e.word(0)
-	totals := sampleinfo.Summarize(samples, summary.Cutoffs)
+	totals := sampleprof.Summarize(samples, summary.Cutoffs)
 	if e.hasSummary() {
 		e.summary(totals)
 	}
@@ -86,7 +86,7 @@ func (e *encoder) section(tag uint32, fill func()) {
 	binary.LittleEndian.PutUint32(e.data[start-wordSize:], uint32((len(e.data)-start+wordSize-1)/wordSize))
 }
 
-func (e *encoder) summary(s sampleinfo.Summary) {
+func (e *encoder) summary(s sampleprof.Summary) {
 	e.word(summaryTag)
 	for _, n := range s.Header() {
 		e.counter(n)
@@ -150,7 +150,7 @@ func (e *encoder) workingSet() {
 	for i := range cutoffs {
 		cutoffs[i] = min(uint64(i+1)*summary.Scale/steps, last)
 	}
-	for _, entry := range sampleinfo.Summarize(e.samples, cutoffs).Entries {
+	for _, entry := range sampleprof.Summarize(e.samples, cutoffs).Entries {
 		e.word(uint32(entry.Counts))
 		e.counter(entry.MinCount)
 	}

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/profconv/profconv/internal/instrprof"
-	"github.com/profconv/profconv/internal/layout"
-	"github.com/profconv/profconv/internal/names"
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -104,7 +104,7 @@ func (r *report) addSamples(s *symbolmap.Samples) {
 		r.fill(node, root.Symbol)
 		total = symbolmap.Add(total, root.Total)
 	}
-	sum := sampleinfo.Summarize(s, nil)
+	sum := sampleprof.Summarize(s, nil)
 	r.Facts = append(r.Facts, [2]string{"Kind", "sampled, " + strings.Join(names.SampleKind(s), ", ")})
 	r.fact("Functions", sum.Functions)
 	if s.Contexts {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

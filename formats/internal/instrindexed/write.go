@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/formats/internal/instrtarget"
-	"github.com/profconv/profconv/internal/instrprof"
-	"github.com/profconv/profconv/internal/summary"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/formats/internal/instrtarget"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

@@ -10,8 +10,8 @@ import (
 	"math"
 	"sync"
 
-	"github.com/profconv/profconv/internal/correlate"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/correlate"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/profconv/profconv/internal/cursor"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/profconv/profconv/internal/correlate"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/correlate"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/instrtarget"
 	"github.com/profconv/profconv/internal/compiler"
-	"github.com/profconv/profconv/internal/instrprof"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

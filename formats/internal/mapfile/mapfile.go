@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"hash/crc32"
 
-	"github.com/profconv/profconv/internal/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

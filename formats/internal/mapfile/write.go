@@ -11,8 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/profconv/profconv/internal/inflate"
-	"github.com/profconv/profconv/internal/mapcodec"
-	"github.com/profconv/profconv/internal/pluginpb"
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/profconv/profconv/formats/internal/perftest"
-	"github.com/profconv/profconv/internal/plugintest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
 	"github.com/profconv/profconv/plugins"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/formats/internal/perftest"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
 func totalSamples(outcome perftest.Outcome) (total uint64) {

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
+	"github.com/profconv/profconv/internal/testing/maptest"
 )
 
 func plain() *builder { return newBuilder(testEvent{name: "cycles", fields: basicFields}) }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/profconv/profconv/formats/internal/perftest"
-	"github.com/profconv/profconv/internal/plugintest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/profconv/profconv/internal/insn"
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )

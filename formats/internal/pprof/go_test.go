@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/testing/plugintest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/symbolmap"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/profconv/profconv/formats/internal/sampletext"
-	"github.com/profconv/profconv/internal/locate"
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/binary/locate"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

@@ -5,11 +5,11 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/profconv/profconv/internal/dwarf"
-	"github.com/profconv/profconv/internal/golines"
-	"github.com/profconv/profconv/internal/insn"
-	"github.com/profconv/profconv/internal/objfile"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/binary/pclntab"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -39,7 +39,7 @@ type routine struct {
 // are made from, and so what the compiler expects. DWARF and symbols describe the rest.
 type image struct {
 	file    *objfile.File
-	goTable *golines.Table
+	goTable *pclntab.Table
 	// program is nil for a Go binary whose instruction set is not decoded.
 	program *program.Program
 	wanted  bool
@@ -57,7 +57,7 @@ func openImage(found plugins.Binary) (*image, error) {
 	} else if m.file, err = objfile.Open(found.Path); err != nil {
 		return nil, err
 	}
-	if m.goTable, err = golines.Open(m.file); err == nil && m.goTable == nil {
+	if m.goTable, err = pclntab.Open(m.file); err == nil && m.goTable == nil {
 		err = programErr
 	}
 	if err != nil {

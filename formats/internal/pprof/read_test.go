@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/profconv/profconv/internal/plugintest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

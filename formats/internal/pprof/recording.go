@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/profconv/profconv/internal/golines"
-	"github.com/profconv/profconv/internal/objfile"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/binary/pclntab"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -201,7 +201,7 @@ func (w *recordingWriter) firstMissing() error {
 
 // keepGo leaves out other programs and libraries, whose calls would make the Go program's look colder.
 func (w *recordingWriter) keepGo() error {
-	isGo := func(m *module) bool { return m.image != nil && golines.IsGo(m.image.file) }
+	isGo := func(m *module) bool { return m.image != nil && pclntab.IsGo(m.image.file) }
 	if !slices.ContainsFunc(w.modules, isGo) {
 		if missing := w.firstMissing(); missing != nil && len(w.env.Binaries) == 0 {
 			return fmt.Errorf("the recording has no Go program that is at hand: %w", missing)

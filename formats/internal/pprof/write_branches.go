@@ -6,7 +6,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/profconv/profconv/internal/insn"
+	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/symbolmap"
 )
 

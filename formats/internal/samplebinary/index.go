@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -20,7 +20,7 @@ type index struct {
 	roots, heaviest []symbolmap.Root
 	names           sample.Names
 	contexts        map[*symbolmap.Symbol]uint64
-	totals          sampleinfo.Summary
+	totals          sampleprof.Summary
 	// attributes says that every symbol is written with its attributes.
 	attributes bool
 }
@@ -29,7 +29,7 @@ func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples) (*in
 	x := &index{samples: samples, threads: threads}
 	tasks := []func(){
 		func() { x.names = sample.NumberNames(samples) },
-		func() { x.totals = sampleinfo.Summarize(samples, summary.Cutoffs) },
+		func() { x.totals = sampleprof.Summarize(samples, summary.Cutoffs) },
 		func() { x.heaviest = sample.Heaviest(samples) },
 		x.listRoots,
 	}

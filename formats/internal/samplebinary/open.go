@@ -8,7 +8,7 @@ import (
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/inflate"
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -30,23 +30,23 @@ type file struct {
 	contexts [][]symbolmap.Frame
 	profiles []cursor.Cursor
 	metadata []cursor.Cursor
-	unknown  []sampleinfo.SectionType
+	unknown  []sampleprof.SectionType
 }
 
 func openPlain(data []byte, pool *namePool) (*file, error) {
 	c := cursor.New("the file", data)
-	if err := sampleinfo.ReadHeader(&c, sampleinfo.BinaryMagic); err != nil {
+	if err := sampleprof.ReadHeader(&c, sampleprof.BinaryMagic); err != nil {
 		return nil, err
 	}
 	f := &file{size: len(data), pool: pool}
 	f.promised = readSummary(&c)
-	f.readNames(&c, sampleinfo.Section{})
+	f.readNames(&c, sampleprof.Section{})
 	f.profiles = []cursor.Cursor{c}
 	return f, sample.Damaged(c.Err())
 }
 
 func openExtended(data []byte, pool *namePool) (*file, error) {
-	sections, err := sampleinfo.Sections(data)
+	sections, err := sampleprof.Sections(data)
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,13 @@ func openExtended(data []byte, pool *namePool) (*file, error) {
 	return f, nil
 }
 
-func (f *file) readSection(section sampleinfo.Section, data []byte) error {
-	if section.Type == sampleinfo.OffsetsSection {
+func (f *file) readSection(section sampleprof.Section, data []byte) error {
+	if section.Type == sampleprof.OffsetsSection {
 		return nil // an index, for compilers that read only some functions
 	}
 	title := "the section " + section.Type.String()
 	c := cursor.New(title, data)
-	if section.Has(sampleinfo.Compressed) {
+	if section.Has(sampleprof.Compressed) {
 		size, packed := c.ULEB(), c.Bytes(c.ULEB())
 		if c.Err() != nil {
 			return c.Err()
@@ -86,24 +86,24 @@ func (f *file) readSection(section sampleinfo.Section, data []byte) error {
 		c = cursor.New(title, data)
 	}
 	switch section.Type {
-	case sampleinfo.SummarySection:
-		f.kind.Partial = section.Has(sampleinfo.SummaryPartial)
-		f.kind.Contexts = section.Has(sampleinfo.SummaryContexts)
-		f.kind.FlowSensitive = section.Has(sampleinfo.SummaryFlowSensitive)
-		f.kind.PreInlined = section.Has(sampleinfo.SummaryPreInlined)
-		f.vtables = section.Has(sampleinfo.SummaryVTables)
+	case sampleprof.SummarySection:
+		f.kind.Partial = section.Has(sampleprof.SummaryPartial)
+		f.kind.Contexts = section.Has(sampleprof.SummaryContexts)
+		f.kind.FlowSensitive = section.Has(sampleprof.SummaryFlowSensitive)
+		f.kind.PreInlined = section.Has(sampleprof.SummaryPreInlined)
+		f.vtables = section.Has(sampleprof.SummaryVTables)
 		readSummary(&c)
-	case sampleinfo.NamesSection:
+	case sampleprof.NamesSection:
 		f.readNames(&c, section)
-	case sampleinfo.ContextsSection:
+	case sampleprof.ContextsSection:
 		f.readContexts(&c)
-	case sampleinfo.SymbolListSection:
+	case sampleprof.SymbolListSection:
 		f.readList(&c)
-	case sampleinfo.ProfilesSection:
+	case sampleprof.ProfilesSection:
 		f.profiles = append(f.profiles, c)
 		return nil
-	case sampleinfo.MetadataSection:
-		f.kind.Probes, f.attributes = section.Has(sampleinfo.MetadataProbes), section.Has(sampleinfo.MetadataAttributes)
+	case sampleprof.MetadataSection:
+		f.kind.Probes, f.attributes = section.Has(sampleprof.MetadataProbes), section.Has(sampleprof.MetadataAttributes)
 		f.metadata = append(f.metadata, c)
 		return nil
 	}
@@ -137,16 +137,16 @@ func (f *file) entries(c *cursor.Cursor, entrySize int) int {
 	return n
 }
 
-func (f *file) readNames(c *cursor.Cursor, section sampleinfo.Section) {
+func (f *file) readNames(c *cursor.Cursor, section sampleprof.Section) {
 	if f.names != nil {
 		c.Failf("it is the second table of names")
 	}
 	var digits [20]byte
 	f.names = f.pool.table(f.entries(c, 1), func() []byte {
 		switch {
-		case section.Has(sampleinfo.NamesFixedLength):
+		case section.Has(sampleprof.NamesFixedLength):
 			return strconv.AppendUint(digits[:0], c.U64(), 10)
-		case section.Has(sampleinfo.NamesMD5):
+		case section.Has(sampleprof.NamesMD5):
 			return strconv.AppendUint(digits[:0], c.ULEB(), 10)
 		}
 		return c.CString()

@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/profconv/profconv/formats/internal/sampletext"
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -48,7 +48,7 @@ func manyFunctions(t *testing.T, kind maptest.SampleKind) *symbolmap.Map {
 }
 
 func summaryOf(t *testing.T, file []byte) []byte {
-	sections, err := sampleinfo.Sections(file)
+	sections, err := sampleprof.Sections(file)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,9 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -85,17 +85,17 @@ func assemble(t *testing.T, sections ...*section) []byte {
 	return file.Bytes()
 }
 
-func sectionOf(kind sampleinfo.SectionType, flags uint64, data ...byte) *section {
-	return &section{Section: sampleinfo.Section{Type: kind, Flags: flags}, data: data}
+func sectionOf(kind sampleprof.SectionType, flags uint64, data ...byte) *section {
+	return &section{Section: sampleprof.Section{Type: kind, Flags: flags}, data: data}
 }
 
 func TestReadsHashesOfVaryingLengthPastAnUnknownSection(t *testing.T) {
 	const head, total = 4, 9
 	run := plugintest.New(t, Extended(), "")
 	got := run.Decode(t, assemble(t,
-		sectionOf(sampleinfo.NamesSection, sampleinfo.NamesMD5, 1, 0x81, 0x01),
-		sectionOf(63, sampleinfo.Compressed, 0xff, 0xff),
-		sectionOf(sampleinfo.ProfilesSection, 0, head, 0, total, 0, 0)))
+		sectionOf(sampleprof.NamesSection, sampleprof.NamesMD5, 1, 0x81, 0x01),
+		sectionOf(63, sampleprof.Compressed, 0xff, 0xff),
+		sectionOf(sampleprof.ProfilesSection, 0, head, 0, total, 0, 0)))
 	want := &symbolmap.Map{}
 	s := want.Samples.Root(symbolmap.NameOfGUID(129))
 	s.Head, s.Total = head, total
@@ -106,14 +106,14 @@ func TestReadsHashesOfVaryingLengthPastAnUnknownSection(t *testing.T) {
 }
 
 func TestRefusesFilesBeyondTheLimits(t *testing.T) {
-	names := func() *section { return sectionOf(sampleinfo.NamesSection, 0, 1, 'f', 0) }
-	profiles := func(data ...byte) *section { return sectionOf(sampleinfo.ProfilesSection, 0, data...) }
+	names := func() *section { return sectionOf(sampleprof.NamesSection, 0, 1, 'f', 0) }
+	profiles := func(data ...byte) *section { return sectionOf(sampleprof.ProfilesSection, 0, data...) }
 	huge := binary.AppendUvarint(nil, 1<<50)
-	repeated := sectionOf(sampleinfo.NamesSection, 0, append(binary.AppendUvarint(nil, 1<<20), make([]byte, 1<<20)...)...)
+	repeated := sectionOf(sampleprof.NamesSection, 0, append(binary.AppendUvarint(nil, 1<<20), make([]byte, 1<<20)...)...)
 	if err := repeated.compress(); err != nil {
 		t.Fatal(err)
 	}
-	packed := sectionOf(sampleinfo.SymbolListSection, 0, 'f', 0)
+	packed := sectionOf(sampleprof.SymbolListSection, 0, 'f', 0)
 	if err := packed.compress(); err != nil {
 		t.Fatal(err)
 	}
@@ -127,8 +127,8 @@ func TestRefusesFilesBeyondTheLimits(t *testing.T) {
 		"different entries":       assemble(t, repeated),
 		"beyond the limit":        assemble(t, packed),
 		"second table of names":   assemble(t, names(), names()),
-		"it has version 104":      binary.AppendUvarint(binary.AppendUvarint(nil, sampleinfo.ExtBinaryMagic), 104),
-		"compact encoding":        binary.AppendUvarint(binary.AppendUvarint(nil, sampleinfo.CompactMagic), sampleinfo.Version),
+		"it has version 104":      binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), 104),
+		"compact encoding":        binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.CompactMagic), sampleprof.Version),
 	} {
 		_, err := plugintest.New(t, Extended(), "").Read(plugintest.Input("input", file))
 		expectError(t, err, want)

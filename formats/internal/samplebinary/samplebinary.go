@@ -3,7 +3,7 @@
 package samplebinary
 
 import (
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -23,8 +23,8 @@ func Extended() plugins.Plugin {
 			{Name: "symbol-list-file", Doc: "add the names in this file, one a line, to the symbol list", Kind: plugins.Text},
 		},
 		Detect: func(head []byte) bool {
-			magic := sampleinfo.Magic(head)
-			return magic == sampleinfo.ExtBinaryMagic || magic == sampleinfo.CompactMagic
+			magic := sampleprof.Magic(head)
+			return magic == sampleprof.ExtBinaryMagic || magic == sampleprof.CompactMagic
 		},
 		Read:      readAll(openExtended),
 		Write:     writeExtended,
@@ -37,7 +37,7 @@ func Plain() plugins.Plugin {
 	return plugins.Plugin{
 		Name:      plainName,
 		Doc:       "LLVM's older binary sample profile, without probes or contexts",
-		Detect:    func(head []byte) bool { return sampleinfo.Magic(head) == sampleinfo.BinaryMagic },
+		Detect:    func(head []byte) bool { return sampleprof.Magic(head) == sampleprof.BinaryMagic },
 		Read:      readAll(openPlain),
 		Write:     writePlain,
 		Compilers: []string{"clang", "rustc"},

@@ -10,10 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/profconv/profconv/formats/internal/sampletext"
-	"github.com/profconv/profconv/internal/maptest"
-	"github.com/profconv/profconv/internal/plugintest"
-	"github.com/profconv/profconv/internal/sampleinfo"
-	"github.com/profconv/profconv/internal/testenv"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/testing/maptest"
+	"github.com/profconv/profconv/internal/testing/plugintest"
+	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -140,7 +140,7 @@ func TestMarksUniqueSuffixes(t *testing.T) {
 	} {
 		var m symbolmap.Map
 		m.Samples.Root(test.function)
-		sections, err := sampleinfo.Sections(plugintest.New(t, Extended(), test.options).Encode(t, &m))
+		sections, err := sampleprof.Sections(plugintest.New(t, Extended(), test.options).Encode(t, &m))
 		if err != nil {
 			t.Fatal(err)
 		}

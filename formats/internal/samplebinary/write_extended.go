@@ -11,15 +11,15 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/sampleinfo"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 // section is a section to be written.
 type section struct {
-	sampleinfo.Section
+	sampleprof.Section
 	data []byte
 	err  error
 }
@@ -61,37 +61,37 @@ func flagIf(set bool, flag uint64) uint64 {
 	return 0
 }
 
-func (x *index) section(kind sampleinfo.SectionType, flags uint64, fill func(*encoder)) *section {
+func (x *index) section(kind sampleprof.SectionType, flags uint64, fill func(*encoder)) *section {
 	e := encoder{index: x}
 	fill(&e)
-	return &section{sampleinfo.Section{Type: kind, Flags: flags}, e.data, e.err}
+	return &section{sampleprof.Section{Type: kind, Flags: flags}, e.data, e.err}
 }
 
 func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) layout {
 	samples := x.samples
-	summary := x.section(sampleinfo.SummarySection,
-		flagIf(samples.Partial || env.Options.Flag("partial"), sampleinfo.SummaryPartial)|
-			flagIf(samples.Contexts, sampleinfo.SummaryContexts)|
-			flagIf(samples.FlowSensitive, sampleinfo.SummaryFlowSensitive)|
-			flagIf(samples.PreInlined, sampleinfo.SummaryPreInlined), (*encoder).summary)
+	summary := x.section(sampleprof.SummarySection,
+		flagIf(samples.Partial || env.Options.Flag("partial"), sampleprof.SummaryPartial)|
+			flagIf(samples.Contexts, sampleprof.SummaryContexts)|
+			flagIf(samples.FlowSensitive, sampleprof.SummaryFlowSensitive)|
+			flagIf(samples.PreInlined, sampleprof.SummaryPreInlined), (*encoder).summary)
 	names := x.namesSection(env.Options.Flag("md5"))
-	list := x.section(sampleinfo.SymbolListSection, 0, func(e *encoder) {
+	list := x.section(sampleprof.SymbolListSection, 0, func(e *encoder) {
 		for _, name := range listed {
 			e.text(name)
 		}
 	})
-	metadata := x.section(sampleinfo.MetadataSection,
-		flagIf(samples.Probes, sampleinfo.MetadataProbes)|flagIf(x.attributes, sampleinfo.MetadataAttributes), (*encoder).metadataTable)
+	metadata := x.section(sampleprof.MetadataSection,
+		flagIf(samples.Probes, sampleprof.MetadataProbes)|flagIf(x.attributes, sampleprof.MetadataAttributes), (*encoder).metadataTable)
 	roots := x.heaviest
 	if env.Options.Flag("split") {
 		nested, nestedOffsets := x.profileSections(ctx, slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
-		flat, flatOffsets := x.profileSections(ctx, slices.DeleteFunc(roots, func(r symbolmap.Root) bool { return !isFlat(r) }), sampleinfo.Flat)
+		flat, flatOffsets := x.profileSections(ctx, slices.DeleteFunc(roots, func(r symbolmap.Root) bool { return !isFlat(r) }), sampleprof.Flat)
 		return layout{
 			table: []*section{summary, names, nestedOffsets, nested, flatOffsets, flat, list, metadata},
 			file:  []*section{summary, names, nested, nestedOffsets, flat, flatOffsets, list, metadata},
 		}
 	}
-	contexts := x.section(sampleinfo.ContextsSection, 0, (*encoder).contextTable)
+	contexts := x.section(sampleprof.ContextsSection, 0, (*encoder).contextTable)
 	profiles, offsets := x.profileSections(ctx, roots, 0)
 	return layout{
 		table: []*section{summary, names, contexts, offsets, profiles, list, metadata},
@@ -110,15 +110,15 @@ func (x *index) namesSection(md5 bool) *section {
 	// Without this flag a compiler cuts the suffix off its own names before it looks them up.
 	// A hash may hide the suffix, and the flag does no harm to a build that has none.
 	unique := anyHash || slices.ContainsFunc(x.names.Sorted, func(name string) bool { return strings.Contains(name, ".__uniq.") })
-	return x.section(sampleinfo.NamesSection,
-		flagIf(md5, sampleinfo.NamesMD5|sampleinfo.NamesFixedLength)|flagIf(unique, sampleinfo.NamesUniqueSuffix),
+	return x.section(sampleprof.NamesSection,
+		flagIf(md5, sampleprof.NamesMD5|sampleprof.NamesFixedLength)|flagIf(unique, sampleprof.NamesUniqueSuffix),
 		func(e *encoder) { e.nameTable(md5) })
 }
 
 func (x *index) profileSections(ctx context.Context, roots []symbolmap.Root, flags uint64) (profiles, offsets *section) {
 	data, starts, err := x.encodeFunctions(ctx, roots)
-	profiles = &section{sampleinfo.Section{Type: sampleinfo.ProfilesSection, Flags: flags}, data, err}
-	offsets = x.section(sampleinfo.OffsetsSection, flags|flagIf(x.samples.Contexts, sampleinfo.OffsetsOrdered),
+	profiles = &section{sampleprof.Section{Type: sampleprof.ProfilesSection, Flags: flags}, data, err}
+	offsets = x.section(sampleprof.OffsetsSection, flags|flagIf(x.samples.Contexts, sampleprof.OffsetsOrdered),
 		func(e *encoder) { e.offsetTable(roots, starts) })
 	return profiles, offsets
 }
@@ -138,7 +138,7 @@ func (x *index) warnOfNestedMetadata(env *plugins.Env) {
 }
 
 func (s *section) compress() error {
-	s.Flags |= sampleinfo.Compressed
+	s.Flags |= sampleprof.Compressed
 	if len(s.data) == 0 {
 		return nil
 	}
@@ -154,9 +154,9 @@ func (s *section) compress() error {
 }
 
 func (l layout) write(w io.Writer) error {
-	header := binary.AppendUvarint(binary.AppendUvarint(nil, sampleinfo.ExtBinaryMagic), sampleinfo.Version)
+	header := binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), sampleprof.Version)
 	header = binary.LittleEndian.AppendUint64(header, uint64(len(l.table)))
-	offset := uint64(len(header) + len(l.table)*sampleinfo.SectionRowSize)
+	offset := uint64(len(header) + len(l.table)*sampleprof.SectionRowSize)
 	for _, s := range l.file {
 		s.Offset, s.Size = offset, uint64(len(s.data))
 		offset += s.Size

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/profconv/profconv/formats/internal/sample"
-	"github.com/profconv/profconv/internal/sampleinfo"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -27,8 +27,8 @@ func writePlain(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Wr
 		return err
 	}
 	e := encoder{index: x}
-	e.number(sampleinfo.BinaryMagic)
-	e.number(sampleinfo.Version)
+	e.number(sampleprof.BinaryMagic)
+	e.number(sampleprof.Version)
 	e.summary()
 	e.nameTable(false)
 	sample.WarnOfExtras(env, plainName, &m.Samples)

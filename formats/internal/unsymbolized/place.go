@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/profconv/profconv/internal/counts"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/program"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/profconv/profconv/internal/counts"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )

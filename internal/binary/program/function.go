@@ -1,0 +1,116 @@
+package program
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/objfile"
+)
+
+// Function is all the code that counts into one name.
+type Function struct {
+	Name string
+	// Index is its place in [Program.Functions].
+	Index int
+	// Parts are in order of address.
+	Parts []*Part
+}
+
+// Part is a contiguous piece of a function.
+type Part struct {
+	*dwarf.Part
+	// Source holds the scopes that the spans refer to. A function has several sources if it was cloned.
+	Source   *dwarf.Function
+	Function *Function
+	// Entry says that a branch to the start of the part is a call of the function.
+	Entry bool
+}
+
+// PartAt returns the loaded part that covers an address, or nil.
+func (p *Program) PartAt(address uint64) *Part {
+	i, found := slices.BinarySearch(p.starts, address)
+	if !found {
+		i--
+	}
+	if i < 0 || address >= p.parts[i].End {
+		return nil
+	}
+	return p.parts[i]
+}
+
+// PartsIn returns the loaded parts that start from one address to another, both included.
+func (p *Program) PartsIn(first, last uint64) []*Part {
+	start, _ := slices.BinarySearch(p.starts, first)
+	end, _ := slices.BinarySearch(p.starts, last+1)
+	return p.parts[start:max(start, end)]
+}
+
+// Callee returns the function that is entered at an address, or nil.
+func (p *Program) Callee(address uint64) *Function {
+	if part := p.PartAt(address); part != nil && part.Start == address && part.Entry {
+		return part.Function
+	}
+	return nil
+}
+
+// SymbolsAt returns the symbols of the code that starts at an address, by name.
+func (p *Program) SymbolsAt(address uint64) []objfile.Symbol {
+	if chunks := p.Text.chunksIn(address, address+1); len(chunks) > 0 && chunks[0].start == address {
+		return chunks[0].symbols
+	}
+	return nil
+}
+
+// Frame is a level of the inline stack at an address.
+type Frame struct {
+	*dwarf.Declaration
+	// At is the instruction's place in the innermost frame, and the call's in the others.
+	At dwarf.Location
+}
+
+// AppendFrames appends the inline stack at an address of the part, outermost first.
+func (part *Part) AppendFrames(frames []Frame, address uint64) []Frame {
+	first, span := len(frames), part.SpanAt(address)
+	for i, at := span.Scope, span.Location; i >= 0; {
+		scope := &part.Source.Scopes[i]
+		frames = append(frames, Frame{scope.Declaration, at})
+		i, at = scope.Caller, scope.Call
+	}
+	slices.Reverse(frames[first:])
+	return frames
+}
+
+// CanonicalName cuts a final .llvm.N or .part.N, which compilers add after they have read the profile.
+func CanonicalName(name string) string {
+	for _, suffix := range []string{".llvm.", ".part."} {
+		if rest := trimDigits(name); len(rest) < len(name) && len(rest) > len(suffix) && strings.HasSuffix(rest, suffix) {
+			name = rest[:len(rest)-len(suffix)]
+		}
+	}
+	return name
+}
+
+func trimDigits(name string) string {
+	for name != "" && name[len(name)-1]-'0' <= 9 {
+		name = name[:len(name)-1]
+	}
+	return name
+}
+
+// stem cuts all suffixes from a symbol but the one that makes a static function unique.
+func stem(name string) string {
+	const unique = ".__uniq."
+	end := strings.IndexByte(name, '.')
+	if end >= 0 && strings.HasPrefix(name[end:], unique) {
+		next := strings.IndexByte(name[end+len(unique):], '.')
+		if next < 0 {
+			return name
+		}
+		end += len(unique) + next
+	}
+	if end < 0 {
+		return name
+	}
+	return name[:end]
+}

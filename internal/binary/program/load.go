@@ -1,0 +1,295 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
+)
+
+// Want asks for the function at an address to be loaded. Addresses that lie close together cost least.
+func (p *Program) Want(address uint64) {
+	t := p.Text
+	if t.recent < len(t.chunks) {
+		if c := &t.chunks[t.recent]; c.wanted && address-c.start < c.end-c.start {
+			return
+		}
+	}
+	if chunks := t.chunksIn(address, address+1); len(chunks) > 0 {
+		chunks[0].wanted, t.recent = true, cap(t.chunks)-cap(chunks)
+	}
+}
+
+// WantAll asks for every function to be loaded.
+func (p *Program) WantAll() {
+	for i := range p.Text.chunks {
+		p.Text.chunks[i].wanted = true
+	}
+}
+
+// WantCallees extends the wish to the functions that the wanted code calls or jumps to directly.
+func (p *Program) WantCallees(ctx context.Context, threads int) error {
+	batches := p.undecoded()
+	targets := make([][]uint64, len(batches))
+	err := parallel.For(ctx, threads, len(batches), func(_, i int) error {
+		p.decode(batches[i])
+		for _, c := range batches[i] {
+			for offset, shape := range p.Text.Shapes(c.start, c.end) {
+				if kind := KindOf(shape); kind == insn.Call || kind == insn.Jump {
+					targets[i] = append(targets[i], p.Text.Target(c.start+uint64(offset)))
+				}
+			}
+		}
+		return nil
+	})
+	for _, target := range slices.Concat(targets...) {
+		p.Want(target)
+	}
+	return err
+}
+
+// Load decodes the wanted code and reads its debug information, along with all other parts and clones of the same
+// functions. A program with no debug information loads, and has no functions.
+func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
+	p.wantNamesakes()
+	if err := p.openDWARF(ctx, env); err != nil {
+		return err
+	}
+	if err := p.loadWanted(ctx, env); err != nil {
+		return err
+	}
+	// GCC gives no linkage name to what is local to a C++ file. Plain names such as operator() recur
+	// all over a program, and no symbol tells where.
+	if !p.options.ForGCC && slices.ContainsFunc(p.parts, func(part *Part) bool {
+		name := p.symbolName(part.Source)
+		return part.Source.ByGCC && strings.HasPrefix(name, "_Z") && !strings.HasPrefix(part.Function.Name, "_Z")
+	}) {
+		p.WantAll()
+		p.parts = nil
+		return p.loadWanted(ctx, env)
+	}
+	return nil
+}
+
+// symbolName returns the name of the symbol at a function's entry without its suffixes, or nothing.
+func (p *Program) symbolName(source *dwarf.Function) string {
+	name := ""
+	for _, symbol := range p.SymbolsAt(source.Parts[0].Start) {
+		if symbol.Function && name != source.Name() {
+			name = stem(symbol.Name)
+		}
+	}
+	return name
+}
+
+func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
+	units, err := p.wantedUnits(ctx, env.Threads())
+	if err != nil {
+		return err
+	}
+	functions, missing := make([][]*dwarf.Function, len(units)), make([]*dwarf.MissingError, len(units))
+	readers := make([]dwarf.Reader, env.Threads())
+	batches := p.undecoded()
+	var done atomic.Uint64
+	err = parallel.For(ctx, env.Threads(), len(units)+len(batches), func(worker, i int) (err error) {
+		if i >= len(units) {
+			p.decode(batches[i-len(units)])
+			return nil
+		}
+		reader := &readers[worker]
+		reader.IsCode, reader.Wanted = p.isCode, p.anyWanted
+		reader.NamesOnly, reader.Threads = p.NamesOnly, 1+env.Threads()/len(units)/2
+		functions[i], err = reader.Functions(ctx, units[i])
+		env.Progress(done.Add(1), uint64(len(units)))
+		if errors.As(err, &missing[i]) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	p.Missing = slices.DeleteFunc(missing, func(e *dwarf.MissingError) bool { return e == nil })
+	p.index(slices.Concat(functions...))
+	for _, part := range p.parts {
+		chunks := p.Text.chunksIn(part.Start, part.End)
+		for i := range chunks {
+			chunks[i].wanted = true
+		}
+	}
+	batches = p.undecoded()
+	return parallel.For(ctx, env.Threads(), len(batches), func(_, i int) error { p.decode(batches[i]); return nil })
+}
+
+// undecoded returns the wanted chunks that are not decoded yet, in batches that are worth a goroutine's while.
+func (p *Program) undecoded() [][]*chunk {
+	var chunks []*chunk
+	for i := range p.Text.chunks {
+		if c := &p.Text.chunks[i]; c.wanted && !c.decoded {
+			chunks = append(chunks, c)
+		}
+	}
+	return slices.Collect(slices.Chunk(chunks, 64))
+}
+
+func (p *Program) decode(chunks []*chunk) {
+	for _, c := range chunks {
+		p.Text.decodeChunk(c)
+	}
+}
+
+// wantNamesakes extends the wish to f.cold, f.constprop.0 and static functions f of other files, which all count into f.
+func (p *Program) wantNamesakes() {
+	stems := map[string]bool{}
+	for _, c := range p.Text.chunks {
+		for _, symbol := range c.symbols {
+			if c.wanted && !strings.HasPrefix(symbol.Name, "$") { // AArch64 marks all code with $x
+				stems[stem(symbol.Name)] = true
+			}
+		}
+	}
+	for i := range p.Text.chunks {
+		c := &p.Text.chunks[i]
+		for _, symbol := range c.symbols {
+			c.wanted = c.wanted || stems[stem(symbol.Name)]
+		}
+	}
+}
+
+func (p *Program) isCode(r dwarf.Range) bool {
+	s := p.Text.sectionAt(r.Start)
+	return s != nil && r.End <= s.end
+}
+
+func (p *Program) anyWanted(ranges []dwarf.Range) bool {
+	for _, r := range ranges {
+		chunks := p.Text.chunksIn(r.Start, r.End)
+		for i := range chunks {
+			if chunks[i].wanted {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// wantedUnits leaves out a unit whose only wanted code an earlier unit describes too:
+// GNU ld points every copy of an inline function to the one that it keeps.
+func (p *Program) wantedUnits(ctx context.Context, threads int) ([]*dwarf.Unit, error) {
+	units := p.dwarf.Units()
+	wanted := make([][]dwarf.Range, len(units))
+	err := parallel.For(ctx, threads, len(units), func(_, i int) error {
+		ranges, err := units[i].Ranges()
+		for j, r := range ranges {
+			if p.Text.Contains(r.Start) && p.anyWanted(ranges[j:j+1]) {
+				wanted[i] = append(wanted[i], r)
+			}
+		}
+		return err
+	})
+	var chosen []*dwarf.Unit
+	seen := map[dwarf.Range]bool{}
+	for i, ranges := range wanted {
+		before := len(seen)
+		for _, r := range ranges {
+			seen[r] = true
+		}
+		if len(seen) > before {
+			chosen = append(chosen, units[i])
+		}
+	}
+	return chosen, err
+}
+
+// index groups code by name. Of parts that start at one address, the first stays.
+func (p *Program) index(sources []*dwarf.Function) {
+	for _, source := range sources {
+		for _, scope := range source.Scopes {
+			scope.Name = CanonicalName(scope.Name)
+		}
+		// GCC looks a function up by its symbol, but an inlined copy by its name in the debug information.
+		if name := p.symbolName(source); p.options.ForGCC && source.ByGCC && name != "" && !strings.HasPrefix(source.Name(), "_Z") {
+			source.Scopes[0].Declaration = &dwarf.Declaration{Name: name, Line: source.Scopes[0].Line}
+		}
+		for i := range source.Parts {
+			p.parts = append(p.parts, &Part{Part: &source.Parts[i], Source: source})
+		}
+	}
+	slices.SortStableFunc(p.parts, func(a, b *Part) int { return cmp.Compare(a.Start, b.Start) })
+	var end uint64
+	p.parts = slices.DeleteFunc(p.parts, func(part *Part) bool {
+		if part.Start < end {
+			return true
+		}
+		end = part.End
+		return false
+	})
+	p.starts, p.Functions = p.starts[:0], nil
+	byName := map[string]*Function{}
+	for _, part := range p.parts {
+		name := part.Source.Name()
+		if part.Function = byName[name]; part.Function == nil {
+			part.Function = &Function{Name: name}
+			byName[name], p.Functions = part.Function, append(p.Functions, part.Function)
+		}
+		part.Function.Parts = append(part.Function.Parts, part)
+		p.starts = append(p.starts, part.Start)
+	}
+	slices.SortFunc(p.Functions, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
+	for i, f := range p.Functions {
+		f.Index = i
+		for _, part := range f.Parts {
+			part.Entry = p.isEntry(part)
+		}
+	}
+}
+
+// isEntry follows llvm-profgen: of several parts, only one whose symbol has the function's own name is entered by calls.
+// That loses the calls of clones, which GCC needs.
+func (p *Program) isEntry(part *Part) bool {
+	if p.options.ForGCC && part.Source.ByGCC {
+		isPiece := func(s objfile.Symbol) bool {
+			return strings.Contains(s.Name, ".cold") || strings.Contains(s.Name, ".part.")
+		}
+		return part.Part == &part.Source.Parts[0] && !slices.ContainsFunc(p.SymbolsAt(part.Start), isPiece)
+	}
+	named := false
+	for _, c := range p.Text.chunksIn(part.Start, part.End) {
+		for _, symbol := range c.symbols {
+			if c.start >= part.Start {
+				named = true
+				if CanonicalName(symbol.Name) == part.Function.Name {
+					return true
+				}
+			}
+		}
+	}
+	return len(part.Function.Parts) == 1 || !named && part.Part == &part.Source.Parts[0]
+}
+
+// AddSymbols makes functions of the loaded code that has a symbol and no debug information, each with one span of no line.
+func (p *Program) AddSymbols() {
+	var sources []*dwarf.Function
+	for _, c := range p.Text.chunks {
+		for _, symbol := range c.symbols {
+			if c.decoded && symbol.Function && symbol.Size > 0 && p.PartAt(c.start) == nil {
+				name, _, _ := strings.Cut(symbol.Name, ".cold")
+				sources = append(sources, &dwarf.Function{
+					Scopes: []dwarf.Scope{{Declaration: &dwarf.Declaration{Name: name}, Caller: -1}},
+					Parts:  []dwarf.Part{{Range: dwarf.Range{Start: c.start, End: c.start + min(symbol.Size, c.end-c.start)}, Spans: []dwarf.Span{{}}}},
+				})
+			}
+		}
+	}
+	if len(sources) > 0 {
+		p.index(sources)
+	}
+}

@@ -1,0 +1,68 @@
+package program
+
+import (
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Position returns the key under which a profile holds a location in a function of source.
+// Line 0, which compilers give to code of no one line, wraps to a large offset as it does in LLVM.
+func (p *Program) Position(source *dwarf.Function, in *dwarf.Declaration, at dwarf.Location) symbolmap.Position {
+	position := symbolmap.Position{Offset: (at.Line - in.Line) & 0xffff, Discriminator: at.Discriminator}
+	if p.packsDiscriminators(source) {
+		position.Discriminator = baseDiscriminator(at.Discriminator)
+	}
+	return position
+}
+
+// Copies returns how many iterations of the source one execution of an unrolled or vectorized instruction stands for.
+func (p *Program) Copies(source *dwarf.Function, at dwarf.Location) uint64 {
+	d := at.Discriminator
+	switch {
+	case d == 0 || !p.packsDiscriminators(source):
+		return 1
+	case d&1 != 0:
+		d >>= 1
+	case d&0x40 != 0:
+		d >>= 14
+	default:
+		d >>= 7
+	}
+	return uint64(max(firstComponent(d), 1))
+}
+
+func (p *Program) packsDiscriminators(source *dwarf.Function) bool {
+	return !p.FlowSensitive && !(p.options.ForGCC && source.ByGCC)
+}
+
+// firstComponent decodes LLVM's prefix code, in which a number takes 1 bit if it is zero, else 7 or 14.
+func firstComponent(d uint32) uint32 {
+	switch {
+	case d&1 != 0:
+		return 0
+	case d&0x40 != 0:
+		return d>>2&0xfe0 | d>>1&0x1f
+	}
+	return d >> 1 & 0x1f
+}
+
+// hasBaseBit marks a probe's discriminator that gives three bits of the index to a base discriminator.
+const hasBaseBit = 1 << 28
+
+func baseDiscriminator(d uint32) uint32 {
+	switch isProbe := d&7 == 7 && d > 7; {
+	case !isProbe:
+		return firstComponent(d)
+	case d&hasBaseBit != 0:
+		return d >> 16 & 7
+	}
+	return ProbeIndex(d)
+}
+
+// ProbeIndex returns the id in the discriminator of a call in a build with pseudo probes.
+func ProbeIndex(discriminator uint32) uint32 {
+	if discriminator&hasBaseBit != 0 {
+		return discriminator >> 3 & 0x1fff
+	}
+	return discriminator >> 3 & 0xffff
+}

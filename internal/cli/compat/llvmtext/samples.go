@@ -1,0 +1,214 @@
+package llvmtext
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// SampleFunctions prints the functions of a sample profile.
+func SampleFunctions(s *symbolmap.Samples, options Show) string {
+	var p page
+	shown := heaviest(s)
+	if options.Function != "" && !options.AllFunctions {
+		shown = []symbolmap.Root{findRoot(shown, options.Function)}
+	}
+	for _, root := range shown {
+		p.symbol("", "Function: "+contextName(root), root.Symbol)
+	}
+	return p.String()
+}
+
+// SampleSummary prints what the options ask for beside the functions.
+func SampleSummary(s *symbolmap.Samples, options Show) string {
+	var p page
+	if listed := s.Listed(); options.SymbolList && len(listed) > 0 {
+		p.line("======== Dump profile symbol list ========")
+		for _, name := range listed {
+			p.line("%s", name)
+		}
+	}
+	if options.Detailed {
+		all := sampleprof.Summarize(s, summary.Cutoffs)
+		p.totals(totals{all.Functions, all.MaxHead, 0, all.Counts, all.Total})
+		p.cutoffs(all.Entries, all.Counts)
+	}
+	if options.HotList || options.Top > 0 {
+		p.hotFunctions(s, heaviest(s), options.Top)
+	}
+	return p.String()
+}
+
+func contextName(root symbolmap.Root) string {
+	return names.StyleOf(false).Context(root.Callers, root.Name())
+}
+
+// findRoot returns a root without name and counts if there is none, as LLVM shows that.
+func findRoot(roots []symbolmap.Root, name string) symbolmap.Root {
+	hashed := symbolmap.NameOfGUID(symbolmap.GUID(name))
+	for _, root := range roots {
+		if own := contextName(root); own == name || own == hashed {
+			return root
+		}
+	}
+	return symbolmap.Root{Symbol: &symbolmap.Symbol{}}
+}
+
+// compareNames orders names that are only known by their GUIDs as numbers.
+func compareNames(a, b string) int {
+	if symbolmap.IsGUID(a) && symbolmap.IsGUID(b) {
+		return cmp.Compare(symbolmap.GUID(a), symbolmap.GUID(b))
+	}
+	return strings.Compare(a, b)
+}
+
+func heaviest(s *symbolmap.Samples) []symbolmap.Root {
+	return slices.SortedStableFunc(s.Roots(), func(a, b symbolmap.Root) int {
+		if a.Total == b.Total && !s.Contexts {
+			return compareNames(a.Name(), b.Name())
+		}
+		return cmp.Compare(b.Total, a.Total)
+	})
+}
+
+func targetsAt(s *symbolmap.Symbol, at symbolmap.Position) []symbolmap.Target {
+	return slices.SortedFunc(s.TargetsAt(at), func(a, b symbolmap.Target) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), compareNames(a.Name, b.Name))
+	})
+}
+
+// targetList writes each target after the separator.
+func targetList(s *symbolmap.Symbol, at symbolmap.Position, separator string) string {
+	var text strings.Builder
+	for _, target := range targetsAt(s, at) {
+		fmt.Fprintf(&text, "%s%s:%d", separator, target.Name, target.Count)
+	}
+	return text.String()
+}
+
+type callSite struct {
+	at     symbolmap.Position
+	callee *symbolmap.Symbol
+}
+
+func callSites(s *symbolmap.Symbol) (sites []callSite) {
+	for at, callee := range s.Inlined() {
+		sites = append(sites, callSite{at, callee})
+	}
+	slices.SortFunc(sites, func(a, b callSite) int {
+		return cmp.Or(a.at.Compare(b.at), compareNames(a.callee.Name(), b.callee.Name()))
+	})
+	return sites
+}
+
+func (p *page) symbol(indent, heading string, s *symbolmap.Symbol) {
+	counts, _, inlined := s.Len()
+	if s.Checksum != 0 {
+		p.line("%s: CFG checksum %d\n%d, %d, %d sampled lines", heading, s.Checksum, s.Total, s.Head, counts)
+	} else {
+		p.line("%s: %d, %d, %d sampled lines", heading, s.Total, s.Head, counts)
+	}
+	if counts == 0 {
+		p.line("%sNo samples collected in the function's body", indent)
+	} else {
+		p.line("%sSamples collected in the function's body {", indent)
+		for at, n := range s.Counts() {
+			calls := targetList(s, at, " ")
+			if calls != "" {
+				calls = ", calls:" + calls
+			}
+			p.line("%s  %s: %d%s", indent, names.Position(at), n, calls)
+		}
+		p.line("%s}", indent)
+	}
+	if inlined == 0 {
+		p.line("%sNo inlined callsites in this function", indent)
+		return
+	}
+	p.line("%sSamples collected in inlined callsites {", indent)
+	for _, site := range callSites(s) {
+		p.symbol(indent+"    ", indent+"  "+names.Position(site.at)+": inlined callee: "+site.callee.Name(), site.callee)
+	}
+	p.line("%s}", indent)
+}
+
+func highestCount(root *symbolmap.Symbol) (highest uint64) {
+	for s := range root.Tree() {
+		for _, n := range s.Counts() {
+			highest = max(highest, n)
+		}
+	}
+	return highest
+}
+
+func (p *page) hotFunctions(s *symbolmap.Samples, roots []symbolmap.Root, top uint64) {
+	threshold := sampleprof.Summarize(s, []uint64{hotCutoff}).Entries[0].MinCount
+	var hot []symbolmap.Root
+	var total, hotTotal uint64
+	for _, root := range roots {
+		if total = symbolmap.Add(total, root.Total); highestCount(root.Symbol) >= threshold {
+			hot, hotTotal = append(hot, root), symbolmap.Add(hotTotal, root.Total)
+		}
+	}
+	p.line("%d out of %d functions with profile (%s) are considered hot functions (max sample >= %d).",
+		len(hot), len(roots), percent(float64(len(hot))/float64(len(roots)), 2), threshold)
+	p.line("%d out of %d profile counts (%s) are from hot functions.", hotTotal, total, percent(float64(hotTotal)/float64(total), 2))
+	columns := []int{0, 24, 42, 58}
+	p.row(columns, "Total sample (%)", "Max sample", "Entry sample", "Function name")
+	if top > 0 {
+		hot = hot[:min(uint64(len(hot)), top)]
+	}
+	for _, root := range hot {
+		entries := layout.Entries(root.Symbol)
+		if s.Contexts && root.Head > 0 {
+			entries = root.Head
+		}
+		p.row(columns, fmt.Sprintf("%d (%.2f%%)", root.Total, float64(root.Total)*100/float64(max(total, 1))),
+			strconv.FormatUint(highestCount(root.Symbol), 10), strconv.FormatUint(entries, 10), contextName(root))
+	}
+}
+
+// Sections prints the section table of a whole ext-binary file.
+func Sections(file []byte) (string, error) {
+	sections, err := sampleprof.Sections(file)
+	var p page
+	header, sum := uint64(len(file)), uint64(0)
+	for _, s := range sections {
+		p.line("%s - Offset: %d, Size: %d, Flags: {%s}", s.Type.String(), s.Offset, s.Size, strings.Join(s.FlagNames(), ","))
+		header, sum = min(header, s.Offset), sum+s.Size
+	}
+	p.line("Header Size: %d\nTotal Sections Size: %d\nFile Size: %d", header, sum, len(file))
+	return p.String(), err
+}
+
+// SymbolMap prints a profile as AutoFDO's tools do, without the functions that weigh less than a share of the heaviest.
+func SymbolMap(s *symbolmap.Samples, cutoffPercent uint64) string {
+	var p page
+	roots := heaviest(s)
+	p.line("Length of symbol map: %d\nNumber of functions:  %d", len(roots), len(roots))
+	for _, root := range roots {
+		if float64(root.Total)*100 >= float64(roots[0].Total)*float64(cutoffPercent) {
+			p.line("%s total:%d head:%d", contextName(root), root.Total, root.Head)
+			p.symbolBody("  ", root.Symbol)
+		}
+	}
+	return p.String()
+}
+
+func (p *page) symbolBody(indent string, s *symbolmap.Symbol) {
+	for at, n := range s.Counts() {
+		p.line("%s%s: %d%s", indent, names.Position(at), n, targetList(s, at, "  "))
+	}
+	for _, site := range callSites(s) {
+		p.line("%s%s: %s total:%d", indent, names.Position(site.at), site.callee.Name(), site.callee.Total)
+		p.symbolBody(indent+"  ", site.callee)
+	}
+}

@@ -1,4 +1,0 @@
-// Package pluginpb holds the messages of plugins/plugin.proto.
-package pluginpb
-
-//go:generate go run ./generate ../..

@@ -1,0 +1,93 @@
+package mapcodec
+
+import (
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+type symbolColumns struct {
+	symbols pluginpb.Symbols
+	callers pluginpb.Callers
+	counts  pluginpb.Counts
+	targets pluginpb.Targets
+}
+
+// take returns the tables, or nil if they have no rows, and starts new ones.
+func (c *symbolColumns) take() *pluginpb.Symbols {
+	s := &c.symbols
+	if len(s.Name) == 0 {
+		return nil
+	}
+	return &pluginpb.Symbols{
+		Name: take(&s.Name), Depth: takeOptional(&s.Depth),
+		Offset: takeOptional(&s.Offset), Discriminator: takeOptional(&s.Discriminator),
+		Total: takeOptional(&s.Total), Head: takeOptional(&s.Head),
+		Checksum: takeOptional(&s.Checksum), Attributes: takeOptional(&s.Attributes),
+		NumCallers: takeOptional(&s.NumCallers), NumCounts: takeOptional(&s.NumCounts), NumTargets: takeOptional(&s.NumTargets),
+		Callers: &pluginpb.Callers{
+			Name:   take(&c.callers.Name),
+			Offset: takeOptional(&c.callers.Offset), Discriminator: takeOptional(&c.callers.Discriminator),
+		},
+		Counts: &pluginpb.Counts{
+			Count:  take(&c.counts.Count),
+			Offset: takeOptional(&c.counts.Offset), Discriminator: takeOptional(&c.counts.Discriminator),
+		},
+		Targets: &pluginpb.Targets{
+			Name: take(&c.targets.Name), Count: takeOptional(&c.targets.Count),
+			Offset: takeOptional(&c.targets.Offset), Discriminator: takeOptional(&c.targets.Discriminator),
+		},
+	}
+}
+
+func (e *encoder) samples(s *symbolmap.Samples) {
+	if s.Probes || s.Contexts || s.FlowSensitive || s.Partial || s.PreInlined {
+		e.chunk.SampleKind = &pluginpb.SampleKind{
+			Probes: s.Probes, Contexts: s.Contexts, FlowSensitive: s.FlowSensitive, Partial: s.Partial, PreInlined: s.PreInlined,
+		}
+		e.endRow(5)
+	}
+	for root := range s.Roots() {
+		if e.err != nil {
+			return
+		}
+		callers := &e.symbols.callers
+		for _, caller := range root.Callers {
+			callers.Name = append(callers.Name, e.name(caller.Name))
+			callers.Offset = append(callers.Offset, caller.At.Offset)
+			callers.Discriminator = append(callers.Discriminator, caller.At.Discriminator)
+		}
+		e.symbol(root.Symbol, 0, symbolmap.Position{}, len(root.Callers))
+	}
+	e.nameList(s.Listed(), func(c *pluginpb.Chunk) *[]uint32 { return &c.Listed })
+}
+
+func (e *encoder) symbol(s *symbolmap.Symbol, depth uint32, site symbolmap.Position, numCallers int) {
+	numCounts, numTargets, _ := s.Len()
+	row, counts, targets := &e.symbols.symbols, &e.symbols.counts, &e.symbols.targets
+	row.Name = append(row.Name, e.name(s.Name()))
+	row.Depth = append(row.Depth, depth)
+	row.Offset = append(row.Offset, site.Offset)
+	row.Discriminator = append(row.Discriminator, site.Discriminator)
+	row.Total = append(row.Total, s.Total)
+	row.Head = append(row.Head, s.Head)
+	row.Checksum = append(row.Checksum, s.Checksum)
+	row.Attributes = append(row.Attributes, uint32(s.Attributes))
+	row.NumCallers = append(row.NumCallers, uint32(numCallers))
+	row.NumCounts = append(row.NumCounts, uint32(numCounts))
+	row.NumTargets = append(row.NumTargets, uint32(numTargets))
+	for at, n := range s.Counts() {
+		counts.Count = append(counts.Count, n)
+		counts.Offset = append(counts.Offset, at.Offset)
+		counts.Discriminator = append(counts.Discriminator, at.Discriminator)
+	}
+	for target := range s.Targets() {
+		targets.Name = append(targets.Name, e.name(target.Name))
+		targets.Count = append(targets.Count, target.Count)
+		targets.Offset = append(targets.Offset, target.At.Offset)
+		targets.Discriminator = append(targets.Discriminator, target.At.Discriminator)
+	}
+	e.endRow(11 + 3*numCallers + 3*numCounts + 4*numTargets)
+	for at, callee := range s.Inlined() {
+		e.symbol(callee, depth+1, at, 0)
+	}
+}

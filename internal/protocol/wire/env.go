@@ -1,0 +1,97 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/protocol/pluginpb"
+	"github.com/profconv/profconv/plugins"
+)
+
+// EncodeEnv returns the start of a call with the data of env in it.
+func EncodeEnv(env *plugins.Env) *pluginpb.Start {
+	start := &pluginpb.Start{
+		Options: map[string][]byte{}, Jobs: uint32(max(env.Jobs, 0)), SkipDamaged: env.SkipDamaged, Inspecting: env.Inspecting,
+		Compiler: &pluginpb.Compiler{Family: env.For.Family, Major: uint32(env.For.Major), Minor: uint32(env.For.Minor), Llvm: uint32(env.For.LLVM)},
+	}
+	for name, value := range env.Options {
+		start.Options[name] = []byte(value)
+	}
+	for _, path := range env.Binaries {
+		start.Binaries = append(start.Binaries, []byte(path))
+	}
+	return start
+}
+
+// DecodeEnv returns the environment of a call without its functions.
+func DecodeEnv(start *pluginpb.Start) *plugins.Env {
+	compiler := start.Compiler
+	env := &plugins.Env{
+		Options: plugins.Values{}, Jobs: int(start.Jobs), SkipDamaged: start.SkipDamaged, Inspecting: start.Inspecting,
+		For: plugins.Compiler{Family: compiler.GetFamily(), Major: int(compiler.GetMajor()), Minor: int(compiler.GetMinor()), LLVM: int(compiler.GetLlvm())},
+	}
+	for name, value := range start.Options {
+		env.Options[name] = string(value)
+	}
+	for _, path := range start.Binaries {
+		env.Binaries = append(env.Binaries, string(path))
+	}
+	return env
+}
+
+// EncodeMessage translates a message.
+func EncodeMessage(m plugins.Message) *pluginpb.Message {
+	return &pluginpb.Message{Kind: pluginpb.Message_Kind(m.Kind), Key: []byte(m.Key), Text: []byte(m.Text), Count: m.Count, Total: m.Total}
+}
+
+// DecodeMessage translates a message.
+func DecodeMessage(m *pluginpb.Message) (plugins.Message, error) {
+	if m.Kind < 0 || m.Kind > pluginpb.Message_DAMAGED {
+		return plugins.Message{}, fmt.Errorf("a message has the unknown kind %d", m.Kind)
+	}
+	return plugins.Message{Kind: plugins.MessageKind(m.Kind), Key: string(m.Key), Text: string(m.Text), Count: m.Count, Total: m.Total}, nil
+}
+
+// sentinel returns the error that a failure of that kind matches, or nil.
+func sentinel(kind pluginpb.Failure_Kind) error {
+	switch kind {
+	case pluginpb.Failure_USAGE:
+		return plugins.ErrUsage
+	case pluginpb.Failure_NO_BINARY:
+		return plugins.ErrNoBinary
+	case pluginpb.Failure_BUG:
+		return parallel.ErrInternal
+	}
+	return nil
+}
+
+// EncodeError translates an error, which may be nil.
+func EncodeError(err error) *pluginpb.Failure {
+	if err == nil {
+		return nil
+	}
+	failure := &pluginpb.Failure{Text: []byte(err.Error())}
+	for kind := pluginpb.Failure_USAGE; kind <= pluginpb.Failure_BUG; kind++ {
+		if errors.Is(err, sentinel(kind)) {
+			failure.Kind = kind
+		}
+	}
+	return failure
+}
+
+// DecodeError translates a failure, which may be nil. The error matches the sentinel that the original did.
+func DecodeError(failure *pluginpb.Failure) error {
+	if failure == nil {
+		return nil
+	}
+	return remoteError{string(failure.Text), failure.Kind}
+}
+
+type remoteError struct {
+	text string
+	kind pluginpb.Failure_Kind
+}
+
+func (e remoteError) Error() string { return e.text }
+func (e remoteError) Unwrap() error { return sentinel(e.kind) }

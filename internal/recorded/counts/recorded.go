@@ -1,0 +1,128 @@
+package counts
+
+import (
+	"iter"
+
+	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Recorded is what a recording says about one program. It has hits, or else ranges and branches.
+type Recorded struct {
+	Hits     []Hit
+	Ranges   []Range
+	Branches []Branch
+	// Tallies is filled by [Recorded.Sift].
+	Tallies struct{ Hits, Ranges, Branches Tally }
+
+	program *program.Program
+	// addressers turn the offsets of each recorded name of the program into addresses.
+	addressers map[*symbolmap.Binary]addresser
+}
+
+type addresser func(offset uint64) (uint64, bool)
+
+func (a addresser) at(offset uint64) uint64 {
+	if a != nil {
+		if address, found := a(offset); found {
+			return address
+		}
+	}
+	return External
+}
+
+// HasBranches reports whether a recording is to be counted by its branch stacks.
+func HasBranches(recording *symbolmap.Addresses) bool {
+	for b := range recording.Binaries() {
+		if _, ranges, _ := b.Totals(); ranges > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Gather turns the offsets of binaries that are all p into addresses, and marks their code as wanted.
+func Gather(p *program.Program, binaries []*symbolmap.Binary, withBranches bool) (*Recorded, error) {
+	r := &Recorded{program: p, addressers: map[*symbolmap.Binary]addresser{}}
+	for _, b := range binaries {
+		var err error
+		if r.addressers[b], err = p.Code.Addresser(b.ID().Origin, p.SymbolFile()); err != nil {
+			return nil, err
+		}
+		a := r.addressers[b]
+		want := func(offset uint64) uint64 {
+			address := a.at(offset)
+			p.Want(address)
+			return address
+		}
+		if !withBranches {
+			for offset, n := range b.Hits() {
+				r.Hits = append(r.Hits, Hit{want(offset), n})
+			}
+			continue
+		}
+		for code, n := range b.Ranges() {
+			r.Ranges = append(r.Ranges, Range{want(code.First), want(code.Last), n})
+		}
+		for branch, n := range b.Branches() {
+			r.Branches = append(r.Branches, Branch{want(branch.From), want(branch.To), n})
+		}
+	}
+	return r, nil
+}
+
+// Stacks yields a recording's stacks with addresses of the program. It reuses the slices.
+func (r *Recorded) Stacks(recording *symbolmap.Addresses) iter.Seq[Stack] {
+	return func(yield func(Stack) bool) {
+		var (
+			stack  Stack
+			recent *symbolmap.Binary
+			a      addresser
+		)
+		address := func(in symbolmap.Address) uint64 {
+			if in.Binary != recent {
+				recent, a = in.Binary, r.addressers[in.Binary]
+			}
+			return a.at(in.Offset)
+		}
+		for recorded, n := range recording.Stacks() {
+			stack = Stack{Frames: stack.Frames[:0], Jumps: stack.Jumps[:0], Count: n}
+			for _, frame := range recorded.Frames {
+				stack.Frames = append(stack.Frames, address(frame))
+			}
+			for _, jump := range recorded.Jumps {
+				stack.Jumps = append(stack.Jumps, Branch{From: address(jump.From), To: address(jump.To)})
+			}
+			if !yield(stack) {
+				return
+			}
+		}
+	}
+}
+
+// WantStacks marks the code of all call stacks, and returns how many of the recording's branches come with one.
+func (r *Recorded) WantStacks(recording *symbolmap.Addresses) (branches uint64) {
+	var last []symbolmap.Address
+	for stack, n := range recording.Stacks() {
+		for i, frame := range stack.Frames {
+			// Neighbouring stacks share most of their outer frames.
+			if j := i + len(last) - len(stack.Frames); j > 0 && i > 0 && last[j] == frame {
+				continue
+			}
+			if address := r.addressers[frame.Binary].at(frame.Offset); address != External {
+				if r.program.Want(address); i > 0 {
+					r.program.Want(address - 1) // a call may be the last instruction of its function
+				}
+			}
+		}
+		last = append(last[:0], stack.Frames...)
+		var jumps uint64
+		for _, jump := range stack.Jumps {
+			if jump.To.Binary != nil {
+				jumps++
+			}
+		}
+		branches = symbolmap.Add(branches, symbolmap.Multiply(jumps, n))
+	}
+	return branches
+}

@@ -1,0 +1,146 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/profconv/profconv/internal/compiler"
+	"github.com/profconv/profconv/internal/inflate"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+const (
+	indexedFormat   = "instr-indexed"
+	afdoFormat      = "gcc-afdo"
+	extBinaryFormat = "sample-extbinary"
+
+	// legacyAFDO is the version that create_gcov writes by default.
+	legacyAFDO = 0x3430372a
+)
+
+// The first LLVM that reads each feature.
+const (
+	firstWithProbes      = 12
+	firstWithContexts    = 12
+	firstFlowSensitive   = 13
+	firstWithContextList = 14
+	firstWithLoopEntries = 20
+	firstWithVTables     = 22
+)
+
+// readers returns the families of compilers that read a file, the usual one first.
+func readers(p Profile) []string {
+	switch p.Format {
+	case "sample-text", "sample-binary", extBinaryFormat, indexedFormat:
+		return []string{"clang", "rustc"}
+	case afdoFormat:
+		if version(p) == legacyAFDO {
+			return []string{"clang", "rustc"}
+		}
+		return []string{"gcc"}
+	case pprofFormat:
+		return []string{"go"}
+	}
+	return nil
+}
+
+func version(p Profile) uint32 {
+	switch {
+	case p.Format == indexedFormat && len(p.File) >= 12:
+		return binary.LittleEndian.Uint32(p.File[8:])
+	case p.Format == afdoFormat && len(p.File) >= 8:
+		return binary.LittleEndian.Uint32(p.File[4:])
+	}
+	return 0
+}
+
+func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
+	remedy := "convert it with --for " + cmp.Or(c.String(), "COMPILER")
+	families := readers(p)
+	switch {
+	case families == nil:
+		v.problemf("no compiler reads %s; %s", p.Format, remedy)
+		return
+	case p.Format != pprofFormat && inflate.IsCompressed(p.File):
+		v.problemf("no compiler reads a file that is compressed as a whole; decompress it")
+		return
+	case p.Format == "sample-text" && startsWithMark(p.File):
+		v.problemf("no compiler reads text with a byte-order mark; %s", remedy)
+		return
+	}
+	v.Version = version(p)
+	switch {
+	case c.Family != "" && !slices.Contains(families, c.Family):
+		if p.Map.Parts() == symbolmap.CountersPart {
+			remedy = "make a sampled profile instead"
+		}
+		v.problemf("%s does not read this %s file, which is for %s; %s", c, p.Format, strings.Join(families, " and "), remedy)
+	case families[0] == "gcc":
+		v.checkAFDO(&p.Map.Samples, c, remedy)
+	case p.Format == indexedFormat:
+		v.checkIndexed(&p.Map.Counters, c, remedy)
+	case families[0] == "clang":
+		v.checkSamples(p, c, remedy)
+	}
+}
+
+func startsWithMark(file []byte) bool {
+	return slices.ContainsFunc([]string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}, func(mark string) bool { return bytes.HasPrefix(file, []byte(mark)) })
+}
+
+func (v *Verdict) checkAFDO(s *symbolmap.Samples, gcc plugins.Compiler, remedy string) {
+	switch wanted := compiler.AFDOVersion(gcc); {
+	case gcc.Family == "":
+		v.warnf("each GCC reads only one version of %s; add --for gcc-N to check version %d", afdoFormat, v.Version)
+	case v.Version != wanted:
+		v.problemf("%s reads only version %d of %s, and the file has version %d; %s", gcc, wanted, afdoFormat, v.Version, remedy)
+	case !compiler.MatchesDiscriminators(gcc) && hasDiscriminators(s):
+		v.warnf("%s misreads or skips the counts that have discriminators; %s", gcc, remedy)
+	}
+}
+
+func (v *Verdict) checkIndexed(counters *symbolmap.Counters, c plugins.Compiler, remedy string) {
+	frontEnd := counters.Kind&symbolmap.IRLevel == 0
+	var longHashes, semicolons bool
+	for f := range counters.Functions() {
+		longHashes, semicolons = longHashes || f.Hash > instrprof.ShortHash, semicolons || strings.Contains(f.Name, ";")
+	}
+	switch newest := compiler.IndexedVersion(c); {
+	case v.Version > newest:
+		v.problemf("%s reads %s up to version %d, and the file has version %d; %s", c, indexedFormat, newest, v.Version, remedy)
+	case counters.Kind&symbolmap.LoopEntries != 0 && c.LLVM != 0 && c.LLVM < firstWithLoopEntries:
+		v.problemf("%s does not know profiles that count the entries of loops; profile a build without -pgo-instrument-loop-entries", c)
+	case frontEnd && c.Family == "rustc":
+		v.problemf("it is a coverage profile, which rustc does not optimize with; profile a build with -Cprofile-generate")
+	case frontEnd && longHashes && v.Version >= instrprof.WithShortHash:
+		v.warnf("the file has version %d but the longer hashes of an older compiler, so clang will discard many functions; %s", v.Version, remedy)
+	case !frontEnd && semicolons && !compiler.FindsSemicolonNames(c):
+		v.warnf("%s will not find the static functions, which a later compiler named FILE;NAME; %s", c, remedy)
+	}
+}
+
+func (v *Verdict) checkSamples(p Profile, c plugins.Compiler, remedy string) {
+	s := &p.Map.Samples
+	before := func(llvm int) bool { return c.LLVM != 0 && c.LLVM < llvm }
+	switch {
+	case s.Probes && (c.Family == "rustc" || before(firstWithProbes)):
+		v.problemf("%s has no pseudo probes; profile a build without them", c)
+	case s.Contexts && (before(firstWithContexts) || p.Format == extBinaryFormat && before(firstWithContextList)):
+		v.problemf("%s does not read these calling contexts; convert it with --step nest", c)
+	case s.FlowSensitive && before(firstFlowSensitive):
+		v.problemf("%s has no flow-sensitive discriminators; profile a build without them", c)
+	case before(firstWithVTables) && hasFlag(p, sampleprof.SummarySection, sampleprof.SummaryVTables):
+		v.problemf("%s does not read a profile with vtables; %s", c, remedy)
+	}
+}
+
+func hasFlag(p Profile, kind sampleprof.SectionType, flag uint64) bool {
+	sections, _ := sampleprof.Sections(p.File) // another format has none
+	return slices.ContainsFunc(sections, func(s sampleprof.Section) bool { return s.Type == kind && s.Has(flag) })
+}

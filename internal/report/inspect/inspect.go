@@ -1,0 +1,145 @@
+// Package inspect describes maps to people and, as JSON, to scripts.
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Options say what to describe.
+type Options struct {
+	// Top is the length of each list of functions; zero means no limit.
+	Top int
+	// Function, if set, is described in full in place of the hottest ones.
+	Function string
+	Demangle bool
+	// Cutoffs adds the table of cutoffs to the text.
+	Cutoffs bool
+}
+
+func (o Options) style() names.Style { return names.StyleOf(o.Demangle) }
+
+func top[T any](list []T, n int) []T {
+	if n > 0 && n < len(list) {
+		return list[:n]
+	}
+	return list
+}
+
+// View is the description of a map.
+type View struct {
+	Format string `json:"format"`
+	*Recording
+	SampleProfile       *SampleProfile       `json:"sample_profile,omitempty"`
+	InstrumentedProfile *InstrumentedProfile `json:"instrumented_profile,omitempty"`
+	// BinaryIDs are the build ids of the instrumented or recorded binaries.
+	BinaryIDs []string  `json:"binary_ids"`
+	Sections  []Section `json:"sections,omitempty"`
+
+	options Options
+}
+
+// Describe looks at each part of a map that was read in the given format.
+// It fails only if the function that was asked for is not there.
+func Describe(format string, m *symbolmap.Map, options Options) (View, error) {
+	view := View{Format: format, BinaryIDs: append([]string{}, m.Counters.BuildIDs()...), options: options}
+	search := newSearch(options.Function)
+	if m.Parts()&symbolmap.AddressesPart != 0 {
+		view.Recording = describeRecording(&m.Addresses)
+		for _, b := range view.Binaries {
+			if b.BuildID != "" && !slices.Contains(view.BinaryIDs, b.BuildID) {
+				view.BinaryIDs = append(view.BinaryIDs, b.BuildID)
+			}
+		}
+	}
+	if m.Parts()&symbolmap.SamplesPart != 0 {
+		view.SampleProfile = describeSamples(&m.Samples, options, search)
+	}
+	if m.Parts()&symbolmap.CountersPart != 0 {
+		view.InstrumentedProfile = describeCounters(&m.Counters, options, search)
+	}
+	return view, search.failure(m.Parts())
+}
+
+// Text returns the view for a terminal.
+func (v View) Text() string {
+	var p page
+	p.linef("format: %s", v.Format)
+	if v.Recording != nil {
+		v.Recording.print(&p)
+	}
+	if v.SampleProfile != nil {
+		v.SampleProfile.print(&p, v.options)
+	}
+	if v.InstrumentedProfile != nil {
+		v.InstrumentedProfile.print(&p, v.options, v.BinaryIDs)
+	}
+	printSections(&p, v.Sections)
+	return p.String()
+}
+
+// Cutoff says that the largest counts, down to MinCount, make up a share of the sum of all.
+type Cutoff struct {
+	Share    float64 `json:"share"`
+	MinCount uint64  `json:"min_count"`
+	Counts   uint64  `json:"counts"`
+}
+
+func describeCutoffs(entries []summary.Entry) []Cutoff {
+	cutoffs := make([]Cutoff, len(entries))
+	for i, e := range entries {
+		cutoffs[i] = Cutoff{float64(e.Cutoff) / summary.Scale, e.MinCount, e.Counts}
+	}
+	return cutoffs
+}
+
+func printCutoffs(p *page, cutoffs []Cutoff) {
+	rows := [][]string{{"counts", "down to", "make up"}}
+	for _, c := range cutoffs {
+		rows = append(rows, []string{textio.Number(c.Counts), textio.Number(c.MinCount), fmt.Sprintf("%.6g%%", 100*c.Share)})
+	}
+	p.table(rows)
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+func yesNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}
+
+// page collects text in which nothing from a profile can act on the terminal.
+type page struct{ strings.Builder }
+
+func (p *page) linef(format string, args ...any) {
+	p.WriteString(textio.Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// table aligns all columns to the right but the last, which may be as long as it likes.
+func (p *page) table(rows [][]string) {
+	p.WriteString("\n")
+	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for _, row := range rows {
+		last := len(row) - 1
+		for _, cell := range row[:last] {
+			fmt.Fprint(w, textio.Printable(cell), "\t")
+		}
+		fmt.Fprint(w, "  ", textio.Printable(row[last]), "\n")
+	}
+	_ = w.Flush() // writing to memory cannot fail
+}
+
+func (p *page) countIfAny(label string, n int) {
+	if n > 0 {
+		p.linef("%s: %s", label, textio.Number(n))
+	}
+}
