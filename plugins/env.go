@@ -121,6 +121,10 @@ type Binary struct {
 	DebugPath string
 	// InPlace says that the user did not point to it: it was found at the path where it ran.
 	InPlace bool
+	// ByName says that it is a guess: no build id, and not the recorded path, but only its name ties it to the query.
+	ByName bool
+	// Layout is that of the file at Path. [Binary.Address] turns recorded offsets into addresses with it.
+	Layout *Layout
 }
 
 // ErrNoBinary is matched by the error of [Env.FindBinary] when nothing fits.

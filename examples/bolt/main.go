@@ -42,9 +42,7 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 		if err != nil {
 			return err
 		}
-		if out.address, err = addresser(found.Path, id.Origin); err != nil {
-			return err
-		}
+		out.address = func(offset uint64) (uint64, bool) { return found.Address(id.Origin, offset) }
 		out.binary(b)
 	}
 	if out.lines == 0 {

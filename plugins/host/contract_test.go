@@ -78,8 +78,10 @@ func echo(ctx context.Context, env *plugins.Env, _ *symbolmap.Map, w io.Writer) 
 	fmt.Fprintf(w, "%q %d %d %q %t\n", env.Options, env.Jobs, env.For.LLVM, env.Binaries, env.SkipDamaged)
 	fmt.Fprintln(w, env.For.Family, env.For.Major, env.For.Minor, env.Inspecting)
 	for _, id := range []string{"aa", "bb"} {
-		found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id, Path: "/bin/\xff", NeedsCode: true})
-		fmt.Fprintln(w, found, err, errors.Is(err, plugins.ErrNoBinary))
+		query := plugins.BinaryQuery{BuildID: id, Path: "/bin/\xff", NeedsCode: true}
+		found, err := env.FindBinary(ctx, query)
+		again, _ := env.FindBinary(ctx, query)
+		fmt.Fprintln(w, found.Path, found.DebugPath, found.InPlace, found.ByName, found.Layout, found == again, err, errors.Is(err, plugins.ErrNoBinary))
 	}
 	env.Notef("a note on \xff")
 	env.Warnf("a-code", 2, "a warning")
@@ -144,7 +146,8 @@ func TestProtocolCoversTheContract(t *testing.T) {
 	for contract, fields := range map[reflect.Type]int{
 		reflect.TypeFor[plugins.Plugin](): 11, reflect.TypeFor[plugins.Option](): 5, reflect.TypeFor[plugins.Env](): 8,
 		reflect.TypeFor[plugins.Input](): 5, reflect.TypeFor[plugins.Compiler](): 4, reflect.TypeFor[plugins.Message](): 5,
-		reflect.TypeFor[plugins.BinaryQuery](): 3, reflect.TypeFor[plugins.Binary](): 3,
+		reflect.TypeFor[plugins.BinaryQuery](): 3, reflect.TypeFor[plugins.Binary](): 5,
+		reflect.TypeFor[plugins.Layout](): 3, reflect.TypeFor[plugins.Segment](): 4,
 	} {
 		if contract.NumField() != fields {
 			t.Errorf("%v has changed; carry its new field in plugin.proto, then update the number here", contract)
@@ -153,6 +156,7 @@ func TestProtocolCoversTheContract(t *testing.T) {
 }
 
 func TestEnvCrosses(t *testing.T) {
+	layout := &plugins.Layout{KernelText: 1, KernelStext: 2, Segments: []plugins.Segment{{Offset: 3, Address: 4, Size: 5, Executable: true}}}
 	run := func(p plugins.Plugin) (string, []plugins.Message) {
 		env := record(plugins.Env{
 			Options: plugins.Values{"mode": "\xfe"}, Jobs: 3, Binaries: []string{"a", "\xff"}, SkipDamaged: true, Inspecting: true,
@@ -161,7 +165,7 @@ func TestEnvCrosses(t *testing.T) {
 				if query.BuildID != "aa" {
 					return plugins.Binary{}, fmt.Errorf("%w: %v", plugins.ErrNoBinary, query)
 				}
-				return plugins.Binary{Path: query.Path, DebugPath: "debug", InPlace: true}, nil
+				return plugins.Binary{Path: query.Path, DebugPath: "debug", InPlace: true, ByName: true, Layout: layout}, nil
 			},
 		})
 		var out strings.Builder

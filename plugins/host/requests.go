@@ -59,7 +59,7 @@ func (c *call) serve(ctx context.Context, request *pluginpb.Request) error {
 
 func findBinary(ctx context.Context, env *plugins.Env, query *pluginpb.FindBinary) (*pluginpb.FoundBinary, error) {
 	found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: query.BuildId, Path: string(query.Path), NeedsCode: query.NeedsCode})
-	return &pluginpb.FoundBinary{Path: []byte(found.Path), DebugPath: []byte(found.DebugPath), InPlace: found.InPlace}, err
+	return wire.EncodeBinary(found), err
 }
 
 // handles are the inputs that a plugin has open, by the numbers that it chose.

@@ -32,6 +32,7 @@ type call struct {
 	lastID       atomic.Uint64
 	// waiting holds a chan *pluginpb.Reply for the id of each unanswered request.
 	waiting sync.Map
+	layouts sync.Map
 	// hungUp is closed when no more replies can come.
 	hungUp chan struct{}
 }
@@ -155,8 +156,11 @@ func (c *call) locate(ctx context.Context, query plugins.BinaryQuery) (plugins.B
 	reply, err := c.ask(ctx, &pluginpb.Request{What: &pluginpb.Request_FindBinary{
 		FindBinary: &pluginpb.FindBinary{BuildId: query.BuildID, Path: []byte(query.Path), NeedsCode: query.NeedsCode},
 	}})
-	found := reply.GetBinary()
-	return plugins.Binary{Path: string(found.GetPath()), DebugPath: string(found.GetDebugPath()), InPlace: found.GetInPlace()}, err
+	found := wire.DecodeBinary(reply.GetBinary())
+	// Answers are compared with ==, so equal layouts share a pointer.
+	shared, _ := c.layouts.LoadOrStore(fmt.Sprint(found.Layout), found.Layout)
+	found.Layout = shared.(*plugins.Layout)
+	return found, err
 }
 
 type output struct{ call *call }

@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
@@ -19,6 +19,7 @@ type file struct {
 	path, buildID     string
 	format            objfile.Format
 	hasCode, hasDWARF bool
+	segments          []objfile.Segment
 	// supplement marks the file in which dwz keeps what several debug files share.
 	supplement bool
 	// linkName and linkCRC describe the debug file, if there is a .gnu_debuglink.
@@ -34,7 +35,7 @@ func inspect(path string) (*file, error) {
 	}
 	defer object.Close()
 	f := &file{
-		path: object.Path, buildID: object.BuildID, format: object.Format,
+		path: object.Path, buildID: object.BuildID, format: object.Format, segments: object.Segments,
 		hasCode: object.HasCode(), hasDWARF: object.HasDWARF(), supplement: object.Relocatable && !object.HasCode(),
 		crc: sync.OnceValues(func() (uint32, error) { return checksum(object.Path) }),
 	}
@@ -86,13 +87,17 @@ func (f *file) describes(binary *file) bool {
 	return err == nil && crc == binary.linkCRC
 }
 
-// isNamed reports whether f has the name of a recorded path, which may come from another system.
-func (f *file) isNamed(recorded string) bool {
-	name := filepath.Base(f.path)
-	if strings.HasPrefix(recorded, "[kernel.kallsyms]") {
-		return strings.HasPrefix(name, "vmlinux")
+// sameBuild reports whether the two are copies, or a binary and its debug file.
+func (f *file) sameBuild(other *file) bool {
+	if f == other || f.describes(other) || other.describes(f) {
+		return true
 	}
-	return name == recorded[strings.LastIndexAny(recorded, `/\`)+1:]
+	if f.buildID != "" || other.buildID != "" || !slices.Equal(f.segments, other.segments) {
+		return false
+	}
+	ours, err := f.crc()
+	theirs, otherErr := other.crc()
+	return err == nil && otherErr == nil && ours == theirs
 }
 
 func (f *file) String() string {

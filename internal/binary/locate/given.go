@@ -3,6 +3,7 @@ package locate
 import (
 	"slices"
 
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -30,19 +31,26 @@ func (g given) where(keep func(*file) bool) given {
 }
 
 // fitting returns one file for each build that fits a query. More than one is a tie.
-func (g given) fitting(query plugins.BinaryQuery) given {
+// ran is the file at the recorded path, if the query has no build id and there is one.
+func (g given) fitting(query plugins.BinaryQuery, ran *file) (builds given, byName bool) {
 	if same := g.where(func(f *file) bool { return f.is(query.BuildID) }); len(same) > 0 {
-		return same[:1]
+		return same[:1], false
 	}
 	if query.BuildID == "" && query.Path == "" {
-		return g.where(func(f *file) bool { return !f.supplement }).builds()
+		return g.where(func(f *file) bool { return !f.supplement }).builds(), false
 	}
-	named := g.where(func(f *file) bool { return (query.BuildID == "" || f.buildID == "") && f.isNamed(query.Path) })
-	isRecorded := fileio.SameAs(query.Path)
-	if exact := named.where(func(f *file) bool { return isRecorded(f.path) }); len(exact) > 0 {
-		return exact
+	open := g.where(func(f *file) bool { return query.BuildID == "" || f.buildID == "" })
+	isRecorded := func(string) bool { return false }
+	if !objfile.IsPseudoPath(query.Path) {
+		isRecorded = fileio.SameAs(query.Path)
 	}
-	return named.builds()
+	if exact := open.where(func(f *file) bool { return isRecorded(f.path) }); len(exact) > 0 {
+		return exact[:1], query.BuildID != ""
+	}
+	if ran != nil && len(g.kin(ran)) > 0 {
+		return g.kin(ran)[:1], false
+	}
+	return open.where(func(f *file) bool { return objfile.SameName(f.path, query.Path) }).builds(), true
 }
 
 // builds leaves one file of each build: a binary stands for its copies and its debug file.
@@ -58,7 +66,7 @@ func (g given) builds() given {
 
 // kin returns the files of the same build as f.
 func (g given) kin(f *file) given {
-	return g.where(func(other *file) bool { return other == f || other.describes(f) || f.describes(other) })
+	return g.where(f.sameBuild)
 }
 
 func (g given) String() string {

@@ -31,6 +31,7 @@ type Locator struct {
 
 	answers   memo[plugins.BinaryQuery, plugins.Binary]
 	files     memo[string, *file]
+	layouts   memo[layoutKey, *plugins.Layout]
 	downloads memo[download, debuginfod.Result]
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
 )
 
 const (
@@ -63,12 +64,15 @@ func newLocator(t *testing.T, config Config) (*Locator, *recorder) {
 	return l, r
 }
 
-// describe gives the names of the files, then "in place" if they are.
+// describe gives the names of the files, then how they were found.
 func describe(b plugins.Binary, root string) string {
 	root += string(filepath.Separator)
 	text := strings.TrimPrefix(b.Path, root) + " " + strings.TrimPrefix(b.DebugPath, root)
 	if b.InPlace {
 		text += " in place"
+	}
+	if b.ByName {
+		text += " by name"
 	}
 	return filepath.ToSlash(text)
 }
@@ -85,13 +89,18 @@ var searches = map[string]struct {
 	"another build":     {files: files{"app": other}, binary: "app", query: query{BuildID: appID, Path: "/bin/app"}, wantError: "--binary gives only app (build id " + otherID},
 	"an id in capitals": {files: files{"x": whole}, binary: "x", query: query{BuildID: strings.ToUpper(appID)}, want: "x x"},
 
-	"a query with no id": {files: files{"app": whole, "lib": other}, binary: "lib app", query: query{Path: `C:\bin\app (deleted)`}, want: "app app"},
-	"a file with no id":  {files: files{"app": wholeNoID}, binary: "app", query: query{BuildID: appID, Path: "/bin/app"}, want: "app app", warning: "paired-by-name"},
-	"id before name":     {files: files{"app": wholeNoID, "x": whole}, binary: "app x", query: query{BuildID: appID, Path: "/bin/app"}, want: "x x"},
-	"no id, no name":     {files: files{"x": wholeNoID}, binary: "x", query: query{BuildID: appID}, wantError: "x (no build id)"},
-	"two of one name":    {files: files{"a/app": whole, "b/app": other}, binary: "a/app b/app", query: query{Path: "/bin/app"}, wantError: "could be any of"},
-	"the path decides":   {files: files{"a/app": whole, "b/app": other}, binary: "a/app b/app", query: query{Path: "$ROOT/b/app"}, want: "b/app b/app"},
-	"the kernel":         {files: files{"vmlinux-6.1": whole, "x": other}, binary: "x vmlinux-6.1", query: query{Path: "[kernel.kallsyms]_text"}, want: "vmlinux-6.1 vmlinux-6.1"},
+	"a query with no id":   {files: files{"app": whole, "lib": other}, binary: "lib app", query: query{Path: `C:\bin\app (deleted)`}, want: "app app by name"},
+	"a file with no id":    {files: files{"app": wholeNoID}, binary: "app", query: query{BuildID: appID, Path: "/bin/app"}, want: "app app by name", warning: "paired-by-name"},
+	"id before name":       {files: files{"app": wholeNoID, "x": whole}, binary: "app x", query: query{BuildID: appID, Path: "/bin/app"}, want: "x x"},
+	"no id, no name":       {files: files{"x": wholeNoID}, binary: "x", query: query{BuildID: appID}, wantError: "x (no build id)"},
+	"two of one name":      {files: files{"a/app": whole, "b/app": other}, binary: "a/app b/app", query: query{Path: "/bin/app"}, wantError: "could be any of"},
+	"the path decides":     {files: files{"a/app": whole, "b/app": other}, binary: "a/app b/app", query: query{Path: "$ROOT/b/app"}, want: "b/app b/app"},
+	"a copy of what ran":   {files: files{"app": whole, "x": whole}, binary: "x", query: query{Path: "$ROOT/app"}, want: "x x"},
+	"a copy with no id":    {files: files{"app": wholeNoID, "x": wholeNoID}, binary: "x", query: query{Path: "$ROOT/app"}, want: "x x"},
+	"no copy":              {files: files{"app": wholeNoID, "x": {Code: true, Filler: "x"}}, binary: "x", query: query{Path: "$ROOT/app"}, wantError: "gives only x"},
+	"its debug file":       {files: files{"app": stripped, "x": debug}, binary: "x", query: query{Path: "$ROOT/app", NeedsCode: true}, want: "app x"},
+	"a copy before a name": {files: files{"app": whole, "x": whole, "a/app": other}, binary: "a/app x", query: query{Path: "$ROOT/app"}, want: "x x"},
+	"the kernel":           {files: files{"vmlinux-6.1": whole, "x": other}, binary: "x vmlinux-6.1", query: query{Path: "[kernel.kallsyms]_text"}, want: "vmlinux-6.1 vmlinux-6.1 by name"},
 
 	"the only one":            {files: files{"app": wholeNoID}, binary: "app ./app", want: "app app"},
 	"only one, in parts":      {files: files{"d": debug, "s": stripped, "dwz": supplement}, binary: "d dwz s", want: "s d"},
@@ -176,6 +185,22 @@ func TestDebugLinkOfASymbolicLink(t *testing.T) {
 	l, _ := newLocator(t, Config{Binaries: []string{"app"}})
 	if found, err := l.Find(t.Context(), query{}); describe(found, root) != "app lib/app.debug" {
 		t.Errorf("got %+v, %v", found, err)
+	}
+}
+
+func TestLayoutPlacesAKernel(t *testing.T) {
+	root := enterTempDir(t)
+	testenv.Shell(t, root, `echo '.globl _text, _stext; _text: .fill 16, 1, 0x90; _stext: nop; ret' | clang-22 --target=x86_64-linux -x assembler -c - -o k.o
+		ld.lld-22 -e _text -Ttext=0xffffffff81000000 k.o -o vmlinux`, "clang-22", "ld.lld-22")
+	l, _ := newLocator(t, Config{Binaries: []string{"vmlinux"}})
+	found, err := l.Find(t.Context(), query{Path: "[kernel.kallsyms]"})
+	if again, _ := l.Find(t.Context(), query{}); err != nil || again.Layout != found.Layout {
+		t.Fatalf("got %+v, %v, and then %+v", found, err, again)
+	}
+	for origin, want := range map[symbolmap.Origin]uint64{symbolmap.KernelText: 0xffffffff81000001, symbolmap.KernelStext: 0xffffffff81000011} {
+		if got, _ := found.Address(origin, 1); got != want {
+			t.Errorf("origin %d gives %#x, want %#x", origin, got, want)
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/profconv/profconv/internal/binary/debuginfod"
 	"github.com/profconv/profconv/internal/binary/objfile"
@@ -25,6 +24,7 @@ type search struct {
 	id string
 
 	first, code, debug *file
+	byName             bool
 	// rejected says what is wrong with each file that lay where a debug file belongs.
 	rejected []string
 	// failures are those of servers, and inPlace is the trouble with the recorded path.
@@ -68,7 +68,12 @@ func (s *search) answer(inPlace bool) (plugins.Binary, error) {
 		s.env.Warnf("debug-file-mismatch", 1, "the debug file of %s is not used: %s; install the one of this build, or give it with --binary", s.first, s.rejected[0])
 	}
 	main := cmp.Or(s.code, s.debug, s.first)
-	return plugins.Binary{Path: main.path, DebugPath: cmp.Or(s.debug, main).path, InPlace: inPlace}, nil
+	debug := cmp.Or(s.debug, main)
+	layout, err := s.layoutOf(s.ctx, s.query, main, debug)
+	if err != nil {
+		return plugins.Binary{}, err
+	}
+	return plugins.Binary{Path: main.path, DebugPath: debug.path, InPlace: inPlace, ByName: s.byName, Layout: layout}, nil
 }
 
 // take adds a file of the build that is sought. One that has both parts is preferred, as it has its symbols too.
@@ -85,9 +90,13 @@ func (s *search) take(f *file) {
 	}
 }
 
+func (s *search) inspect(path string) (*file, error) {
+	return s.files.get(s.ctx, path, func() (*file, error) { return inspect(path) })
+}
+
 // try takes the file at path if it fits, and otherwise says why not. It says nothing of a file that is not there.
 func (s *search) try(path string, fits func(*file) bool) (trouble string) {
-	f, err := s.files.get(s.ctx, path, func() (*file, error) { return inspect(path) })
+	f, err := s.inspect(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
@@ -111,7 +120,11 @@ func (s *search) hasID(f *file) bool { return f.is(s.id) }
 func (s *search) allFolders() []string { return append(slices.Clone(s.folders), s.system) }
 
 func (s *search) amongGiven() error {
-	builds := s.given.fitting(s.query)
+	var ran *file
+	if len(s.given) > 0 && s.query.BuildID == "" && objfile.IsLocalPath(s.query.Path) {
+		ran, _ = s.inspect(s.query.Path) // without it, names are compared
+	}
+	builds, byName := s.given.fitting(s.query, ran)
 	if len(builds) > 1 {
 		return fmt.Errorf("%w: with no build id to go by, %s could be any of %s; give only one of them, or link with --build-id",
 			plugins.ErrNoBinary, s.sought(), builds)
@@ -120,6 +133,7 @@ func (s *search) amongGiven() error {
 		if s.query.BuildID != "" && build.buildID == "" {
 			s.env.Warnf("paired-by-name", 1, "%s is taken for %s by its name alone; check that it is the build that ran", build, s.sought())
 		}
+		s.byName = byName
 		s.take(build)
 		for _, f := range s.given.kin(build) {
 			s.take(f)
@@ -208,8 +222,7 @@ func (s *search) amongSupplements() {
 }
 
 func (s *search) whereItRan() bool {
-	// perf calls anonymous memory //anon, which Windows would take for another machine.
-	if !filepath.IsAbs(s.query.Path) || strings.HasPrefix(s.query.Path, "//") || strings.HasPrefix(s.query.Path, `\\`) {
+	if !objfile.IsLocalPath(s.query.Path) {
 		return false
 	}
 	trouble := s.try(s.query.Path, func(f *file) bool { return s.id == "" || s.hasID(f) })

@@ -74,7 +74,7 @@ func (f *File) readPESection(c *cursor.Cursor, data []byte, base uint64, longNam
 	s.Executable, s.Stored = c.U32()&pe.IMAGE_SCN_MEM_EXECUTE != 0, size > 0
 	s.data = stored(s.Name, data, offset, size)
 	f.Sections = append(f.Sections, s)
-	f.Segments = append(f.Segments, Segment{offset, s.Address, size, s.Executable})
+	f.Segments = append(f.Segments, Segment{Offset: offset, Address: s.Address, Size: size, Executable: s.Executable})
 }
 
 // codeViewID returns the GUID that ties a binary to its PDB file. The profile runtime writes it as the build id.

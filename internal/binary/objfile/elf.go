@@ -48,7 +48,7 @@ func (f *File) readELF(data []byte) error {
 	for _, p := range r.header.Progs {
 		switch p.Type {
 		case elf.PT_LOAD:
-			f.Segments = append(f.Segments, Segment{p.Off, p.Vaddr, p.Filesz, p.Flags&elf.PF_X != 0})
+			f.Segments = append(f.Segments, Segment{Offset: p.Off, Address: p.Vaddr, Size: p.Filesz, Executable: p.Flags&elf.PF_X != 0})
 		case elf.PT_NOTE:
 			r.findBuildID(p.Off, p.Filesz, p.Align)
 		case elf.PT_INTERP:

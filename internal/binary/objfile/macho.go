@@ -126,7 +126,7 @@ func (f *File) readMachOSegment(c *cursor.Cursor, data []byte) {
 	c.Skip(16) // name
 	address, _, offset, size := word(), word(), word(), word()
 	_, protection, sections, _ := c.U32(), c.U32(), c.U32(), c.U32()
-	f.Segments = append(f.Segments, Segment{offset, address, size, protection&mayExecute != 0})
+	f.Segments = append(f.Segments, Segment{Offset: offset, Address: address, Size: size, Executable: protection&mayExecute != 0})
 	for range c.Count(uint64(sections), 68) {
 		s := &Section{Name: dwarfName(paddedName(c.Bytes(16)))}
 		c.Skip(16) // segment

@@ -2,9 +2,8 @@
 package objfile
 
 import (
-	"strings"
-
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/plugins"
 )
 
 // Format is a kind of object file.
@@ -68,10 +67,7 @@ func (s *Section) Data() ([]byte, error) {
 }
 
 // Segment maps Size bytes at a file offset to an address.
-type Segment struct {
-	Offset, Address, Size uint64
-	Executable            bool
-}
+type Segment = plugins.Segment
 
 // Symbol is a defined symbol.
 type Symbol struct {
@@ -122,17 +118,6 @@ func (f *File) Symbols() ([]Symbol, error) {
 	return f.symbols()
 }
 
-// AddressOf returns the address of code at a file offset.
-// Only executable segments count: with lld, others share their first and last pages.
-func (f *File) AddressOf(offset uint64) (uint64, bool) {
-	for _, s := range f.Segments {
-		if s.Executable && offset-s.Offset < s.Size {
-			return offset - s.Offset + s.Address, true
-		}
-	}
-	return 0, false
-}
-
 // InCode reports whether an address is in an executable section.
 func (f *File) InCode(address uint64) bool {
 	for _, s := range f.Sections {
@@ -141,27 +126,4 @@ func (f *File) InCode(address uint64) bool {
 		}
 	}
 	return false
-}
-
-// CodePage returns the address from which llvm-profgen counts offsets: that of the first executable
-// segment, rounded down to 4 KiB whatever the size of a page.
-func (f *File) CodePage() uint64 {
-	for _, s := range f.Segments {
-		if s.Executable {
-			return s.Address &^ 0xfff
-		}
-	}
-	return 0
-}
-
-// SameBuildID compares build ids. Old recordings pad short ids with zeros to 20 bytes, and cut longer ones.
-func SameBuildID(a, b string) bool {
-	const recorded = 40
-	if len(b) == recorded {
-		a, b = b, a
-	}
-	if len(a) != recorded || b == "" {
-		return a == b
-	}
-	return a == (b + strings.Repeat("0", recorded))[:recorded]
 }

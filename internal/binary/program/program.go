@@ -88,12 +88,7 @@ func (p *Program) readCode() (err error) {
 }
 
 // SymbolFile returns the file with the fuller symbol table.
-func (p *Program) SymbolFile() *objfile.File {
-	if p.Debug.Has(".symtab") {
-		return p.Debug
-	}
-	return p.Code
-}
+func (p *Program) SymbolFile() *objfile.File { return objfile.SymbolFile(p.Code, p.Debug) }
 
 // Close releases the files. Names stay valid.
 func (p *Program) Close() {

@@ -247,7 +247,7 @@ func (x Failure_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Kind.Descriptor instead.
 func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21, 0}
 }
 
 // The place that offsets count from.
@@ -308,7 +308,7 @@ func (x Binary_Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Binary_Origin.Descriptor instead.
 func (Binary_Origin) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29, 0}
 }
 
 // A mark that stands in for the counts.
@@ -358,7 +358,7 @@ func (x Function_Pseudo) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Function_Pseudo.Descriptor instead.
 func (Function_Pseudo) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36, 0}
 }
 
 type DescribeRequest struct {
@@ -1654,7 +1654,10 @@ type FoundBinary struct {
 	Path      []byte `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	DebugPath []byte `protobuf:"bytes,2,opt,name=debug_path,json=debugPath,proto3" json:"debug_path,omitempty"`
 	// The user did not point to it: it was found at the path where it ran.
-	InPlace       bool `protobuf:"varint,3,opt,name=in_place,json=inPlace,proto3" json:"in_place,omitempty"`
+	InPlace bool `protobuf:"varint,3,opt,name=in_place,json=inPlace,proto3" json:"in_place,omitempty"`
+	// It is a guess: only its name ties it to the query.
+	ByName        bool    `protobuf:"varint,4,opt,name=by_name,json=byName,proto3" json:"by_name,omitempty"`
+	Layout        *Layout `protobuf:"bytes,5,opt,name=layout,proto3" json:"layout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1710,6 +1713,153 @@ func (x *FoundBinary) GetInPlace() bool {
 	return false
 }
 
+func (x *FoundBinary) GetByName() bool {
+	if x != nil {
+		return x.ByName
+	}
+	return false
+}
+
+func (x *FoundBinary) GetLayout() *Layout {
+	if x != nil {
+		return x.Layout
+	}
+	return nil
+}
+
+// Layout turns the offsets of a Binary into the addresses that the linker gave. From FILE_START, an offset moves with
+// the executable segment that holds it. From another origin it is added to a base: zero, the address of the first
+// executable segment rounded down to 4 KiB, kernel_text or kernel_stext.
+type Layout struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Segments []*Segment             `protobuf:"bytes,1,rep,name=segments,proto3" json:"segments,omitempty"`
+	// The addresses of a kernel's symbols _text and _stext, or zero.
+	KernelText    uint64 `protobuf:"varint,2,opt,name=kernel_text,json=kernelText,proto3" json:"kernel_text,omitempty"`
+	KernelStext   uint64 `protobuf:"varint,3,opt,name=kernel_stext,json=kernelStext,proto3" json:"kernel_stext,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layout) Reset() {
+	*x = Layout{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layout) ProtoMessage() {}
+
+func (x *Layout) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layout.ProtoReflect.Descriptor instead.
+func (*Layout) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Layout) GetSegments() []*Segment {
+	if x != nil {
+		return x.Segments
+	}
+	return nil
+}
+
+func (x *Layout) GetKernelText() uint64 {
+	if x != nil {
+		return x.KernelText
+	}
+	return 0
+}
+
+func (x *Layout) GetKernelStext() uint64 {
+	if x != nil {
+		return x.KernelStext
+	}
+	return 0
+}
+
+// Segment maps size bytes at a file offset to an address.
+type Segment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Offset        uint64                 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
+	Address       uint64                 `protobuf:"varint,2,opt,name=address,proto3" json:"address,omitempty"`
+	Size          uint64                 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	Executable    bool                   `protobuf:"varint,4,opt,name=executable,proto3" json:"executable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Segment) Reset() {
+	*x = Segment{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Segment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Segment) ProtoMessage() {}
+
+func (x *Segment) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Segment.ProtoReflect.Descriptor instead.
+func (*Segment) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Segment) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Segment) GetAddress() uint64 {
+	if x != nil {
+		return x.Address
+	}
+	return 0
+}
+
+func (x *Segment) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Segment) GetExecutable() bool {
+	if x != nil {
+		return x.Executable
+	}
+	return false
+}
+
 type Done struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absent after success. After a failure the host throws away the chunks and the output.
@@ -1720,7 +1870,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1732,7 +1882,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1745,7 +1895,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{18}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Done) GetFailure() *Failure {
@@ -1766,7 +1916,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +1928,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1791,7 +1941,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Failure) GetKind() Failure_Kind {
@@ -1848,7 +1998,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +2010,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +2023,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{20}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Chunk) GetNames() [][]byte {
@@ -2014,7 +2164,7 @@ type SampleKind struct {
 
 func (x *SampleKind) Reset() {
 	*x = SampleKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2026,7 +2176,7 @@ func (x *SampleKind) String() string {
 func (*SampleKind) ProtoMessage() {}
 
 func (x *SampleKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2039,7 +2189,7 @@ func (x *SampleKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SampleKind.ProtoReflect.Descriptor instead.
 func (*SampleKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SampleKind) GetProbes() bool {
@@ -2108,7 +2258,7 @@ type Symbols struct {
 
 func (x *Symbols) Reset() {
 	*x = Symbols{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2270,7 @@ func (x *Symbols) String() string {
 func (*Symbols) ProtoMessage() {}
 
 func (x *Symbols) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2283,7 @@ func (x *Symbols) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbols.ProtoReflect.Descriptor instead.
 func (*Symbols) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{22}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Symbols) GetName() []uint32 {
@@ -2246,7 +2396,7 @@ type Callers struct {
 
 func (x *Callers) Reset() {
 	*x = Callers{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2258,7 +2408,7 @@ func (x *Callers) String() string {
 func (*Callers) ProtoMessage() {}
 
 func (x *Callers) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2271,7 +2421,7 @@ func (x *Callers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Callers.ProtoReflect.Descriptor instead.
 func (*Callers) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Callers) GetName() []uint32 {
@@ -2307,7 +2457,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2319,7 +2469,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2332,7 +2482,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Counts) GetCount() []uint64 {
@@ -2369,7 +2519,7 @@ type Targets struct {
 
 func (x *Targets) Reset() {
 	*x = Targets{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2531,7 @@ func (x *Targets) String() string {
 func (*Targets) ProtoMessage() {}
 
 func (x *Targets) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2394,7 +2544,7 @@ func (x *Targets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Targets.ProtoReflect.Descriptor instead.
 func (*Targets) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{25}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Targets) GetName() []uint32 {
@@ -2441,7 +2591,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2453,7 +2603,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2466,7 +2616,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{26}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Event) GetName() []byte {
@@ -2511,7 +2661,7 @@ type Binary struct {
 
 func (x *Binary) Reset() {
 	*x = Binary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2523,7 +2673,7 @@ func (x *Binary) String() string {
 func (*Binary) ProtoMessage() {}
 
 func (x *Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2536,7 +2686,7 @@ func (x *Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binary.ProtoReflect.Descriptor instead.
 func (*Binary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Binary) GetPath() []byte {
@@ -2572,7 +2722,7 @@ type Hits struct {
 
 func (x *Hits) Reset() {
 	*x = Hits{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2584,7 +2734,7 @@ func (x *Hits) String() string {
 func (*Hits) ProtoMessage() {}
 
 func (x *Hits) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2597,7 +2747,7 @@ func (x *Hits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hits.ProtoReflect.Descriptor instead.
 func (*Hits) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{28}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Hits) GetBinary() uint32 {
@@ -2634,7 +2784,7 @@ type Ranges struct {
 
 func (x *Ranges) Reset() {
 	*x = Ranges{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2646,7 +2796,7 @@ func (x *Ranges) String() string {
 func (*Ranges) ProtoMessage() {}
 
 func (x *Ranges) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2659,7 +2809,7 @@ func (x *Ranges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ranges.ProtoReflect.Descriptor instead.
 func (*Ranges) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Ranges) GetBinary() uint32 {
@@ -2703,7 +2853,7 @@ type Branches struct {
 
 func (x *Branches) Reset() {
 	*x = Branches{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2715,7 +2865,7 @@ func (x *Branches) String() string {
 func (*Branches) ProtoMessage() {}
 
 func (x *Branches) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2728,7 +2878,7 @@ func (x *Branches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Branches.ProtoReflect.Descriptor instead.
 func (*Branches) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Branches) GetBinary() uint32 {
@@ -2774,7 +2924,7 @@ type Stacks struct {
 
 func (x *Stacks) Reset() {
 	*x = Stacks{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2786,7 +2936,7 @@ func (x *Stacks) String() string {
 func (*Stacks) ProtoMessage() {}
 
 func (x *Stacks) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2799,7 +2949,7 @@ func (x *Stacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stacks.ProtoReflect.Descriptor instead.
 func (*Stacks) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Stacks) GetCount() []uint64 {
@@ -2841,7 +2991,7 @@ type Places struct {
 
 func (x *Places) Reset() {
 	*x = Places{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2853,7 +3003,7 @@ func (x *Places) String() string {
 func (*Places) ProtoMessage() {}
 
 func (x *Places) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2866,7 +3016,7 @@ func (x *Places) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Places.ProtoReflect.Descriptor instead.
 func (*Places) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Places) GetOffset() []uint64 {
@@ -2899,7 +3049,7 @@ type CounterKind struct {
 
 func (x *CounterKind) Reset() {
 	*x = CounterKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2911,7 +3061,7 @@ func (x *CounterKind) String() string {
 func (*CounterKind) ProtoMessage() {}
 
 func (x *CounterKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2924,7 +3074,7 @@ func (x *CounterKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CounterKind.ProtoReflect.Descriptor instead.
 func (*CounterKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CounterKind) GetKind() uint32 {
@@ -2971,7 +3121,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2983,7 +3133,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2996,7 +3146,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Function) GetName() uint32 {
@@ -3067,7 +3217,7 @@ type Sites struct {
 
 func (x *Sites) Reset() {
 	*x = Sites{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3229,7 @@ func (x *Sites) String() string {
 func (*Sites) ProtoMessage() {}
 
 func (x *Sites) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3242,7 @@ func (x *Sites) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sites.ProtoReflect.Descriptor instead.
 func (*Sites) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Sites) GetNumValues() []uint32 {
@@ -3120,7 +3270,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3132,7 +3282,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3145,7 +3295,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Values) GetValue() []uint64 {
@@ -3174,7 +3324,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3186,7 +3336,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3199,7 +3349,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Trace) GetWeight() uint64 {
@@ -3340,12 +3490,26 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x125\n" +
 	"\afailure\x18\x02 \x01(\v2\x1b.profconv.plugin.v1.FailureR\afailure\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x127\n" +
-	"\x06binary\x18\x04 \x01(\v2\x1f.profconv.plugin.v1.FoundBinaryR\x06binary\"[\n" +
+	"\x06binary\x18\x04 \x01(\v2\x1f.profconv.plugin.v1.FoundBinaryR\x06binary\"\xa8\x01\n" +
 	"\vFoundBinary\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x1d\n" +
 	"\n" +
 	"debug_path\x18\x02 \x01(\fR\tdebugPath\x12\x19\n" +
-	"\bin_place\x18\x03 \x01(\bR\ainPlace\"=\n" +
+	"\bin_place\x18\x03 \x01(\bR\ainPlace\x12\x17\n" +
+	"\aby_name\x18\x04 \x01(\bR\x06byName\x122\n" +
+	"\x06layout\x18\x05 \x01(\v2\x1a.profconv.plugin.v1.LayoutR\x06layout\"\x85\x01\n" +
+	"\x06Layout\x127\n" +
+	"\bsegments\x18\x01 \x03(\v2\x1b.profconv.plugin.v1.SegmentR\bsegments\x12\x1f\n" +
+	"\vkernel_text\x18\x02 \x01(\x04R\n" +
+	"kernelText\x12!\n" +
+	"\fkernel_stext\x18\x03 \x01(\x04R\vkernelStext\"o\n" +
+	"\aSegment\x12\x16\n" +
+	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\x04R\aaddress\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x1e\n" +
+	"\n" +
+	"executable\x18\x04 \x01(\bR\n" +
+	"executable\"=\n" +
 	"\x04Done\x125\n" +
 	"\afailure\x18\x01 \x01(\v2\x1b.profconv.plugin.v1.FailureR\afailure\"\x88\x01\n" +
 	"\aFailure\x124\n" +
@@ -3504,7 +3668,7 @@ func file_profconv_plugins_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_profconv_plugins_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_profconv_plugins_plugin_proto_goTypes = []any{
 	(Option_Kind)(0),        // 0: profconv.plugin.v1.Option.Kind
 	(Start_Role)(0),         // 1: profconv.plugin.v1.Start.Role
@@ -3530,83 +3694,87 @@ var file_profconv_plugins_plugin_proto_goTypes = []any{
 	(*ReadInput)(nil),       // 21: profconv.plugin.v1.ReadInput
 	(*Reply)(nil),           // 22: profconv.plugin.v1.Reply
 	(*FoundBinary)(nil),     // 23: profconv.plugin.v1.FoundBinary
-	(*Done)(nil),            // 24: profconv.plugin.v1.Done
-	(*Failure)(nil),         // 25: profconv.plugin.v1.Failure
-	(*Chunk)(nil),           // 26: profconv.plugin.v1.Chunk
-	(*SampleKind)(nil),      // 27: profconv.plugin.v1.SampleKind
-	(*Symbols)(nil),         // 28: profconv.plugin.v1.Symbols
-	(*Callers)(nil),         // 29: profconv.plugin.v1.Callers
-	(*Counts)(nil),          // 30: profconv.plugin.v1.Counts
-	(*Targets)(nil),         // 31: profconv.plugin.v1.Targets
-	(*Event)(nil),           // 32: profconv.plugin.v1.Event
-	(*Binary)(nil),          // 33: profconv.plugin.v1.Binary
-	(*Hits)(nil),            // 34: profconv.plugin.v1.Hits
-	(*Ranges)(nil),          // 35: profconv.plugin.v1.Ranges
-	(*Branches)(nil),        // 36: profconv.plugin.v1.Branches
-	(*Stacks)(nil),          // 37: profconv.plugin.v1.Stacks
-	(*Places)(nil),          // 38: profconv.plugin.v1.Places
-	(*CounterKind)(nil),     // 39: profconv.plugin.v1.CounterKind
-	(*Function)(nil),        // 40: profconv.plugin.v1.Function
-	(*Sites)(nil),           // 41: profconv.plugin.v1.Sites
-	(*Values)(nil),          // 42: profconv.plugin.v1.Values
-	(*Trace)(nil),           // 43: profconv.plugin.v1.Trace
-	nil,                     // 44: profconv.plugin.v1.Start.OptionsEntry
+	(*Layout)(nil),          // 24: profconv.plugin.v1.Layout
+	(*Segment)(nil),         // 25: profconv.plugin.v1.Segment
+	(*Done)(nil),            // 26: profconv.plugin.v1.Done
+	(*Failure)(nil),         // 27: profconv.plugin.v1.Failure
+	(*Chunk)(nil),           // 28: profconv.plugin.v1.Chunk
+	(*SampleKind)(nil),      // 29: profconv.plugin.v1.SampleKind
+	(*Symbols)(nil),         // 30: profconv.plugin.v1.Symbols
+	(*Callers)(nil),         // 31: profconv.plugin.v1.Callers
+	(*Counts)(nil),          // 32: profconv.plugin.v1.Counts
+	(*Targets)(nil),         // 33: profconv.plugin.v1.Targets
+	(*Event)(nil),           // 34: profconv.plugin.v1.Event
+	(*Binary)(nil),          // 35: profconv.plugin.v1.Binary
+	(*Hits)(nil),            // 36: profconv.plugin.v1.Hits
+	(*Ranges)(nil),          // 37: profconv.plugin.v1.Ranges
+	(*Branches)(nil),        // 38: profconv.plugin.v1.Branches
+	(*Stacks)(nil),          // 39: profconv.plugin.v1.Stacks
+	(*Places)(nil),          // 40: profconv.plugin.v1.Places
+	(*CounterKind)(nil),     // 41: profconv.plugin.v1.CounterKind
+	(*Function)(nil),        // 42: profconv.plugin.v1.Function
+	(*Sites)(nil),           // 43: profconv.plugin.v1.Sites
+	(*Values)(nil),          // 44: profconv.plugin.v1.Values
+	(*Trace)(nil),           // 45: profconv.plugin.v1.Trace
+	nil,                     // 46: profconv.plugin.v1.Start.OptionsEntry
 }
 var file_profconv_plugins_plugin_proto_depIdxs = []int32{
 	8,  // 0: profconv.plugin.v1.DescribeReply.plugins:type_name -> profconv.plugin.v1.Plugin
 	9,  // 1: profconv.plugin.v1.Plugin.options:type_name -> profconv.plugin.v1.Option
 	0,  // 2: profconv.plugin.v1.Option.kind:type_name -> profconv.plugin.v1.Option.Kind
 	14, // 3: profconv.plugin.v1.FromHost.start:type_name -> profconv.plugin.v1.Start
-	26, // 4: profconv.plugin.v1.FromHost.chunk:type_name -> profconv.plugin.v1.Chunk
+	28, // 4: profconv.plugin.v1.FromHost.chunk:type_name -> profconv.plugin.v1.Chunk
 	17, // 5: profconv.plugin.v1.FromHost.end_of_map:type_name -> profconv.plugin.v1.EndOfMap
 	22, // 6: profconv.plugin.v1.FromHost.reply:type_name -> profconv.plugin.v1.Reply
-	26, // 7: profconv.plugin.v1.FromPlugin.chunk:type_name -> profconv.plugin.v1.Chunk
+	28, // 7: profconv.plugin.v1.FromPlugin.chunk:type_name -> profconv.plugin.v1.Chunk
 	18, // 8: profconv.plugin.v1.FromPlugin.message:type_name -> profconv.plugin.v1.Message
 	19, // 9: profconv.plugin.v1.FromPlugin.request:type_name -> profconv.plugin.v1.Request
-	24, // 10: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
+	26, // 10: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
 	1,  // 11: profconv.plugin.v1.Start.role:type_name -> profconv.plugin.v1.Start.Role
-	44, // 12: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
+	46, // 12: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
 	15, // 13: profconv.plugin.v1.Start.compiler:type_name -> profconv.plugin.v1.Compiler
 	16, // 14: profconv.plugin.v1.Start.inputs:type_name -> profconv.plugin.v1.Input
 	2,  // 15: profconv.plugin.v1.Message.kind:type_name -> profconv.plugin.v1.Message.Kind
 	20, // 16: profconv.plugin.v1.Request.find_binary:type_name -> profconv.plugin.v1.FindBinary
 	21, // 17: profconv.plugin.v1.Request.read_input:type_name -> profconv.plugin.v1.ReadInput
-	25, // 18: profconv.plugin.v1.Reply.failure:type_name -> profconv.plugin.v1.Failure
+	27, // 18: profconv.plugin.v1.Reply.failure:type_name -> profconv.plugin.v1.Failure
 	23, // 19: profconv.plugin.v1.Reply.binary:type_name -> profconv.plugin.v1.FoundBinary
-	25, // 20: profconv.plugin.v1.Done.failure:type_name -> profconv.plugin.v1.Failure
-	3,  // 21: profconv.plugin.v1.Failure.kind:type_name -> profconv.plugin.v1.Failure.Kind
-	27, // 22: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
-	28, // 23: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
-	32, // 24: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
-	33, // 25: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
-	34, // 26: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
-	35, // 27: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
-	36, // 28: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
-	37, // 29: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
-	39, // 30: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
-	40, // 31: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
-	43, // 32: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
-	29, // 33: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
-	30, // 34: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
-	31, // 35: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
-	4,  // 36: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
-	38, // 37: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
-	5,  // 38: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
-	41, // 39: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
-	41, // 40: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
-	41, // 41: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
-	42, // 42: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
-	6,  // 43: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
-	10, // 44: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
-	12, // 45: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
-	7,  // 46: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
-	11, // 47: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
-	13, // 48: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
-	46, // [46:49] is the sub-list for method output_type
-	43, // [43:46] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	24, // 20: profconv.plugin.v1.FoundBinary.layout:type_name -> profconv.plugin.v1.Layout
+	25, // 21: profconv.plugin.v1.Layout.segments:type_name -> profconv.plugin.v1.Segment
+	27, // 22: profconv.plugin.v1.Done.failure:type_name -> profconv.plugin.v1.Failure
+	3,  // 23: profconv.plugin.v1.Failure.kind:type_name -> profconv.plugin.v1.Failure.Kind
+	29, // 24: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
+	30, // 25: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
+	34, // 26: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
+	35, // 27: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
+	36, // 28: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
+	37, // 29: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
+	38, // 30: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
+	39, // 31: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
+	41, // 32: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
+	42, // 33: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
+	45, // 34: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
+	31, // 35: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
+	32, // 36: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
+	33, // 37: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
+	4,  // 38: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
+	40, // 39: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
+	5,  // 40: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
+	43, // 41: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
+	43, // 42: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
+	43, // 43: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
+	44, // 44: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
+	6,  // 45: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
+	10, // 46: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
+	12, // 47: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
+	7,  // 48: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
+	11, // 49: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
+	13, // 50: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
+	48, // [48:51] is the sub-list for method output_type
+	45, // [45:48] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_profconv_plugins_plugin_proto_init() }
@@ -3637,7 +3805,7 @@ func file_profconv_plugins_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_profconv_plugins_plugin_proto_rawDesc), len(file_profconv_plugins_plugin_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   39,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

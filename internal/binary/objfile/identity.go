@@ -1,0 +1,40 @@
+package objfile
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// SameBuildID compares build ids. Old recordings pad short ids with zeros to 20 bytes, and cut longer ones.
+func SameBuildID(a, b string) bool {
+	const recorded = 40
+	if len(b) == recorded {
+		a, b = b, a
+	}
+	if len(a) != recorded || b == "" {
+		return a == b
+	}
+	return a == (b + strings.Repeat("0", recorded))[:recorded]
+}
+
+// SameName reports whether a file has the name of a recorded path, which may come from another system.
+func SameName(file, recorded string) bool {
+	name := filepath.Base(file)
+	if IsKernelPath(recorded) {
+		return strings.HasPrefix(name, "vmlinux")
+	}
+	return name == recorded[strings.LastIndexAny(recorded, `/\`)+1:]
+}
+
+// IsKernelPath reports whether a recorded path is perf's name for the kernel.
+func IsKernelPath(recorded string) bool { return strings.HasPrefix(recorded, "[kernel.kallsyms]") }
+
+// IsPseudoPath reports whether a recorded path stands for no file, as [vdso] and //anon do.
+func IsPseudoPath(recorded string) bool {
+	return strings.HasPrefix(recorded, "[") || strings.HasPrefix(recorded, "//")
+}
+
+// IsLocalPath reports whether a recorded path may be looked up on this machine. Windows would take //anon for another.
+func IsLocalPath(recorded string) bool {
+	return filepath.IsAbs(recorded) && !IsPseudoPath(recorded) && !strings.HasPrefix(recorded, `\\`)
+}

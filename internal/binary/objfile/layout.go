@@ -1,0 +1,61 @@
+package objfile
+
+import (
+	"fmt"
+
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// kernelAnchors are the symbols that offsets in a kernel count from.
+var kernelAnchors = map[symbolmap.Origin]string{symbolmap.KernelText: "_text", symbolmap.KernelStext: "_stext"}
+
+// Layout returns the segments of f. For a kernel, give its symbols too.
+func (f *File) Layout(symbols []Symbol) *plugins.Layout {
+	layout := &plugins.Layout{Segments: f.Segments}
+	text, stext := kernelAnchors[symbolmap.KernelText], kernelAnchors[symbolmap.KernelStext]
+	for _, symbol := range symbols {
+		switch {
+		case symbol.Name == text && layout.KernelText == 0:
+			layout.KernelText = symbol.Address
+		case symbol.Name == stext && layout.KernelStext == 0:
+			layout.KernelStext = symbol.Address
+		}
+	}
+	return layout
+}
+
+// Addresser returns [plugins.Binary.Address] for f and one origin. Symbols come from symbolFile, which is f or its debug file.
+func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (func(offset uint64) (uint64, bool), error) {
+	b := plugins.Binary{Layout: f.Layout(nil)}
+	if anchor, isKernel := kernelAnchors[origin]; isKernel {
+		symbols, err := symbolFile.Symbols()
+		if err != nil {
+			return nil, err
+		}
+		b.Layout = f.Layout(symbols)
+		if _, known := b.Base(origin); !known {
+			return nil, fmt.Errorf("it has no symbol %s to place the kernel by; give the unstripped vmlinux", anchor)
+		}
+	}
+	return func(offset uint64) (uint64, bool) { return b.Address(origin, offset) }, nil
+}
+
+// AddressOf returns the address of code at a file offset.
+func (f *File) AddressOf(offset uint64) (uint64, bool) {
+	return plugins.Binary{Layout: f.Layout(nil)}.Address(symbolmap.FileStart, offset)
+}
+
+// CodePage returns the address from which llvm-profgen counts offsets.
+func (f *File) CodePage() uint64 {
+	base, _ := plugins.Binary{Layout: f.Layout(nil)}.Base(symbolmap.CodePage)
+	return base
+}
+
+// SymbolFile returns the one of a binary and its debug file that has the fuller symbol table.
+func SymbolFile(code, debug *File) *File {
+	if debug.Has(".symtab") {
+		return debug
+	}
+	return code
+}
