@@ -43,7 +43,7 @@ func assemble(arch objfile.Arch, text string) *sketch {
 		for word := range strings.FieldsSeq(text) {
 			if label, found := strings.CutSuffix(word, ":"); found {
 				if s.labels[label] = address; label[0] <= 'Z' {
-					s.Functions = append(s.Functions, Function{address, []Part{{Start: address}}})
+					s.Functions = append(s.Functions, Function{label, address, []Part{{Start: address}}})
 				}
 				continue
 			}
@@ -95,6 +95,7 @@ type estimate struct {
 	labels map[string]uint64
 	ranges []counts.Range
 	calls  []counts.Branch
+	edges  []Edge
 }
 
 type failer interface {
@@ -105,11 +106,11 @@ type failer interface {
 
 func (s *sketch) estimate(t failer, threads int) estimate {
 	t.Helper()
-	ranges, calls, err := Estimate(context.Background(), threads, s.Program, slices.Clone(s.hits), slices.Values(s.stacks))
+	r, err := Estimate(context.Background(), threads, s.Program, slices.Clone(s.hits), slices.Values(s.stacks))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return estimate{s.labels, ranges, calls}
+	return estimate{s.labels, r.Blocks, r.Calls, slices.Collect(r.Edges())}
 }
 
 // at returns the count at a label, in samples for each instruction.

@@ -139,7 +139,7 @@ func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	s := assemble(objfile.AMD64, "F: @1 ret")
-	if _, _, err := Estimate(ctx, 1, s.Program, s.hits, slices.Values(s.stacks)); !errors.Is(err, context.Canceled) {
+	if _, err := Estimate(ctx, 1, s.Program, s.hits, slices.Values(s.stacks)); !errors.Is(err, context.Canceled) {
 		t.Errorf("the error is %v", err)
 	}
 }
@@ -148,8 +148,8 @@ func TestCancel(t *testing.T) {
 func checkAnyCode(t failer, arch objfile.Arch, code []byte, seed uint64) {
 	half := len(code) / 2
 	s := sketch{Program: Program{Arch: arch, Data: func(uint64) []byte { return code }, Functions: []Function{
-		{origin, []Part{{origin, code[:half]}}},
-		{origin + uint64(half), []Part{{origin + uint64(half), code[half:]}}},
+		{"F", origin, []Part{{origin, code[:half]}}},
+		{"G", origin + uint64(half), []Part{{origin + uint64(half), code[half:]}}},
 	}}}
 	random, total := rand.New(rand.NewPCG(seed, 0)), uint64(0)
 	for range len(code) / 4 {

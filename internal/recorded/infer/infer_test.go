@@ -3,6 +3,7 @@ package infer
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
@@ -126,7 +127,7 @@ func TestTinyCalleeDoesNotCoolAHotLoop(t *testing.T) {
 
 func TestColdPartBelongsToItsFunction(t *testing.T) {
 	s := assemble(objfile.AMD64, "COLD: @0 op jump>back  F: @3 op*200 if>COLD @1 op*200  back: @3 op*200 ret")
-	s.Functions = []Function{{s.labels["F"], append(s.Functions[0].Parts, s.Functions[1].Parts...)}}
+	s.Functions = []Function{{"F", s.labels["F"], append(s.Functions[0].Parts, s.Functions[1].Parts...)}}
 	e := s.estimate(t, 1)
 	wantNear(t, "the cold part", e.at("COLD"), 2, 0.2)
 	wantNear(t, "its entries", e.called("", "COLD"), 0, 0)
@@ -177,6 +178,31 @@ func TestIndirectTargetsCountCallsAndNotTime(t *testing.T) {
 		wantNear(t, "the calls of LEAF", e.called("site", "LEAF"), 0, 0.05)
 		if e.at("start") == 0 {
 			t.Error("a call on a stack ran, and has no count")
+		}
+	})
+}
+
+func TestEdges(t *testing.T) {
+	forEachArch(t, func(t *testing.T, arch objfile.Arch) {
+		e := assemble(arch, `
+			F: @40 op*99 clear: if>often  seldom: @10 op*99 leave: jump>join  often: @30 op*99 last: op
+			join: @40 op*99 blind: if>right  left: @0 jump>end  right: jump>end
+			end: @40 op*99 switch: jump*  one: @9 op*99 ret  other: @31 op*99 ret`).estimate(t, 1)
+		for _, want := range []struct {
+			from, to         string
+			flow             float64
+			taken, undecided bool
+		}{
+			{"clear", "seldom", 10, false, false}, {"clear", "often", 30, true, false},
+			{"leave", "join", 10, true, false}, {"last", "join", 30, false, false},
+			{"blind", "left", 20, false, true}, {"blind", "right", 20, true, true},
+			{"switch", "one", 9, true, false}, {"switch", "other", 31, true, false},
+		} {
+			i := slices.IndexFunc(e.edges, func(edge Edge) bool { return edge.From == e.labels[want.from] && edge.To == e.labels[want.to] })
+			if i < 0 || e.edges[i].Taken != want.taken || e.edges[i].Undecided != want.undecided {
+				t.Fatalf("want %+v, which is number %d of %+v", want, i, e.edges)
+			}
+			wantNear(t, want.from+" to "+want.to, float64(e.edges[i].Count)/Scale, want.flow, want.flow/10)
 		}
 	})
 }

@@ -49,6 +49,8 @@ const (
 type arc struct {
 	from, to, link int32
 	kind           arcKind
+	// falls says that it leads to the next instruction without a jump.
+	falls bool
 	// The evidence for a flow x is that of a Poisson count: its log-likelihood is samples*log(x) - cost*x.
 	samples, cost float64
 	// heard is the sum of what other functions say.

@@ -164,6 +164,7 @@ func (b *builder) addJumps() {
 		}
 		if in.goesOn() {
 			b.add(from, top(int32(i+1)), kind)
+			b.arcs[len(b.arcs)-1].falls = true
 		}
 		if in.kind == insn.Return {
 			b.add(from, outside, sequel)
