@@ -8,19 +8,13 @@ import (
 	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
-// perfWithBranches stands in for perf record -b on a machine that records no branches.
-const perfWithBranches = `
-perf() {
-	if [ "$2" = -b ]; then shift 2; "$branchrec" --steady -c 199 "$@"; else shift; command perf record -N -q "$@"; fi
-}
-`
-
 func TestClangGuideRuns(t *testing.T) {
 	if testing.Short() {
 		t.Skip("builds and records programs")
 	}
 	t.Parallel()
-	testenv.Need(t, "perf", "qemu-x86_64", "ld.lld-22")
+	testenv.NeedRecorder(t)
+	testenv.Need(t, "ld.lld-22")
 	w := newWorkshop(t)
 	w.run("cp -R %s/. .", testenv.Sources(t))
 	blocks := w.fenced("guide-clang.md", "sh")
@@ -28,14 +22,10 @@ func TestClangGuideRuns(t *testing.T) {
 		t.Fatalf("the guide has %d ways", len(blocks))
 	}
 	for _, commands := range blocks {
-		if strings.Contains(commands, "cpu-clock") && !testenv.PerfRecords(t) {
-			t.Log("perf cannot record here")
-			continue
-		}
 		// The last build once more, to see what the compiler made of the profile.
 		lines := strings.Split(strings.TrimSpace(commands), "\n")
 		toIR := strings.Replace(lines[len(lines)-1], "work.c -o app-fast", "-S -emit-llvm -o -", 1)
-		out := w.follow("branchrec=" + testenv.Path("bench", "branchrec", "branchrec") + perfWithBranches + commands + "./app-fast\n" + toIR)
+		out := w.follow(commands + "./app-fast\n" + toIR)
 		if !regexp.MustCompile(`"function_entry_count", i64 [1-9]\d\d`).MatchString(out) || !strings.Contains(out, `"branch_weights"`) {
 			t.Errorf("clang applies no counts after\n%s", commands)
 		}

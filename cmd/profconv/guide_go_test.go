@@ -10,23 +10,20 @@ import (
 	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
-// TestGoGuide runs the commands of docs/guide-go.md on a real recording. It is no transcript because
-// it must be skipped where the kernel does not let perf record.
 func TestGoGuide(t *testing.T) {
 	if testing.Short() {
 		t.Skip("go build -pgo compiles the standard library again")
 	}
-	testenv.Need(t, "go", "perf", "sh")
+	t.Parallel()
+	testenv.NeedRecorder(t)
+	testenv.Need(t, "go", "sh")
 	folder := t.TempDir()
 	if err := os.CopyFS(folder, os.DirFS(testenv.Path("testdata", "pprof", "hot"))); err != nil {
 		t.Fatal(err)
 	}
-	if !testenv.PerfRecords(t) {
-		t.Skip("perf cannot record here")
-	}
 	blocks := workshop{t, folder}.fenced("guide-go.md", "sh")
 	command := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(blocks, ""))
-	command.Dir = folder
+	command.Dir, command.Env = folder, append(os.Environ(), "PATH="+testenv.WithPerfStandIn(os.Getenv("PATH")))
 	out, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)

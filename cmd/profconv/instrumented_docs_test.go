@@ -19,7 +19,8 @@ func (w workshop) fenced(page, language string) (blocks []string) {
 	return blocks
 }
 
-// follow runs commands of the manual with the tools of LLVM 22 under their plain names. None may warn.
+// follow runs commands of the manual with the tools of LLVM 22 under their plain names,
+// and with the stand-in for perf record. None may warn.
 func (w workshop) follow(commands string) string {
 	w.Helper()
 	w.run("mkdir -p bin")
@@ -28,7 +29,7 @@ func (w workshop) follow(commands string) string {
 		path, _ := exec.LookPath(tool + "-22")
 		w.run("ln -sf %s bin/%s", path, tool)
 	}
-	out := string(testenv.Run(w, w.dir, "env", "PATH="+w.path("bin")+":"+os.Getenv("PATH"), "sh", "-ec", "exec 2>&1\n"+commands))
+	out := string(testenv.Run(w, w.dir, "env", "PATH="+w.path("bin")+":"+testenv.WithPerfStandIn(os.Getenv("PATH")), "sh", "-ec", "exec 2>&1\n"+commands))
 	if strings.Contains(out, "warning") {
 		w.Errorf("%s\ngives\n%s", commands, out)
 	}

@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 
 func setUpScript(env *testscript.Env) error {
 	env.Values[testKey{}] = env.T()
+	env.Setenv("PATH", testenv.WithPerfStandIn(env.Getenv("PATH")))
 	env.Setenv("ROOT", testenv.Path())
 	env.Setenv("TESTDATA", testenv.Path("testdata"))
 	// Compilers keep their caches and toolchains.

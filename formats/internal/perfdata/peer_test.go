@@ -93,24 +93,33 @@ func compareWithPerf(t *testing.T, path string, outcome perftest.Outcome) {
 	}
 }
 
-const spinner = `volatile long sum;
-int main(void) { for (long i = 0; i < 20000000; i++) sum += i; }
+// spinner runs for 30 ms of its own time on any machine, which is 150 periods.
+const spinner = `#include <time.h>
+volatile long sum;
+int main(void) {
+  while (clock() < CLOCKS_PER_SEC * 3 / 100)
+    for (long i = 0; i < 1000000; i++) sum += i;
+}
 `
 
+// TestRealRecordings is about the ways in which the real perf writes a file. It holds wherever the samples fall,
+// and however many records are lost.
 func TestRealRecordings(t *testing.T) {
-	testenv.Need(t, "perf", "gcc")
+	testenv.Need(t, "perf", "gcc", "taskset")
 	folder := t.TempDir()
 	save(t, folder, "spin.c", []byte(spinner))
 	testenv.Run(t, folder, "gcc", "-O1", "-fPIE", "-pie", "spin.c", "-o", "spin")
-	record := []string{"record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "200000"}
-	if out, err := exec.Command("perf", append(record, "-o", filepath.Join(folder, "probe"), "true")...).CombinedOutput(); err != nil {
-		t.Skipf("this machine does not let perf record: %v: %s", err, out)
+	// On one processor the records come in order, so their meaning does not depend on when perf reads which buffer.
+	processor := regexp.MustCompile(`Cpus_allowed_list:\s*(\d+)`).FindSubmatch(testenv.ReadFile(t, "/proc/self/status"))[1]
+	record := []string{"-c", string(processor), "perf", "record", "-q", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "200000"}
+	if out, err := exec.Command("taskset", append(record, "-o", filepath.Join(folder, "probe"), "true")...).CombinedOutput(); err != nil {
+		testenv.Missing(t, fmt.Sprintf("the permission for perf record (%v: %s)", err, out))
 	}
-	for _, flags := range []string{"-g", "-z --call-graph dwarf", "--buildid-mmap -d", "--threads -z", "-o -"} {
+	for _, flags := range []string{"-g", "-z --call-graph dwarf,512", "--buildid-mmap -d", "--threads -z", "-o -"} {
 		t.Run(flags, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "perf.data")
 			args := slices.Concat(record, []string{"-o", path}, strings.Fields(flags), []string{"--", "sh", "-c", "./spin & ./spin; wait"})
-			out := testenv.Run(t, folder, "perf", args...)
+			out := testenv.Run(t, folder, "taskset", args...)
 			if bytes.HasPrefix(out, []byte("PERFILE")) {
 				save(t, filepath.Dir(path), "perf.data", out)
 			}
@@ -119,8 +128,14 @@ func TestRealRecordings(t *testing.T) {
 				header = filepath.Join(path, "data")
 			}
 			outcome := mustRead(t, "", fileInput(t, header))
-			compareWithPerf(t, path, outcome)
-			outcome.Expect(t, "tally", fmt.Sprintf("tally samples counted x%d", totalSamples(outcome)))
+			script := testenv.Run(t, "", "perf", "script", "--force", "--show-lost-events", "-G", "-F", "event,ip", "-i", path)
+			if got, want := totalSamples(outcome), bytes.Count(script, []byte("cpu-clock")); got != uint64(want) {
+				t.Errorf("it has %d samples, and %d by perf", got, want)
+			}
+			// What was lost may be a mapping, and then the file of a sample is a guess.
+			if !bytes.Contains(script, []byte("PERF_RECORD_LOST")) {
+				compareWithPerf(t, path, outcome)
+			}
 		})
 	}
 }

@@ -3,7 +3,6 @@ package testenv
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,14 +35,20 @@ func Shell(t testing.TB, dir, script string, tools ...string) {
 // The samples are the same on every machine, unless PROFCONV_TEST_PERIOD asks for others.
 func RecordBranches(t testing.TB, dir, command string, flags ...string) {
 	t.Helper()
-	Need(t, "qemu-x86_64", "gcc")
+	NeedRecorder(t)
 	period := cmp.Or(os.Getenv("PROFCONV_TEST_PERIOD"), "499")
 	Run(t, dir, Path("bench", "branchrec", "branchrec"), slices.Concat([]string{"--steady", "-c", period, "-o", "perf.data"}, flags, []string{"--"}, strings.Fields(command))...)
 }
 
-// PerfRecords reports whether the kernel lets perf take timer samples. No package can provide that, so a test may skip without it.
-func PerfRecords(t testing.TB) bool {
+// WithPerfStandIn returns a search path on which perf record is bench/branchrec, so that the commands of the manual
+// run as written and take the same samples every time. It knows -b, -g, -c and -o, and passes over -e and -F.
+// Without -b, the period counts instructions. Other subcommands go to the real perf. Call [NeedRecorder] before recording.
+func WithPerfStandIn(path string) string {
+	return Path("internal", "testing", "testenv", "standin") + string(os.PathListSeparator) + path
+}
+
+// NeedRecorder ends the test unless bench/branchrec can run.
+func NeedRecorder(t testing.TB) {
 	t.Helper()
-	Need(t, "perf")
-	return exec.CommandContext(t.Context(), "perf", "record", "-N", "-g", "-e", "cpu-clock:u", "-o", filepath.Join(t.TempDir(), "perf.data"), "true").Run() == nil
+	Need(t, "bash", "qemu-x86_64", "gcc")
 }
