@@ -17,9 +17,12 @@ func AFDOVersion(gcc plugins.Compiler) uint32 {
 func MatchesDiscriminators(gcc plugins.Compiler) bool { return gcc.Major == 0 || gcc.Major >= 13 }
 
 // IndexedVersion returns the newest version of the indexed profile that a clang or a rustc reads.
+// An unknown release gets 13, after which nothing changed for code that runs on a CPU.
 func IndexedVersion(c plugins.Compiler) uint32 {
 	switch llvm := c.LLVM; {
-	case llvm == 0 || llvm >= 22:
+	case llvm >= 23:
+		return 14
+	case llvm == 0 || llvm == 22:
 		return 13
 	case llvm >= 19:
 		return 12
@@ -31,6 +34,16 @@ func IndexedVersion(c plugins.Compiler) uint32 {
 		return 6
 	}
 	return 5
+}
+
+// ReadsIndexed reports whether a clang or a rustc reads a version of the indexed profile. An unknown release may read any.
+func ReadsIndexed(c plugins.Compiler, version uint32) bool {
+	return c.LLVM == 0 || version <= IndexedVersion(c)
+}
+
+// ReadsSampleVersion is [ReadsIndexed] for LLVM's binary sample profiles.
+func ReadsSampleVersion(c plugins.Compiler, version uint64) bool {
+	return c.LLVM == 0 || c.LLVM >= 23 || version == 103
 }
 
 // FindsSemicolonNames reports whether a clang or a rustc looks for local functions of an IR profile as file;name.

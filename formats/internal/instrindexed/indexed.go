@@ -16,10 +16,12 @@ const magic = "\xfflprofi\x81"
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "instr-indexed",
-		Doc:  "LLVM's instrumented profile for compilers and llvm-cov (.profdata); reads versions 1 to 13, writes 7 to 13",
+		Doc:  "LLVM's instrumented profile for compilers and llvm-cov (.profdata); reads versions 1 to 14, writes 7 to 14",
 		Options: append([]plugins.Option{{
-			Name: "version", Kind: plugins.Integer, Choices: []string{"7", "8", "9", "10", "11", "12", "13"},
+			Name: "version", Kind: plugins.Integer, Choices: []string{"7", "8", "9", "10", "11", "12", "13", "14"},
 			Doc: "the version to write; by default that of --for, or else of the compiler that produced the data",
+		}, {
+			Name: "vtable-names", Default: "true", Doc: "write the names of vtables, which only reports need",
 		}}, instrtarget.TraceOptions()...),
 		Detect:     func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) },
 		Read:       plugins.ReadEach(read),

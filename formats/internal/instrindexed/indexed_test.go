@@ -46,15 +46,24 @@ func TestFixturesReadAndWriteAsTheirPeersDo(t *testing.T) {
 	}
 }
 
+func TestVersion14(t *testing.T) {
+	m := decode(t, fixture(t, "kernel-23.profdata"))
+	kernel := m.Counters.Named("kernel")[0]
+	if got := fmt.Sprint(kernel.Counts, kernel.Bitmap, m.Counters.Named("up")[0].Counts); got != "[100 90 80 70 60 50 40 30 20] [11 33] [75]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestRoundTrip(t *testing.T) {
 	kinds := []symbolmap.CounterKind{
 		0, symbolmap.IRLevel | symbolmap.ContextSensitive | symbolmap.EntryFirst | symbolmap.LoopEntries,
 		symbolmap.IRLevel | symbolmap.Temporal | symbolmap.ByteCoverage | symbolmap.EntryOnly,
 	}
 	maptest.Check(t, func(t *rapid.T) {
+		version := rapid.SampledFrom([]string{"version=12", "version=14"}).Draw(t, "version")
 		want := maptest.Counters(rapid.SampledFrom(kinds).Draw(t, "kind")).Draw(t, "map")
 		want.Settle()
-		got := decode(t, plugintest.New(t, Plugin(), "version=12").Encode(t, want))
+		got := decode(t, plugintest.New(t, Plugin(), version).Encode(t, want))
 		if diff := maptest.DiffCounters(&want.Counters, &got.Counters); diff != "" {
 			t.Fatal(diff)
 		}
@@ -162,6 +171,9 @@ func TestVersionNamesAndHashesSuitTheCompiler(t *testing.T) {
 		"no way back":         {producer: 13, in: functions{{"f", short, 1}}, compiler: clang(19), version: 12, warnings: "front-end-hash"},
 		"IR hashes stay":      {kind: ir, in: functions{{"f", long, 1}}, compiler: clang(22), version: 13},
 		"Rust hashes stay":    {in: functions{{"_RNvCs1_1a4main", long, 1}}, compiler: clang(22), version: 13},
+		"14 for 23":           {in: functions{{"f", long, 1}}, compiler: clang(23), version: 14, out: functions{{"f", short, 1}}},
+		"14 stays":            {producer: 14, in: functions{{"f", short, 1}}, version: 14},
+		"14 becomes 13":       {producer: 14, in: functions{{"f", short, 1}}, compiler: clang(22), version: 13},
 		"rustc":               {in: functions{{"f", long, 1}}, compiler: plugins.Compiler{Family: "rustc", LLVM: 22}, version: 13},
 	} {
 		build := func(list functions) *symbolmap.Map {
@@ -195,6 +207,7 @@ func TestCompilerThatCannotReadItIsRefused(t *testing.T) {
 		options, complaint string
 	}{
 		{0, 16, "version=12", "reads versions up to 9"},
+		{0, 22, "version=14", "reads versions up to 13"},
 		{0, 11, "", "only versions below 7"},
 		{symbolmap.IRLevel | symbolmap.LoopEntries, 19, "", "loop entries"},
 	} {
@@ -233,8 +246,15 @@ func TestLongSitesAndManyTracesAreCut(t *testing.T) {
 	}
 }
 
+func TestTraceLengthOfZeroDropsTraces(t *testing.T) {
+	got := decode(t, plugintest.New(t, Plugin(), "max-trace-length=0").Encode(t, everything())).Counters
+	if traces := slices.Collect(got.Traces()); len(traces) > 0 || got.OmittedTraces > 0 {
+		t.Errorf("%d traces omitted, kept %v", got.OmittedTraces, traces)
+	}
+}
+
 func TestUnknownContentIsRefusedByName(t *testing.T) {
-	for word, complaint := range map[uint64]string{14: "indexed version 14", 0: "indexed version 0", 13 | 1<<62: "MemProf"} {
+	for word, complaint := range map[uint64]string{15: "version 15, which is newer than the 14 of LLVM 23; update profconv", 0: "indexed version 0", 13 | 1<<62: "MemProf"} {
 		data := fixture(t, "ir-22.profdata")
 		binary.LittleEndian.PutUint64(data[8:], word)
 		if _, err := plugintest.New(t, Plugin(), "").Read(plugintest.Input("in", data)); err == nil || !strings.Contains(err.Error(), complaint) {
@@ -244,7 +264,7 @@ func TestUnknownContentIsRefusedByName(t *testing.T) {
 }
 
 func TestNoCutPassesForWhole(t *testing.T) {
-	for _, data := range [][]byte{fixture(t, "ir-14.profdata"), plugintest.New(t, Plugin(), "").Encode(t, everything())} {
+	for _, data := range [][]byte{fixture(t, "ir-14.profdata"), fixture(t, "kernel-23.profdata"), plugintest.New(t, Plugin(), "").Encode(t, everything())} {
 		for size := len(magic); size < len(data); size++ {
 			_, err := plugintest.New(t, Plugin(), "").Read(plugintest.Input("in", data[:size]))
 			if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("it has %d bytes and needs", size)) {
@@ -259,5 +279,6 @@ func FuzzRead(f *testing.F) {
 	for name := range fixtures {
 		f.Add(fixture(f, name+".profdata"))
 	}
+	f.Add(fixture(f, "kernel-23.profdata"))
 	f.Fuzz(func(t *testing.T, data []byte) { plugintest.Survive(t, Plugin(), data) })
 }

@@ -38,6 +38,7 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 	if d.version < instrprof.OldestWritten && m.Counters.Kind&symbolmap.IRLevel == 0 {
 		env.Notef("version %d has hashes that clang computes only for that version; once converted, functions with branches may count as out of date", d.version)
 	}
+	env.Warnf("uniform-counters", d.uniform, "the uniformity of blocks in GPU code is left out; merge such profiles with llvm-profdata to keep it")
 	instrprof.InferVersion(&m.Counters)
 	return m, nil
 }
@@ -46,6 +47,8 @@ type decoder struct {
 	cursor.Cursor
 	counters *symbolmap.Counters
 	version  uint32
+	// uniform counts the functions with uniformity bits.
+	uniform uint64
 }
 
 func (d *decoder) readVersion() (err error) {
@@ -55,8 +58,7 @@ func (d *decoder) readVersion() (err error) {
 	d.Skip(uint64(len(magic)))
 	word := d.U64()
 	if d.version = uint32(word); d.Err() == nil && (d.version < 1 || d.version > instrprof.NewestIndexed) {
-		return fmt.Errorf("it has indexed version %d, and only 1 to %d are known; turn it into text with its compiler's llvm-profdata merge --text",
-			d.version, instrprof.NewestIndexed)
+		return instrprof.UnknownVersion("indexed", d.version, instrprof.NewestIndexed, fmt.Sprint("1 to ", instrprof.NewestIndexed))
 	}
 	d.counters.Version = d.version
 	d.counters.Kind, err = instrprof.KindOf(word)
@@ -143,9 +145,7 @@ func (d *decoder) readItem() {
 		if f.Counts = d.words(counters); len(f.Counts) == 0 {
 			d.Failf("function %s has no counters", name)
 		}
-		for _, word := range d.words(d.since(instrprof.WithBitmaps)) {
-			f.Bitmap = append(f.Bitmap, byte(word))
-		}
+		d.readBits(f)
 		if d.version >= withValues {
 			d.readValues(f)
 		}
@@ -155,6 +155,26 @@ func (d *decoder) readItem() {
 	if d.Offset() != end {
 		d.Failf("function %s is longer than it claims", name)
 	}
+}
+
+func (d *decoder) readBits(f *symbolmap.Function) {
+	if d.version < instrprof.WithUniformity {
+		for _, word := range d.words(d.since(instrprof.WithBitmaps)) {
+			f.Bitmap = append(f.Bitmap, byte(word))
+		}
+		return
+	}
+	if f.Bitmap = d.packed(); d.packed() != nil {
+		d.uniform++
+	}
+}
+
+// packed returns a copy of bytes that have a length before them and padding after, or nil for none.
+func (d *decoder) packed() []byte {
+	size := d.U64()
+	data := append([]byte(nil), d.Bytes(size)...)
+	d.Skip(-size & 7)
+	return data
 }
 
 func (d *decoder) words(n uint64) []uint64 {
@@ -200,9 +220,9 @@ func (d *decoder) readStrings(decode func([]byte) ([]string, error), add func(st
 }
 
 func (d *decoder) readTraces() {
-	traces, runs := d.U64(), d.U64()
-	d.counters.OmittedTraces = runs - min(runs, traces)
-	for range d.Count(traces, 16) {
-		d.counters.AddTrace(symbolmap.Trace{Weight: d.U64(), Functions: d.words(d.U64())})
+	traces, runs := instrprof.ReadTraces(&d.Cursor)
+	d.counters.OmittedTraces = runs - min(runs, uint64(len(traces)))
+	for _, trace := range traces {
+		d.counters.AddTrace(trace)
 	}
 }

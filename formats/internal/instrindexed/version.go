@@ -55,7 +55,7 @@ func chooseVersion(env *plugins.Env, c *symbolmap.Counters) (uint32, error) {
 	}
 	if env.Options.Has("version") {
 		asked := uint32(env.Options.Integer("version"))
-		if env.For.Family != "" && asked > version {
+		if !compiler.ReadsIndexed(env.For, asked) {
 			return 0, plugins.Usagef("%s reads versions up to %d, not %d; leave out version=", env.For, version, asked)
 		}
 		version, reason = asked, "as asked"

@@ -94,7 +94,11 @@ func (e *encoder) encode(env *plugins.Env, buckets *buckets) {
 	}
 	if vtableNames != 0 {
 		e.fill(vtableNames, 0)
-		e.vtableNames()
+		var names []string
+		if env.Options.Flag("vtable-names") {
+			names = e.counters.TargetNames(symbolmap.VTables)
+		}
+		e.vtableNames(names)
 	}
 	if kind&symbolmap.Temporal != 0 {
 		e.fill(traces, 0)
@@ -134,10 +138,10 @@ func (e *encoder) buildIDs() {
 }
 
 // vtableNames stores them uncompressed, which an LLVM built without zlib reads too.
-func (e *encoder) vtableNames() {
+func (e *encoder) vtableNames(list []string) {
 	size := e.reserve(0)
 	start := e.size()
-	if names := strings.Join(e.counters.TargetNames(symbolmap.VTables), instrprof.NameSeparator); names != "" {
+	if names := strings.Join(list, instrprof.NameSeparator); names != "" {
 		e.out = append(append(binary.AppendUvarint(e.out, uint64(len(names))), 0), names...)
 	}
 	e.fill(size, start)

@@ -103,7 +103,10 @@ func (e *bucketEncoder) item(hash uint64, functions []*symbolmap.Function) {
 	for _, f := range functions {
 		e.words(f.Hash, uint64(len(f.Counts)), instrprof.FirstCounter(f))
 		e.words(f.Counts[1:]...)
-		if e.version >= instrprof.WithBitmaps {
+		if e.version >= instrprof.WithUniformity {
+			e.packed(f.Bitmap)
+			e.packed(nil)
+		} else if e.version >= instrprof.WithBitmaps {
 			e.words(uint64(len(f.Bitmap)))
 			for _, b := range f.Bitmap {
 				e.words(uint64(b))
@@ -116,4 +119,10 @@ func (e *bucketEncoder) item(hash uint64, functions []*symbolmap.Function) {
 		e.out = instrprof.AppendValueBlock(e.out, sites)
 	}
 	e.fill(size, start)
+}
+
+// packed pads by the length of the data, as a record starts wherever its name ends.
+func (e *bucketEncoder) packed(data []byte) {
+	e.words(uint64(len(data)))
+	e.out = append(append(e.out, data...), make([]byte, -len(data)&7)...)
 }

@@ -29,6 +29,8 @@ type run struct {
 	part
 	layout    *layout
 	valuesEnd int
+	// valueless says that the runtime wrote no values, though there are sites for them.
+	valueless bool
 }
 
 // explained marks an error that is not about damage, and has its own remedy.
@@ -109,16 +111,24 @@ func (f *file) split(ctx context.Context, content []byte, known *layouts, weight
 		if err != nil {
 			return err
 		}
-		noValues := c.Len() == 0
-		if f.values = l.readValues(&c, &p, moved, weight, f.values); c.Err() != nil && noValues {
-			return fmt.Errorf("%w (all values are missing, as they are in continuous mode without -mllvm -disable-vp)", c.Err())
-		} else if c.Err() != nil {
-			return c.Err()
+		valueless := len(l.valued) > 0 && endsPart(c.Rest())
+		if !valueless {
+			if f.values = l.readValues(&c, &p, moved, weight, f.values); c.Err() != nil {
+				return c.Err()
+			}
 		}
-		f.runs = append(f.runs, run{p, l, len(f.values)})
+		f.runs = append(f.runs, run{p, l, len(f.values), valueless})
 		c.Skip(uint64(c.Len() - len(bytes.TrimLeft(c.Rest(), "\x00"))))
 	}
 	return nil
+}
+
+// endsPart reports whether only zeros lie before the next part or the end of the file. Values start with their size,
+// which is neither zero nor a magic number. Continuous mode and __llvm_profile_write_buffer write none.
+func endsPart(rest []byte) bool {
+	rest = bytes.TrimLeft(rest, "\x00")
+	_, err := targetOf(rest)
+	return len(rest) == 0 || err == nil
 }
 
 // family returns what decides whether the file mixes with others, and false if it has no counters.

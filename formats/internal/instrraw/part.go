@@ -19,6 +19,8 @@ const (
 	contextMagic = "CTXP"
 )
 
+const newestVersion = 11
+
 // detect also accepts the heap and contextual profiles of LLVM, so that they are refused by name.
 func detect(head []byte) bool {
 	_, err := targetOf(head)
@@ -133,9 +135,8 @@ func readPart(c *cursor.Cursor) (p part, err error) {
 	if c.Err() != nil {
 		return p, c.Err()
 	}
-	if p.version = uint32(word); p.version < 5 || p.version == 6 || p.version > 11 {
-		return p, explained{fmt.Errorf("it has raw version %d, and only 5 and 7 to 11 are known; "+
-			"turn it into text with its compiler's llvm-profdata merge --text", p.version)}
+	if p.version = uint32(word); p.version < 5 || p.version == 6 || p.version > newestVersion {
+		return p, explained{instrprof.UnknownVersion("raw", p.version, newestVersion, fmt.Sprint("5 and 7 to ", newestVersion))}
 	}
 	if p.kind, err = instrprof.KindOf(word); err != nil {
 		return p, explained{err}

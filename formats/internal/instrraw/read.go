@@ -91,7 +91,7 @@ func (r *reader) read(ctx context.Context, inputs []plugins.Input) (*symbolmap.M
 			r.env.Warnf("empty-input", 1, "%s holds no counters; check that the program's own code is instrumented", inputs[i].Name)
 			return nil
 		}
-		return r.add(ctx, f, r.join(kind, i), inputs[i].Weight)
+		return r.add(ctx, f, r.join(kind, i), inputs[i])
 	})
 	if err != nil {
 		return nil, err
@@ -148,13 +148,17 @@ func (r *reader) chooseFamily(inputs []plugins.Input) (*family, error) {
 	return chosen, nil
 }
 
-func (r *reader) add(ctx context.Context, f *file, into *family, weight uint64) error {
-	start := 0
+func (r *reader) add(ctx context.Context, f *file, into *family, input plugins.Input) error {
+	start, weight := 0, input.Weight
 	for i := range f.runs {
 		run := &f.runs[i]
 		l, values := run.layout, f.values[start:run.valuesEnd]
 		start = run.valuesEnd
-		r.env.Warnf("uniform-counters", run.uniformCounters, "the uniform counters of GPU code are left out, as no indexed version up to 13 holds them")
+		r.env.Warnf("uniform-counters", run.uniformCounters, "the uniformity of blocks in GPU code is left out; merge such profiles with llvm-profdata to keep it")
+		if run.valueless {
+			r.env.Warnf("values-missing", 1, "%s has counters but no call targets or sizes, which continuous mode and __llvm_profile_write_buffer never write; "+
+				"build such a program with -mllvm -disable-vp, or else check that the file is whole", input.Name)
+		}
 		if len(l.records) == 0 {
 			into.change(l.addBuildIDs)
 			continue

@@ -62,6 +62,33 @@ func TestFixturesReadAsTheirPeersDo(t *testing.T) {
 	}
 }
 
+// The same program ran in the same way, so only the values can differ.
+func TestVersion11AndContinuousMode(t *testing.T) {
+	want := plugintest.New(t, instrtext.Plugin(), "").Decode(t, fixture(t, "ir-22.proftext"))
+	wantSame(t, want, decode(t, fixture(t, "ir-23.profraw")))
+
+	dump, whole := fixture(t, "continuous-22.profraw"), fixture(t, "ir-22.profraw")
+	for name, files := range map[string][][]byte{
+		"alone":                {dump, whole},
+		"in a larger buffer":   {whole, slices.Concat(dump, make([]byte, 1000))},
+		"before another part":  {slices.Concat(dump, whole)},
+		"before a padded part": {slices.Concat(dump, make([]byte, 64), whole)},
+	} {
+		want := plugintest.New(t, instrtext.Plugin(), "").Decode(t, fixture(t, "ir-22.proftext"))
+		for f := range want.Counters.Functions() {
+			for i := range f.Counts {
+				f.Counts[i] *= 2
+			}
+		}
+		run := plugintest.New(t, Plugin(), "")
+		got, err := run.Read(inputsOf(files...)...)
+		if err != nil || !slices.Equal(run.Warnings(), []string{"values-missing"}) {
+			t.Fatalf("%s: %v, warnings %q", name, err, run.Warnings())
+		}
+		wantSame(t, want, got)
+	}
+}
+
 func TestProducerIsInferred(t *testing.T) {
 	for name, want := range map[string]uint32{"ir-14": 7, "ir-22": 12, "mcdc-19": 12, "mcdc-22": 13} {
 		if got := decode(t, fixture(t, name+".profraw")).Counters.Version; got != want {
@@ -255,7 +282,9 @@ func TestNoCutOfOnePartPassesForWhole(t *testing.T) {
 	for _, name := range fixtures {
 		data := fixture(t, name+".profraw")
 		for size := range data {
-			if _, err := plugintest.New(t, Plugin(), "").Read(inputsOf(data[:size])...); err == nil {
+			// A file that ends before its first value is also what some runtimes write, so it gets a warning.
+			run := plugintest.New(t, Plugin(), "")
+			if _, err := run.Read(inputsOf(data[:size])...); err == nil && (size%8 != 0 || !slices.Contains(run.Warnings(), "values-missing")) {
 				t.Errorf("%s passes with %d of %d bytes", name, size, len(data))
 			}
 		}

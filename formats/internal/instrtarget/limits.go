@@ -63,7 +63,7 @@ func (s *Sites) Report(env *plugins.Env) {
 func TraceOptions() []plugins.Option {
 	return []plugins.Option{
 		{Name: "max-traces", Kind: plugins.Integer, Default: "100", Doc: "how many temporal traces to keep, as a sample of all runs"},
-		{Name: "max-trace-length", Kind: plugins.Integer, Default: "10000", Doc: "how many functions to keep of each trace"},
+		{Name: "max-trace-length", Kind: plugins.Integer, Default: "10000", Doc: "how many functions to keep of each trace; 0 drops all traces"},
 	}
 }
 
@@ -76,6 +76,10 @@ func Traces(env *plugins.Env, c *symbolmap.Counters) (traces []symbolmap.Trace, 
 		return int(min(env.Options.Integer(name), uint64(n)))
 	}
 	traces = slices.Collect(c.Traces())
+	if len(traces) > 0 && limit("max-trace-length", 1) == 0 {
+		env.Notef("left out %s, as max-trace-length is 0", textio.Plural(len(traces), "trace"))
+		return nil, 0
+	}
 	runs = symbolmap.Add(uint64(len(traces)), c.OmittedTraces)
 	if kept := limit("max-traces", len(traces)); kept < len(traces) {
 		env.Notef("kept a sample of %d of %s; the option max-traces keeps more", kept, textio.Plural(len(traces), "trace"))

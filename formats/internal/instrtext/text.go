@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/formats/internal/instrtarget"
+	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -14,7 +15,7 @@ import (
 const (
 	// unknownTarget stands for the value 0.
 	unknownTarget = "** External Symbol **"
-	tracesFlag    = ":temporal_prof_traces"
+	tracesFlag    = instrprof.TracesFlag
 	// entryOnlyComment keeps a kind for which LLVM's text has no flag.
 	entryOnlyComment = "# Only function entries are instrumented"
 )

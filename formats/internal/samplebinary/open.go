@@ -30,7 +30,8 @@ type file struct {
 	contexts [][]symbolmap.Frame
 	profiles []cursor.Cursor
 	metadata []cursor.Cursor
-	unknown  []sampleprof.SectionType
+	// unknown describes what was passed over.
+	unknown []string
 }
 
 func openPlain(data []byte, pool *namePool) (*file, error) {
@@ -56,13 +57,21 @@ func openExtended(data []byte, pool *namePool) (*file, error) {
 		if claimed += section.Size; claimed > uint64(len(data)) {
 			return nil, sample.Damaged(errors.New("its sections overlap"))
 		}
-		if section.Size == 0 {
-			continue
-		}
-		if !section.Type.Known() {
-			f.unknown = append(f.unknown, section.Type)
-		} else if err := f.readSection(section, data[section.Offset:][:section.Size]); err != nil {
-			return nil, sample.Damaged(err)
+		switch {
+		case section.Size == 0:
+		case !section.Type.Known():
+			f.unknown = append(f.unknown, fmt.Sprintf("a section of the unknown type %d", uint64(section.Type)))
+		case section.Type == sampleprof.SymbolListSection && section.Has(sampleprof.SymbolListMD5):
+			f.unknown = append(f.unknown, "a symbol list of MD5 hashes")
+		case section.Type == sampleprof.NamesSection && section.Has(sampleprof.NamesEytzinger):
+			return nil, errors.New("its names are in Eytzinger order, which is newer than LLVM 23; update profconv, or " + sampleprof.AsText)
+		default:
+			if flags := section.UnknownFlags(); flags != 0 {
+				f.unknown = append(f.unknown, fmt.Sprintf("a mark on its %s with the unknown value %#x", section.Type, flags))
+			}
+			if err := f.readSection(section, data[section.Offset:][:section.Size]); err != nil {
+				return nil, sample.Damaged(err)
+			}
 		}
 	}
 	return f, nil

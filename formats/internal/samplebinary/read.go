@@ -72,8 +72,8 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 		return nil, err
 	}
 	sample.WarnOfVTables(env, d.vtableSites)
-	for _, section := range f.unknown {
-		env.Warnf("unknown-section", 1, "%s has a section of the unknown type %d, which is left out; a newer profconv may know it", input.Name, uint64(section))
+	for _, what := range f.unknown {
+		env.Warnf("unknown-section", 1, "%s has %s, which is left out; a newer profconv may know it", input.Name, what)
 	}
 	return m, nil
 }

@@ -79,7 +79,7 @@ func TestACutFileIsRefused(t *testing.T) {
 // assemble makes an ext-binary file of the sections.
 func assemble(t *testing.T, sections ...*section) []byte {
 	var file bytes.Buffer
-	if err := (layout{sections, sections}).write(&file); err != nil {
+	if err := (layout{sections, sections}).write(&file, sampleprof.Version); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()
@@ -105,6 +105,34 @@ func TestReadsHashesOfVaryingLengthPastAnUnknownSection(t *testing.T) {
 	}
 }
 
+func TestPassesOverUnknownFlagsAndAHashedSymbolList(t *testing.T) {
+	for _, extra := range []*section{
+		sectionOf(sampleprof.SymbolListSection, sampleprof.SymbolListMD5, 1, 2, 3, 4, 5, 6, 7, 0),
+		sectionOf(sampleprof.SummarySection, 1<<50|1<<9, 0, 0, 0, 0, 0, 0),
+	} {
+		run := plugintest.New(t, Extended(), "")
+		got := run.Decode(t, assemble(t, extra, sectionOf(sampleprof.NamesSection, 0, 1, 'f', 0), sectionOf(sampleprof.ProfilesSection, 0, 0, 0, 9, 0, 0)))
+		want := &symbolmap.Map{}
+		want.Samples.Root("f").Total = 9
+		expectSamples(t, want, got)
+		if !slices.Equal(run.Warnings(), []string{"unknown-section"}) {
+			t.Errorf("%s: warnings = %v", extra.Type, run.Warnings())
+		}
+	}
+}
+
+func TestVersion104(t *testing.T) {
+	data := fixture(t, "line.104.extbinary")
+	m := plugintest.New(t, Extended(), "").Decode(t, data)
+	run := plugintest.New(t, Extended(), "version=104")
+	if !bytes.Equal(run.Encode(t, m), data) {
+		t.Error("it is written differently")
+	}
+	run.For = plugins.Compiler{Family: "clang", Major: 22, LLVM: 22}
+	_, err := run.Write(m)
+	expectError(t, err, "reads only version 103")
+}
+
 func TestRefusesFilesBeyondTheLimits(t *testing.T) {
 	names := func() *section { return sectionOf(sampleprof.NamesSection, 0, 1, 'f', 0) }
 	profiles := func(data ...byte) *section { return sectionOf(sampleprof.ProfilesSection, 0, data...) }
@@ -127,7 +155,9 @@ func TestRefusesFilesBeyondTheLimits(t *testing.T) {
 		"different entries":       assemble(t, repeated),
 		"beyond the limit":        assemble(t, packed),
 		"second table of names":   assemble(t, names(), names()),
-		"it has version 104":      binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), 104),
+		"105, which is newer":     binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), 105),
+		"it has version 102":      binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), 102),
+		"Eytzinger order":         assemble(t, sectionOf(sampleprof.NamesSection, sampleprof.NamesEytzinger, 0, 0, 0)),
 		"compact encoding":        binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.CompactMagic), sampleprof.Version),
 	} {
 		_, err := plugintest.New(t, Extended(), "").Read(plugintest.Input("input", file))

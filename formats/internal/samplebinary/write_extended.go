@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
@@ -32,6 +33,10 @@ func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io
 	if env.Options.Flag("split") && m.Samples.Contexts {
 		return errors.New("the split layout has no place for calling contexts; leave out the option split")
 	}
+	version := env.Options.Integer("version")
+	if !compiler.ReadsSampleVersion(env.For, version) {
+		return plugins.Usagef("%s reads only version %d, not %d; leave out version=", env.For, sampleprof.Version, version)
+	}
 	listed, err := symbolList(env, &m.Samples)
 	if err != nil {
 		return err
@@ -51,7 +56,7 @@ func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io
 	if err != nil {
 		return err
 	}
-	return l.write(w)
+	return l.write(w, version)
 }
 
 func flagIf(set bool, flag uint64) uint64 {
@@ -153,8 +158,8 @@ func (s *section) compress() error {
 	return nil
 }
 
-func (l layout) write(w io.Writer) error {
-	header := binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), sampleprof.Version)
+func (l layout) write(w io.Writer, version uint64) error {
+	header := binary.AppendUvarint(binary.AppendUvarint(nil, sampleprof.ExtBinaryMagic), version)
 	header = binary.LittleEndian.AppendUint64(header, uint64(len(l.table)))
 	offset := uint64(len(header) + len(l.table)*sampleprof.SectionRowSize)
 	for _, s := range l.file {

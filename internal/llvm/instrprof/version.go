@@ -16,10 +16,14 @@ const (
 	WithBitmaps    = 11
 	WithVTables    = 12 // it also changed what the bits of a bitmap mean
 	WithShortHash  = 13
-	NewestIndexed  = WithShortHash
+	WithUniformity = 14 // it also packed the bytes of a bitmap
+	NewestIndexed  = WithUniformity
 	correlatedFlag = 1 << 59
 	memProfFlag    = 1 << 62
 )
+
+// newestLLVM is the last release whose raw and indexed versions are known.
+const newestLLVM = 23
 
 var kindFlags = [...]struct {
 	kind symbolmap.CounterKind
@@ -62,6 +66,15 @@ func VersionWord(version uint32, kind symbolmap.CounterKind) uint64 {
 	return word
 }
 
+// UnknownVersion is the error for a raw or an indexed version that is not among the known ones, which end with newest.
+func UnknownVersion(format string, version, newest uint32, known string) error {
+	const asText = "turn it into text with its compiler's llvm-profdata merge --text"
+	if version > newest {
+		return fmt.Errorf("it has %s version %d, which is newer than the %d of LLVM %d; update profconv, or %s", format, version, newest, newestLLVM, asText)
+	}
+	return fmt.Errorf("it has %s version %d, and only %s are known; %s", format, version, known, asText)
+}
+
 // ShortHash is the part of a front-end hash that clang keeps from [WithShortHash] on.
 const ShortHash = 1<<60 - 1
 
@@ -94,7 +107,7 @@ func InferVersion(c *symbolmap.Counters) {
 		digests = digests || IsDigest(f.Hash)
 	}
 	if digests {
-		c.Version = WithShortHash
+		c.Version = max(c.Version, WithShortHash)
 	}
 }
 

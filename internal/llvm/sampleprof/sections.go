@@ -14,7 +14,10 @@ const (
 	BinaryMagic    = magic | 0xff
 	// CompactMagic marks an encoding that LLVM dropped in version 17.
 	CompactMagic = magic | 0x02
-	Version      = 103
+
+	// Version is what LLVM writes by default. NewestVersion, of LLVM 23, has the same layout.
+	Version       = 103
+	NewestVersion = 104
 )
 
 // SectionType says what a section of an ext-binary profile holds.
@@ -71,6 +74,9 @@ const (
 	NamesMD5          uint64 = 1 << 32
 	NamesFixedLength  uint64 = 2 << 32
 	NamesUniqueSuffix uint64 = 4 << 32
+	NamesEytzinger    uint64 = 8 << 32
+
+	SymbolListMD5 uint64 = 1 << 32
 
 	OffsetsOrdered uint64 = 1 << 32
 
@@ -89,6 +95,24 @@ const SectionRowSize = 32
 
 // Has reports whether a flag is set.
 func (s Section) Has(flag uint64) bool { return s.Flags&flag != 0 }
+
+// UnknownFlags returns the flags that no known release of LLVM sets on such a section. LLVM ignores those.
+func (s Section) UnknownFlags() uint64 {
+	known := Compressed | Flat
+	switch s.Type {
+	case SummarySection:
+		known |= SummaryPartial | SummaryContexts | SummaryFlowSensitive | SummaryPreInlined | SummaryVTables
+	case NamesSection:
+		known |= NamesMD5 | NamesFixedLength | NamesUniqueSuffix | NamesEytzinger
+	case SymbolListSection:
+		known |= SymbolListMD5
+	case OffsetsSection:
+		return 0 // it is only an index
+	case MetadataSection:
+		known |= MetadataProbes | MetadataAttributes
+	}
+	return s.Flags &^ known
+}
 
 // FlagNames returns the words that llvm-profdata shows for the section's flags, in its order.
 func (s Section) FlagNames() []string {
@@ -128,6 +152,16 @@ func Magic(head []byte) uint64 {
 	return c.ULEB()
 }
 
+// VersionOf returns the second number of a file.
+func VersionOf(head []byte) uint64 {
+	c := cursor.New("the file", head)
+	c.ULEB()
+	return c.ULEB()
+}
+
+// AsText is the way out for a file that only a later LLVM reads.
+const AsText = "turn it into text with its compiler's llvm-profdata merge --sample --text"
+
 // ReadHeader passes the magic number and the version, and checks both.
 func ReadHeader(c *cursor.Cursor, want uint64) error {
 	found, version := c.ULEB(), c.ULEB()
@@ -138,8 +172,10 @@ func ReadHeader(c *cursor.Cursor, want uint64) error {
 		return errors.New("it is in LLVM's retired compact encoding, which is not read; write the profile again as ext-binary")
 	case found != want:
 		return errors.New("it does not start with the magic number of this format; leave out --from, and the content decides")
-	case version != Version:
-		return fmt.Errorf("it has version %d, and only version %d is known; convert it to text with the llvm-profdata that wrote it", version, Version)
+	case version > NewestVersion:
+		return fmt.Errorf("it has version %d, which is newer than the %d of LLVM 23; update profconv, or %s", version, NewestVersion, AsText)
+	case version < Version:
+		return fmt.Errorf("it has version %d, and only %d and %d are known; %s", version, Version, NewestVersion, AsText)
 	}
 	return nil
 }

@@ -9,17 +9,21 @@ import (
 // Fold adds from to to, with every position moved by place. Of the counts that meet, the largest stays, also among
 // copies of an inlined function: a compiler that cannot tell them apart gives that count to each. Totals and calls add up.
 func Fold(to, from *symbolmap.Symbol, place func(symbolmap.Position) symbolmap.Position) {
+	move(to, from, (*symbolmap.Symbol).RaiseCount, place)
+}
+
+func move(to, from *symbolmap.Symbol, count func(*symbolmap.Symbol, symbolmap.Position, uint64), place func(symbolmap.Position) symbolmap.Position) {
 	to.Total, to.Head = symbolmap.Add(to.Total, from.Total), symbolmap.Add(to.Head, from.Head)
 	to.Checksum = max(to.Checksum, from.Checksum)
 	to.Attributes |= from.Attributes
 	for at, n := range from.Counts() {
-		to.RaiseCount(place(at), n)
+		count(to, place(at), n)
 	}
 	for target := range from.Targets() {
 		to.AddTarget(place(target.At), target.Name, target.Count)
 	}
 	for at, callee := range from.Inlined() {
-		Fold(to.Inline(place(at), callee.Name()), callee, place)
+		move(to.Inline(place(at), callee.Name()), callee, count, place)
 	}
 }
 
@@ -59,5 +63,17 @@ func EachPosition(s *symbolmap.Symbol, visit func(symbolmap.Position)) {
 	}
 	for at := range s.Inlined() {
 		visit(at)
+	}
+}
+
+// MaskDiscriminators keeps the bits of a mask in each discriminator. The blocks that then meet are copies
+// which a later pass of the compiler made of one, so their counts add up. Contexts stay.
+func MaskDiscriminators(s *symbolmap.Samples, mask uint32) {
+	roots := slices.Collect(s.Roots())
+	s.Delete(func(symbolmap.Root) bool { return true })
+	for _, root := range roots {
+		move(s.Root(root.Name(), root.Callers...), root.Symbol, (*symbolmap.Symbol).AddCount, func(at symbolmap.Position) symbolmap.Position {
+			return symbolmap.Position{Offset: at.Offset, Discriminator: at.Discriminator & mask}
+		})
 	}
 }

@@ -111,9 +111,9 @@ func (v *Verdict) checkIndexed(counters *symbolmap.Counters, c plugins.Compiler,
 	for f := range counters.Functions() {
 		longHashes, semicolons = longHashes || f.Hash > instrprof.ShortHash, semicolons || strings.Contains(f.Name, ";")
 	}
-	switch newest := compiler.IndexedVersion(c); {
-	case v.Version > newest:
-		v.problemf("%s reads %s up to version %d, and the file has version %d; %s", c, indexedFormat, newest, v.Version, remedy)
+	switch {
+	case !compiler.ReadsIndexed(c, v.Version):
+		v.problemf("%s reads %s up to version %d, and the file has version %d; %s", c, indexedFormat, compiler.IndexedVersion(c), v.Version, remedy)
 	case counters.Kind&symbolmap.LoopEntries != 0 && c.LLVM != 0 && c.LLVM < firstWithLoopEntries:
 		v.problemf("%s does not know profiles that count the entries of loops; profile a build without -pgo-instrument-loop-entries", c)
 	case frontEnd && c.Family == "rustc":
@@ -129,6 +129,8 @@ func (v *Verdict) checkSamples(p Profile, c plugins.Compiler, remedy string) {
 	s := &p.Map.Samples
 	before := func(llvm int) bool { return c.LLVM != 0 && c.LLVM < llvm }
 	switch {
+	case strings.HasSuffix(p.Format, "binary") && len(p.File) > 0 && !compiler.ReadsSampleVersion(c, sampleprof.VersionOf(p.File)):
+		v.problemf("%s reads only version %d of %s, and the file has version %d; %s", c, sampleprof.Version, p.Format, sampleprof.VersionOf(p.File), remedy)
 	case s.Probes && (c.Family == "rustc" || before(firstWithProbes)):
 		v.problemf("%s has no pseudo probes; profile a build without them", c)
 	case s.Contexts && (before(firstWithContexts) || p.Format == extBinaryFormat && before(firstWithContextList)):
