@@ -1,6 +1,7 @@
 package converters
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -9,24 +10,43 @@ import (
 	"github.com/profconv/profconv/plugins"
 )
 
-// catalog finds plugins, and looks beyond the known ones only when none of them fits.
+// catalog finds plugins. It looks beyond the known ones only when none of them fits, and takes one that yields last of all.
 type catalog struct {
-	known []plugins.Plugin
-	more  func() []plugins.Plugin
-	once  sync.Once
-	found []plugins.Plugin
+	known, yielding []plugins.Plugin
+	more            func() []plugins.Plugin
+}
+
+func newCatalog(list []plugins.Plugin, more func() []plugins.Plugin) *catalog {
+	c := &catalog{more: func() []plugins.Plugin { return nil }}
+	if more != nil {
+		c.more = sync.OnceValue(more)
+	}
+	for _, p := range list {
+		if p.Yields {
+			c.yielding = append(c.yielding, p)
+		} else {
+			c.known = append(c.known, p)
+		}
+	}
+	return c
 }
 
 func (c *catalog) find(fits func(*plugins.Plugin) bool) *plugins.Plugin {
 	if p := firstFit(c.known, fits); p != nil {
 		return p
 	}
-	c.once.Do(func() {
-		if c.more != nil {
-			c.found = c.more()
-		}
-	})
-	return firstFit(c.found, fits)
+	if p := firstFit(c.more(), fits); p != nil {
+		return p
+	}
+	return firstFit(c.yielding, fits)
+}
+
+// atHand is find for a question that is not worth starting executables for.
+func (c *catalog) atHand(fits func(*plugins.Plugin) bool) *plugins.Plugin {
+	if p := firstFit(c.known, fits); p != nil {
+		return p
+	}
+	return firstFit(c.yielding, fits)
 }
 
 func firstFit(list []plugins.Plugin, fits func(*plugins.Plugin) bool) *plugins.Plugin {
@@ -52,14 +72,15 @@ func (c *catalog) names(fits func(*plugins.Plugin) bool) string {
 
 // role is one of the things that a plugin may be able to do.
 type role struct {
+	plugins.Role
 	noun string
 	able func(*plugins.Plugin) bool
 }
 
 var (
-	reading      = role{"input format", func(p *plugins.Plugin) bool { return p.Read != nil }}
-	transforming = role{"step", func(p *plugins.Plugin) bool { return p.Transform != nil }}
-	writing      = role{"output format", func(p *plugins.Plugin) bool { return p.Write != nil }}
+	reading      = role{plugins.ReadRole, "input format", func(p *plugins.Plugin) bool { return p.Read != nil }}
+	transforming = role{plugins.StepRole, "step", func(p *plugins.Plugin) bool { return p.Transform != nil }}
+	writing      = role{plugins.WriteRole, "output format", func(p *plugins.Plugin) bool { return p.Write != nil }}
 )
 
 // choice is a plugin with its options.
@@ -68,16 +89,36 @@ type choice struct {
 	values plugins.Values
 }
 
-func (c *catalog) choose(text string, role role, defaults map[string]string) (*choice, error) {
-	name, options, _ := strings.Cut(text, ":")
-	p := c.find(func(p *plugins.Plugin) bool { return p.Name == name && role.able(p) })
-	if p == nil {
-		return nil, plugins.Usagef("there is no %s %q; choose from %s", role.noun, name, c.names(role.able))
+// option returns the name of the first option with that use, if there is one.
+func (c *choice) option(use plugins.OptionUse) string {
+	if i := slices.IndexFunc(c.Options, func(o plugins.Option) bool { return o.Use == use }); i >= 0 {
+		return c.Options[i].Name
 	}
-	return configure(p, options, defaults)
+	return ""
 }
 
-func configure(p *plugins.Plugin, options string, defaults map[string]string) (*choice, error) {
-	values, err := harness.ParseOptions(p, options, defaults)
-	return &choice{p, values}, err
+func (r *run) choose(spec string, role role) (*choice, error) {
+	name, _, _ := strings.Cut(spec, ":")
+	p := r.catalog.find(func(p *plugins.Plugin) bool { return p.Name == name && role.able(p) })
+	if p == nil {
+		return nil, plugins.Usagef("there is no %s %q; choose from %s", role.noun, name, r.catalog.names(role.able))
+	}
+	return r.configure(p, spec, role)
+}
+
+// configure parses the options of a plugin, and lets it check them.
+func (r *run) configure(p *plugins.Plugin, spec string, role role) (*choice, error) {
+	base := r.env(nil, "")
+	if role.Role == plugins.ReadRole {
+		base.Options = r.ReadOptions
+	}
+	env, err := plugins.NewEnv(*p, spec, *base)
+	if err != nil {
+		return nil, err
+	}
+	env.Create = nil
+	if err := harness.Check(p, *env, role.Role); err != nil {
+		return nil, fmt.Errorf("%s %s: %w", role.noun, p.Name, err)
+	}
+	return &choice{p, env.Options}, nil
 }

@@ -1,194 +1,150 @@
 package converters
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/inflate"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/weight"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
-// expandInputs replaces folders by the files in them, at any depth.
-func (r *run) expandInputs() ([]Input, error) {
-	var files []Input
-	output, _ := os.Stat(r.Output) // nil if there is none yet
+// expandInputs replaces directories by the files in them, at any depth. The run's own outputs are no inputs because they lie there.
+func (r *run) expandInputs() error {
+	usesStdin := false
 	for _, input := range r.Inputs {
-		input.Weight = max(input.Weight, 1)
-		if input.Path == "-" && slices.ContainsFunc(files, func(f Input) bool { return f.Path == "-" }) {
-			return nil, plugins.Usagef("standard input can be read only once")
+		if input.Path == "-" && usesStdin {
+			return plugins.Usagef("standard input can be read only once")
 		}
+		usesStdin = usesStdin || input.Path == "-"
 		if info, err := os.Stat(input.Path); input.Path == "-" || err != nil || !info.IsDir() {
-			files = append(files, input)
-			continue
+			r.files = append(r.files, input)
+		} else if err := r.expandDirectory(input); err != nil {
+			return err
 		}
-		before := len(files)
-		// The separator makes the walk follow a link to a folder.
-		err := filepath.WalkDir(input.Path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return fmt.Errorf("%s: %w", path, fileio.Cause(err))
-			case entry.IsDir() && isThreadedRecording(path):
-				files = append(files, Input{filepath.Join(path, "data"), input.Weight})
-				return fs.SkipDir
-			case entry.IsDir() || fileio.IsUnfinished(path, r.Output):
+	}
+	return nil
+}
+
+func (r *run) expandDirectory(input Input) error {
+	before := len(r.files)
+	add := func(path string) { r.files = append(r.files, Input{path, input.Weight, input.Divisor}) }
+	// The separator makes the walk follow a link to a directory.
+	err := filepath.WalkDir(input.Path+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, fileio.Cause(err))
+		}
+		if entry.IsDir() {
+			files := r.filesOfOneInput(path)
+			if len(files) == 0 {
 				return nil
 			}
-			if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() && !os.SameFile(info, output) {
-				files = append(files, Input{path, input.Weight})
-			}
+			add(files[0])
+			return fs.SkipDir
+		}
+		if info, err := os.Stat(path); !r.outputs.passesOver(path, info) && (err != nil || info.Mode().IsRegular()) {
+			add(path)
+		}
+		return nil
+	})
+	if err == nil && len(r.files) == before {
+		r.env(nil, "").Warnf("empty-input", 1, "the folder %s holds no files", input.Path)
+	}
+	return err
+}
+
+// filesOfOneInput returns the files of a directory that a reader takes whole.
+func (r *run) filesOfOneInput(directory string) (files []string) {
+	r.catalog.atHand(func(p *plugins.Plugin) bool {
+		if p.DetectFolder != nil {
+			files = p.DetectFolder(directory)
+		}
+		return len(files) > 0
+	})
+	return files
+}
+
+// source is an input with all that is known before it is read.
+type source struct {
+	input  plugins.Input
+	reader *choice
+	factor weight.Factor
+	// index is its place among the inputs.
+	index int
+	// once says that it cannot be read again.
+	once bool
+}
+
+// identifyInputs finds the format of each input, and leaves out those that have none.
+func (r *run) identifyInputs(ctx context.Context) ([]source, error) {
+	env := r.env(nil, "")
+	all, readers := make([]source, len(r.files)), make([]*plugins.Plugin, len(r.files))
+	buffers := make([][]byte, env.Threads())
+	err := parallel.For(ctx, env.Threads(), len(r.files), func(worker, i int) error {
+		if buffers[worker] == nil {
+			buffers[worker] = make([]byte, plugins.HeadSize)
+		}
+		file := r.files[i]
+		input, head, err := r.peek(file, buffers[worker])
+		if err == nil && len(head) == 0 {
+			r.log.skipEmpty(input.Name)
 			return nil
-		})
-		if err != nil {
-			return nil, err
 		}
-		if len(files) == before {
-			r.env(nil, "").Warnf("empty-input", 1, "the folder %s holds no files", input.Path)
-		}
-	}
-	return files, nil
-}
-
-// isThreadedRecording recognises the folder of perf record --threads, whose reader finds data.N from data.
-func isThreadedRecording(folder string) bool {
-	if _, err := os.Stat(filepath.Join(folder, "data.0")); err != nil {
-		return false
-	}
-	f, err := os.Open(filepath.Join(folder, "data"))
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	magic, _ := bufio.NewReader(f).Peek(8)
-	return strings.HasPrefix(string(magic), "PERFILE") || strings.HasSuffix(string(magic), "ELIFREP")
-}
-
-// peek prepares an input and returns its first bytes, which are valid until buffer is used again.
-// A regular file is closed again, so any number of inputs fits a small limit of open files.
-func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
-	input := plugins.Input{Name: file.Path, Weight: file.Weight}
-	if file.Path == "-" {
-		input.Name = "standard input"
-		if r.Stdin == nil {
-			r.Stdin = os.Stdin
-		}
-		return peekStream(input, io.NopCloser(r.Stdin))
-	}
-	f, err := os.Open(file.Path)
-	if err != nil {
-		return input, nil, fileio.Cause(err)
-	}
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return peekStream(input, f)
-	}
-	defer f.Close()
-	open := func() (io.ReadCloser, error) {
-		f, err := os.Open(file.Path)
-		if err != nil {
-			return nil, fileio.Cause(err)
-		}
-		return wholeFile{f, info}, nil
-	}
-	head, err := readHead(f, buffer)
-	if err != nil || !inflate.IsCompressed(head) {
-		input.Path, input.Size, input.Open = file.Path, info.Size(), open
-		return input, head, err
-	}
-	input.Open = func() (io.ReadCloser, error) {
-		f, err := open()
-		if err != nil {
-			return nil, err
-		}
-		return decompress(bufio.NewReader(f), f)
-	}
-	inner, err := input.Open()
-	if err != nil {
-		return input, nil, err
-	}
-	defer inner.Close()
-	head, err = readHead(inner, buffer)
-	return input, head, err
-}
-
-// wholeFile fails at the end of a file that has shrunk, as text that is cut after a line looks whole.
-type wholeFile struct {
-	file   *os.File
-	before fs.FileInfo
-}
-
-func (w wholeFile) Read(p []byte) (int, error) {
-	n, err := w.file.Read(p)
-	if err == io.EOF {
-		if now, statErr := w.file.Stat(); statErr == nil && os.SameFile(now, w.before) && now.Size() < w.before.Size() {
-			return n, fmt.Errorf("it shrank from %d to %d bytes while it was read; run again when nothing writes it", w.before.Size(), now.Size())
-		}
-	}
-	return n, err
-}
-
-// ReadAt lets a reader work in place, with no copy of the file.
-func (w wholeFile) ReadAt(p []byte, offset int64) (int, error) { return w.file.ReadAt(p, offset) }
-
-func (w wholeFile) Close() error { return w.file.Close() }
-
-func peekStream(input plugins.Input, source io.ReadCloser) (plugins.Input, []byte, error) {
-	stream, err := decompress(bufio.NewReader(source), source)
-	if err != nil {
-		return input, nil, err
-	}
-	head, err := readHead(stream, make([]byte, plugins.HeadSize))
-	opened := false
-	input.Open = func() (io.ReadCloser, error) {
-		if opened {
-			return nil, errors.New("a stream can be read only once; save it to a file first")
-		}
-		opened = true
-		return readCloser{io.MultiReader(bytes.NewReader(head), stream), stream.Close}, nil
-	}
-	return input, head, err
-}
-
-// readHead does not use io.ReadFull, which would hide that compressed data ends early.
-func readHead(r io.Reader, buffer []byte) ([]byte, error) {
-	size := 0
-	for size < len(buffer) {
-		n, err := r.Read(buffer[size:])
-		size += n
-		if err == io.EOF {
-			break
+		if err == nil {
+			factor := weight.Factor{Numerator: max(file.Weight, 1), Denominator: max(file.Divisor, 1)}
+			all[i] = source{input: input, factor: factor, index: i, once: input.Path == "" && !isRegular(file.Path)}
+			readers[i], err = r.detect(head)
 		}
 		if err != nil {
-			return nil, fileio.Cause(err)
+			return env.Damaged(input, err)
 		}
-	}
-	return buffer[:size], nil
-}
-
-func decompress(r *bufio.Reader, source io.Closer) (io.ReadCloser, error) {
-	head, _ := r.Peek(inflate.MagicSize)
-	if !inflate.IsCompressed(head) {
-		return readCloser{r, source.Close}, nil
-	}
-	plain, err := inflate.NewStream(r, head)
+		return nil
+	})
 	if err != nil {
-		source.Close()
 		return nil, err
 	}
-	return readCloser{plain, func() error { plain.Close(); return source.Close() }}, nil
+	configured := map[*plugins.Plugin]*choice{}
+	for i, p := range readers {
+		if p == nil {
+			continue
+		}
+		if all[i].reader = cmp.Or(r.reader, configured[p]); all[i].reader == nil {
+			if all[i].reader, err = r.configure(p, p.Name, reading); err != nil {
+				return nil, err
+			}
+			configured[p] = all[i].reader
+		}
+	}
+	return slices.DeleteFunc(all, func(s source) bool { return s.reader == nil }), nil
 }
 
-type readCloser struct {
-	io.Reader
-	close func() error
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return path != "-" && err == nil && info.Mode().IsRegular()
 }
 
-func (r readCloser) Close() error { return r.close() }
+func detects(head []byte) func(*plugins.Plugin) bool {
+	return func(p *plugins.Plugin) bool { return p.Read != nil && p.Detect != nil && p.Detect(head) }
+}
+
+func (r *run) detect(head []byte) (*plugins.Plugin, error) {
+	if r.reader != nil {
+		return r.reader.Plugin, nil
+	}
+	if p := r.catalog.find(detects(head)); p != nil {
+		return p, nil
+	}
+	if bytes.HasPrefix(head, []byte("\x7fELF")) {
+		return nil, fmt.Errorf("it is a binary, not a profile; %w", plugins.Remedy{Setting: "binary", Text: "give it with --binary"})
+	}
+	return nil, fmt.Errorf("it is in no known format: it starts with %s; if it is a profile, name its format with --from (%s)",
+		textio.Excerpt(head[:min(len(head), 16)]), r.catalog.names(reading.able))
+}

@@ -3,6 +3,7 @@
 package converters
 
 import (
+	"encoding/json"
 	"io"
 
 	"github.com/profconv/profconv/plugins"
@@ -14,9 +15,9 @@ import (
 // From, To and Steps are SPECs: NAME or NAME:KEY=VALUE,KEY,...
 type Job struct {
 	// Plugins are the formats and steps to use: as a rule those of formats.Builtin and [Builtin], then your own.
-	// Where several fit an input or an output, the first is taken.
+	// Where several fit an input or an output, the first is taken; one that yields comes after all others.
 	Plugins []plugins.Plugin
-	// MorePlugins is called at most once, and only if Plugins cannot do the job.
+	// MorePlugins is called at most once, and only if the Plugins that do not yield cannot do the job.
 	MorePlugins func() []plugins.Plugin
 
 	Inputs []Input
@@ -26,7 +27,7 @@ type Job struct {
 	ReadOptions map[string]string
 	// EqualWeight scales every input to the same total before its weight applies.
 	EqualWeight bool
-	// SkipDamaged leaves out inputs that cannot be read, with a warning.
+	// SkipDamaged leaves out inputs that cannot be read, or that do not mix with most others, with a warning.
 	SkipDamaged bool
 
 	// Binaries are the profiled executables and libraries, or their debug files.
@@ -48,6 +49,13 @@ type Job struct {
 	For string
 	// Strict makes any warning an error, and leaves the old output in place.
 	Strict bool
+	// Allow lists the codes of the warnings that Strict accepts.
+	Allow []string
+	// Report is a file, or "-" for Stdout, for the result as JSON. It is also written after a failure, but not after a
+	// mistake in the job. If it cannot be written, the job fails and the old output stays.
+	Report string
+	// Keep lists further files that no output may replace, such as the list that the inputs came from.
+	Keep []string
 
 	// Jobs is the number of threads; by default, one for each processor.
 	Jobs int
@@ -58,11 +66,14 @@ type Job struct {
 	Progress func(stage string, done, total uint64)
 }
 
-// Input is a file, a folder of files, or "-" for standard input.
+// Input is a file, a directory of files, or "-" for standard input.
 type Input struct {
 	Path string
 	// Weight multiplies the counts. Zero means 1.
 	Weight uint64
+	// Divisor makes the weight a fraction, as 4 over 5 for 0.8. Zero means 1.
+	// Counts round down, and what reaches zero is dropped.
+	Divisor uint64
 }
 
 // Result is what a job made. It encodes to JSON as the report of --report.
@@ -76,16 +87,22 @@ type Result struct {
 	// Tallies say what became of the samples, ranges and other things in the inputs.
 	Tallies []Tally  `json:"tallies"`
 	Notes   []string `json:"notes"`
-	// Warnings has one entry for each code.
+	// Warnings has one entry for each cause of each code.
 	Warnings []Warning `json:"warnings"`
+	// Details holds the lists that plugins made with [plugins.Env.Detail].
+	Details map[string][]json.RawMessage `json:"details,omitempty"`
 	// Written is nil if there is no output.
 	Written *Writing `json:"written"`
+	// AlsoWritten lists the outputs that plugins made with [plugins.Env.CreateOutput].
+	AlsoWritten []Writing `json:"also_written,omitempty"`
 }
 
 // Reading is the inputs of one format.
 type Reading struct {
 	Format string   `json:"format"`
 	Inputs []string `json:"inputs"`
+	// Versions lists the versions of the format that the reader reported.
+	Versions []uint64 `json:"versions,omitempty"`
 }
 
 // Skip is an input that was left out whole.
@@ -102,11 +119,13 @@ type Tally struct {
 	Outcomes map[string]uint64 `json:"outcomes"`
 }
 
-// Warning is one kind of trouble, with the text of one occurrence.
+// Warning is one cause of trouble, with the text of one occurrence.
 type Warning struct {
 	Code  string `json:"code"`
 	Count uint64 `json:"count"`
 	Text  string `json:"text"`
+	// Remedy is the end of the text, if that names a setting.
+	Remedy plugins.Remedy `json:"remedy,omitzero"`
 }
 
 // Writing is the output.

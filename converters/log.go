@@ -2,9 +2,11 @@ package converters
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"sync"
 
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -14,6 +16,7 @@ type log struct {
 	Result
 	progress func(stage string, done, total uint64)
 	lock     sync.Mutex
+	warnings harness.Warnings
 	noted    map[string]bool
 }
 
@@ -30,10 +33,17 @@ func (l *log) record(stage string, m plugins.Message) {
 			l.Notes = append(l.Notes, m.Text)
 		}
 	case plugins.WarningMessage:
-		l.warn(Warning{m.Key, m.Count, m.Text})
+		l.warnings.Add(m)
 	case plugins.DamagedMessage:
 		l.Skipped = append(l.Skipped, Skip{m.Key, m.Text})
-		l.warn(Warning{"damaged-input", 1, "an input that cannot be read is left out"})
+		l.warner().Warnf("damaged-input", 1, "an input that cannot be read is left out")
+	case plugins.DetailMessage:
+		if l.Details == nil {
+			l.Details = map[string][]json.RawMessage{}
+		}
+		if json.Valid([]byte(m.Text)) {
+			l.Details[m.Key] = append(l.Details[m.Key], json.RawMessage(m.Text))
+		}
 	case plugins.TallyMessage:
 		i := slices.IndexFunc(l.Tallies, func(t Tally) bool { return t.Unit == m.Key })
 		if i < 0 {
@@ -49,25 +59,14 @@ func (l *log) record(stage string, m plugins.Message) {
 	}
 }
 
-func (l *log) warn(w Warning) {
-	if i := slices.IndexFunc(l.Warnings, func(old Warning) bool { return old.Code == w.Code }); i >= 0 {
-		l.Warnings[i] = Warning{w.Code, symbolmap.Add(l.Warnings[i].Count, w.Count), min(l.Warnings[i].Text, w.Text)}
-	} else {
-		l.Warnings = append(l.Warnings, w)
-	}
-}
+// warner serves the log's own warnings, while it holds its lock.
+func (l *log) warner() *plugins.Env { return &plugins.Env{Report: l.warnings.Add} }
 
 func (l *log) skipEmpty(name string) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	l.Skipped = append(l.Skipped, Skip{name, "it is empty"})
-	l.warn(Warning{"empty-input", 1, name + " is empty and is left out; a process that is killed leaves such a file"})
-}
-
-func (l *log) warned(code string) bool {
-	l.lock.Lock()
-	defer l.lock.Unlock()
-	return slices.ContainsFunc(l.Warnings, func(w Warning) bool { return w.Code == code })
+	l.warner().Warnf("empty-input", 1, "%s is empty and is left out; a process that is killed leaves such a file", name)
 }
 
 // sortNotes orders the notes so far. Those of readers come from many threads; those of steps are in order.
@@ -85,7 +84,10 @@ func (l *log) result() *Result {
 	result.Read = append([]Reading{}, l.Read...)
 	result.Notes = append([]string{}, l.Notes...)
 	result.Skipped = sorted(l.Skipped, func(a, b Skip) int { return cmp.Compare(a.Input, b.Input) })
-	result.Warnings = sorted(l.Warnings, func(a, b Warning) int { return cmp.Compare(a.Code, b.Code) })
+	result.Warnings = []Warning{}
+	for _, m := range l.warnings.List() {
+		result.Warnings = append(result.Warnings, Warning{m.Key, m.Count, m.Text, m.Remedy})
+	}
 	// Backwards through the alphabet, samples come before ranges and branches.
 	result.Tallies = sorted(l.Tallies, func(a, b Tally) int { return cmp.Compare(b.Unit, a.Unit) })
 	return &result

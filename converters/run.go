@@ -1,9 +1,12 @@
 package converters
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 
 	"github.com/profconv/profconv/converters/internal/symbolize"
@@ -20,33 +23,46 @@ import (
 // is untouched. The result is never nil: after a failure it holds what was learned until then.
 // A mistake in the job itself gives an error that matches [plugins.ErrUsage].
 func Run(ctx context.Context, job Job) (*Result, error) {
-	r := &run{Job: job, catalog: catalog{known: job.Plugins, more: job.MorePlugins}, sources: map[symbolmap.Parts]string{}}
+	r := &run{Job: job, catalog: newCatalog(job.Plugins, job.MorePlugins)}
 	r.log.progress = job.Progress
-	err := parallel.Guard(func() error { return r.do(ctx) })
+	if r.Stdin == nil {
+		r.Stdin = os.Stdin
+	}
+	if r.Stdout == nil {
+		r.Stdout = os.Stdout
+	}
+	defer r.outputs.discard()
+	err := r.finish(parallel.Guard(func() error { return r.do(ctx) }))
 	return r.log.result(), err
 }
 
 // run is the state of one job.
 type run struct {
 	Job
-	catalog  catalog
+	catalog  *catalog
 	log      log
 	compiler plugins.Compiler
 	locator  *locate.Locator
-	// sources names an input for each part of the map, for errors.
-	sources map[symbolmap.Parts]string
-	// largestTotal is the weight of the heaviest input, under EqualWeight.
-	largestTotal uint64
+	outputs  outputs
+	// files are the inputs without directories, and inputs those that were read and stay.
+	files  []Input
+	inputs []member
+	// symbolized says that the recordings were symbolized before they met the other inputs.
+	symbolized bool
 
 	reader, writer *choice // nil until the content decides
 	steps          []*choice
 }
 
 func (r *run) do(ctx context.Context) error {
-	if err := r.plan(ctx); err != nil {
+	err := r.planPlugins(ctx)
+	if errors.Is(err, plugins.ErrUsage) {
 		return err
 	}
-	var err error
+	// The report tells of any other failure, so its place must be checked all the same.
+	if err = cmp.Or(err, r.planFiles()); err != nil {
+		return err
+	}
 	r.locator, err = locate.New(locate.Config{Binaries: r.Binaries, DebugDirectories: r.DebugDirectories, Debuginfod: r.Debuginfod}, r.env(nil, ""))
 	if err != nil {
 		return err
@@ -56,6 +72,11 @@ func (r *run) do(ctx context.Context) error {
 		return err
 	}
 	r.log.Map = m
+	if r.writer, err = r.chooseWriter(m.Parts()); err != nil {
+		return err
+	}
+	r.warnOfMisleadingName(m.Parts())
+	r.compiler = r.compilerOf(r.writer)
 	if err := r.transform(ctx, m); err != nil {
 		return err
 	}
@@ -65,9 +86,11 @@ func (r *run) do(ctx context.Context) error {
 	return r.write(ctx, m)
 }
 
-// plan checks all that can be checked before any input is read.
-func (r *run) plan(ctx context.Context) (err error) {
+// planPlugins checks every SPEC before any input is read.
+func (r *run) planPlugins(ctx context.Context) (err error) {
 	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
 	case len(r.Inputs) == 0:
 		return plugins.Usagef("there is no input; name a file, a folder, or - for standard input")
 	case r.Jobs < 0:
@@ -77,26 +100,27 @@ func (r *run) plan(ctx context.Context) (err error) {
 		return err
 	}
 	if r.From != "" {
-		if r.reader, err = r.catalog.choose(r.From, reading, r.ReadOptions); err != nil {
+		if r.reader, err = r.choose(r.From, reading); err != nil {
 			return err
 		}
 	}
 	for _, spec := range r.Steps {
-		step, err := r.catalog.choose(spec, transforming, nil)
+		step, err := r.choose(spec, transforming)
 		if err != nil {
 			return err
 		}
 		r.steps = append(r.steps, step)
 	}
-	if r.To != "" {
-		if r.writer, err = r.catalog.choose(r.To, writing, nil); err != nil {
-			return err
-		}
-		if family := r.compiler.Family; family != "" && len(r.writer.Compilers) > 0 && !slices.Contains(r.writer.Compilers, family) {
-			return plugins.Usagef("%s cannot read %s; leave out --to, and --for picks the format", r.compiler, r.writer.Name)
-		}
+	if r.To == "" {
+		return nil
 	}
-	return r.checkOutputPlace()
+	if r.writer, err = r.choose(r.To, writing); err != nil {
+		return err
+	}
+	if name := r.compiler.Family; name != "" && len(r.writer.Compilers) > 0 && !slices.Contains(r.writer.Compilers, name) {
+		return plugins.Usagef("%s cannot read %s; %w", r.compiler, r.writer.Name, plugins.Remedy{Setting: "for", Text: "leave out --to, and --for picks the format"})
+	}
+	return nil
 }
 
 func (r *run) env(options plugins.Values, stage string) *plugins.Env {
@@ -104,32 +128,35 @@ func (r *run) env(options plugins.Values, stage string) *plugins.Env {
 		Options: options, Jobs: r.Jobs, For: r.compiler, Binaries: r.Binaries, SkipDamaged: r.SkipDamaged, Inspecting: r.Output == "",
 		Report: func(m plugins.Message) { r.log.record(stage, m) },
 		Locate: func(ctx context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
+			if r.locator == nil {
+				return plugins.Binary{}, plugins.ErrNoBinary // options are checked before the binaries
+			}
 			return r.locator.Find(ctx, query)
 		},
+		Create: func(path string) (io.Writer, error) { return r.createFurther(path, stage) },
 	}
 }
 
-func (r *run) transform(ctx context.Context, m *symbolmap.Map) error {
-	if err := r.chooseWriter(m.Parts()); err != nil {
-		return err
-	}
-	r.inferCompiler()
+func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 	steps := r.steps
-	if r.needsSymbols(m) {
-		step, err := r.symbolizer()
-		if err != nil {
+	if m.Parts()&symbolmap.AddressesPart != 0 {
+		if steps, err = r.withSymbolizer(r.writer); err != nil {
 			return err
 		}
-		steps = slices.Insert(steps, 0, step)
+	} else if r.symbolized && len(steps) > 0 && steps[0].Name == symbolize.Name {
+		steps = steps[1:]
 	}
 	for _, step := range steps {
-		if err := step.Transform(ctx, r.env(step.values, step.Name), m); err != nil {
-			if step.Name == symbolize.Name {
-				return fmt.Errorf("%s: %w", r.sources[symbolmap.AddressesPart], err)
-			}
+		if err = harness.Admit(step.Plugin, m.Parts()); err == nil {
+			err = step.Transform(ctx, r.env(step.values, step.Name), m)
+		}
+		switch {
+		case err != nil && step.Name == symbolize.Name:
+			return fmt.Errorf("%s: %w", r.sourceOf(symbolmap.AddressesPart), err)
+		case err != nil:
 			return fmt.Errorf("step %s: %w", step.Name, err)
 		}
-		if err := r.settle(m, "step "+step.Name); err != nil {
+		if err := r.finalize(m, "step "+step.Name); err != nil {
 			return err
 		}
 		if m.Parts() == 0 {
@@ -146,40 +173,46 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) error {
 	return nil
 }
 
-// symbolizer serves jobs whose plugins do not include those of Builtin, too.
-func (r *run) symbolizer() (*choice, error) {
-	builtin := catalog{known: append(slices.Clone(r.Plugins), symbolize.Plugin())}
-	return builtin.choose(symbolize.Name, transforming, nil)
+// withSymbolizer returns the steps for a map with addresses: those of the job, and symbolization if it is needed and not among them.
+func (r *run) withSymbolizer(writer *choice) ([]*choice, error) {
+	at := 0
+	for at < len(r.steps) && r.steps[at].Needs == symbolmap.AddressesPart {
+		at++
+	}
+	if slices.ContainsFunc(r.steps, func(c *choice) bool { return c.Name == symbolize.Name }) || !r.needsSymbols(writer, at < len(r.steps)) {
+		return r.steps, nil
+	}
+	// This serves jobs whose plugins do not include those of Builtin, too.
+	p := firstFit(append(slices.Clone(r.Plugins), symbolize.Plugin()), func(p *plugins.Plugin) bool { return p.Name == symbolize.Name && transforming.able(p) })
+	step, err := r.configure(p, p.Name, transforming)
+	return slices.Insert(slices.Clone(r.steps), at, step), err
 }
 
 // needsSymbols reports whether addresses are to become samples though no step asks for it.
-func (r *run) needsSymbols(m *symbolmap.Map) bool {
-	if m.Parts()&symbolmap.AddressesPart == 0 || slices.ContainsFunc(r.steps, func(c *choice) bool { return c.Name == symbolize.Name }) {
-		return false
-	}
+func (r *run) needsSymbols(writer *choice, stepsFollow bool) bool {
 	hasBinaries := len(r.Binaries)+len(r.DebugDirectories) > 0 || r.Debuginfod
-	if r.writer == nil {
-		return hasBinaries || len(r.steps) > 0
+	if writer == nil {
+		return hasBinaries || stepsFollow
 	}
-	switch holds := holds(r.writer.Plugin); {
+	switch holds := holds(writer.Plugin); {
 	case holds&symbolmap.SamplesPart == 0:
 		return false
 	case holds&symbolmap.AddressesPart == 0:
 		return true
-	case r.writer.Symbolizes:
-		return len(r.steps) > 0
+	case writer.Symbolizes:
+		return stepsFollow
 	}
 	return hasBinaries
 }
 
-// settle follows every change of the map by a plugin, so that the next can trust it.
-func (r *run) settle(m *symbolmap.Map, author string) error {
+// finalize follows every change of the map by a plugin, so that the next can trust it.
+func (r *run) finalize(m *symbolmap.Map, author string) error {
 	if err := m.Validate(); err != nil {
 		return fmt.Errorf("%s gives an invalid profile: %w", author, err)
 	}
 	env := r.env(nil, "")
 	saturated := harness.Finalize(m, env)
-	if !r.log.warned("counter-overflow") {
+	if !r.log.warnings.Has("counter-overflow") {
 		env.Warnf("counter-overflow", uint64(len(saturated)),
 			"counts of %s have reached the largest value; use smaller weights, or scale the inputs down", textio.Some(saturated))
 	}
@@ -187,8 +220,8 @@ func (r *run) settle(m *symbolmap.Map, author string) error {
 }
 
 func (r *run) checkStrict() error {
-	if r.Strict && len(r.log.result().Warnings) > 0 {
-		return errors.New("there are warnings, and --strict makes them an error; mend their causes or leave out --strict")
+	if !r.Strict {
+		return nil
 	}
-	return nil
+	return r.log.warnings.Strict(r.Allow)
 }

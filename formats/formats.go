@@ -14,16 +14,17 @@ import (
 	"github.com/profconv/profconv/formats/internal/samplebinary"
 	"github.com/profconv/profconv/formats/internal/sampletext"
 	"github.com/profconv/profconv/formats/internal/unsymbolized"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/plugins"
 )
 
 // Builtin returns the formats. Where several fit an input or an output, the first is the one to take.
 func Builtin() []plugins.Plugin {
-	return []plugins.Plugin{
+	return harness.Builtin(
 		samplebinary.Extended(), sampletext.Plugin(), samplebinary.Plain(), gccafdo.Plugin(),
 		instrindexed.Plugin(), instrraw.Plugin(), instrtext.Plugin(),
 		perfdata.Plugin(), perfscript.Plugin(), unsymbolized.Plugin(),
 		pprof.Plugin(), pprof.ForGo(),
 		mapfile.Plugin(), html.Plugin(),
-	}
+	)
 }

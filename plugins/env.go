@@ -2,13 +2,16 @@ package plugins
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
+	"strings"
 )
 
-// Env is what a plugin may ask of the run that it is part of. The zero value works, and reports nowhere.
-// Its methods may be called from many goroutines.
+// Env is what a plugin may ask of the run that it is part of. The zero value works, and reports nowhere;
+// [NewEnv] makes one with options. Its methods may be called from many goroutines.
 type Env struct {
 	Options Values
 	// Jobs is the number of threads that the user allows; see [Env.Threads].
@@ -26,18 +29,26 @@ type Env struct {
 	Report func(Message)
 	// Locate serves [Env.FindBinary].
 	Locate func(context.Context, BinaryQuery) (Binary, error)
+	// Create serves [Env.CreateOutput].
+	Create func(path string) (io.Writer, error)
+	// SetAside serves [Env.Unmixed]. It takes an input that the run will read again, in another call.
+	SetAside func(Input)
 }
 
 // Message is something that a plugin tells the user. The methods of [Env] make them.
 type Message struct {
 	Kind MessageKind
-	// Key is the code of a warning, the unit of a tally, or the name of a damaged input.
+	// Key is the code of a warning, the unit of a tally, the name of a damaged input, or the key of a detail.
 	Key  string
 	Text string
-	// Count is the number of occurrences, or the work done.
+	// Count is the number of occurrences, the work done, or the version of a file.
 	Count uint64
 	// Total is all the work there is to do.
 	Total uint64
+	// Cause tells apart the causes of one warning code. Where it is empty, the text does.
+	Cause string
+	// Remedy is the one with which the text of a warning ends, if any.
+	Remedy Remedy
 }
 
 // MessageKind says which method of [Env] made a message.
@@ -50,6 +61,8 @@ const (
 	TallyMessage
 	ProgressMessage
 	DamagedMessage
+	VersionMessage
+	DetailMessage
 )
 
 func (e *Env) report(m Message) {
@@ -72,16 +85,48 @@ func (e *Env) Notef(format string, args ...any) {
 }
 
 // Warnf reports n occurrences of something that may make the profile worse, and nothing if n is zero.
-// The code is a stable name in lower case with hyphens. Each code is shown once, with the sum
-// of its occurrences and one of its texts.
+// The code is a stable name in lower case with hyphens. Each format is one cause, and is shown once,
+// with the sum of its occurrences and one of its texts. The last argument may be a [Remedy], or an error with one.
 func (e *Env) Warnf(code string, n uint64, format string, args ...any) {
-	if n > 0 {
-		e.report(Message{Kind: WarningMessage, Key: code, Count: n, Text: fmt.Sprintf(format, args...)})
+	if n == 0 {
+		return
 	}
+	m := Message{Kind: WarningMessage, Key: code, Count: n, Text: fmt.Sprintf(format, args...)}
+	// A format such as "%s: %v" has no words of its own, and leaves the cause to its arguments.
+	if strings.Trim(format, "%sv:; ") != "" {
+		m.Cause = format
+	}
+	if len(args) > 0 {
+		if last, isError := args[len(args)-1].(error); isError {
+			m.Remedy, _ = errors.AsType[Remedy](last)
+		}
+	}
+	e.report(m)
+}
+
+// Version reports the version of the format that an input is in. The report lists it, and check compares it with a compiler's.
+func (e *Env) Version(version uint64) { e.report(Message{Kind: VersionMessage, Count: version}) }
+
+// Detail appends an item, as JSON, to the list of that key under "details" in the report.
+func (e *Env) Detail(key string, item any) error {
+	encoded, err := json.Marshal(item)
+	if err == nil {
+		e.report(Message{Kind: DetailMessage, Key: key, Text: string(encoded)})
+	}
+	return err
+}
+
+// CreateOutput starts a further output of the run, under the rules of the main one: it may not replace what the
+// run reads, and the old file stays unless the whole run succeeds. The writer keeps its first error, and the run fails with it.
+func (e *Env) CreateOutput(path string) (io.Writer, error) {
+	if e.Create == nil {
+		return nil, fmt.Errorf("cannot write %s: this run takes no further output; write each file in a run of its own", path)
+	}
+	return e.Create(path)
 }
 
 // Tally reports what became of n things, as in Tally("ranges", "dropped: backwards", 3).
-// The summary shows each unit as the sum of its outcomes, so tally a thing once, where its fate is settled.
+// The summary shows each unit as the sum of its outcomes, so tally a thing once, where its outcome is known.
 func (e *Env) Tally(unit, outcome string, n uint64) {
 	if n > 0 {
 		e.report(Message{Kind: TallyMessage, Key: unit, Text: outcome, Count: n})
@@ -101,6 +146,19 @@ func (e *Env) Damaged(input Input, cause error) error {
 	}
 	e.report(Message{Kind: DamagedMessage, Key: input.Name, Text: cause.Error(), Count: 1})
 	return nil
+}
+
+// Unmixed decides about an input that does not mix with another, which the reader keeps. It returns the error for
+// the reader to fail with, or nil if the reader is to leave it out. Which inputs stay in the end is for the run to say.
+func (e *Env) Unmixed(input, other Input, cause error) error {
+	switch {
+	case e.SetAside != nil:
+		e.SetAside(input)
+		return nil
+	case !e.SkipDamaged:
+		return fmt.Errorf("%s does not mix with %s: %w", input.Name, other.Name, cause)
+	}
+	return e.Damaged(input, fmt.Errorf("it does not mix with %s: %w", other.Name, cause))
 }
 
 // BinaryQuery describes an executable or a library. One with no build id and no path asks for the only binary given.

@@ -12,7 +12,23 @@ type Option struct {
 	Default string
 	// Choices, if there are any, are the only values allowed.
 	Choices []string
+	// Use tells the run what the value stands for, where that concerns it.
+	Use OptionUse
 }
+
+// OptionUse is what a run must know about an option of kind [Text].
+type OptionUse uint8
+
+// The uses of an option. Zero is none.
+const (
+	// ReadsFile names a file that must exist, and that no output may replace.
+	ReadsFile OptionUse = iota + 1
+	// WritesFile names a further output, which is checked before any input is read: see [Env.CreateOutput].
+	WritesFile
+	// ChoosesEvent names the event that a reader counts. Where recordings would count different events,
+	// the run sets it to one that they have in common.
+	ChoosesEvent
+)
 
 // OptionKind is the type of an option's value.
 type OptionKind uint8

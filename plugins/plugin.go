@@ -24,16 +24,29 @@ type Plugin struct {
 	Doc string
 	// Options are the keys that its SPEC may hold.
 	Options []Option
+	// Check refuses options that do not go together, or that do not suit env.For or env.Binaries, before any
+	// input is read. It may be called more than once, and what it reports through env is ignored.
+	Check func(env *Env, role Role) error
+	// Yields makes this the last choice: any other plugin with its name or its extension, or that detects the
+	// input, is taken instead. Every built-in plugin that the first release did not have yields.
+	Yields bool
 
 	// Detect reports whether an input that starts with head is in this format.
 	// Without it, the format is read only when it is asked for by name.
 	Detect func(head []byte) bool
+	// DetectFolder returns the files of a directory that is one input in this format, and nil for any other.
+	// The first becomes the input, from whose Path the reader finds the rest.
+	DetectFolder func(path string) (files []string)
 	// Read returns the merge of all its inputs, each multiplied by its weight.
-	// It hands an input that it cannot read to [Env.Damaged]. [ReadEach] does all that for a simple reader.
+	// It hands an input that it cannot read to [Env.Damaged], and one that does not mix with the rest to
+	// [Env.Unmixed]. [ReadEach] does all that for a simple reader.
 	Read func(ctx context.Context, env *Env, inputs []Input) (*symbolmap.Map, error)
 
 	// Transform changes a map in place.
 	Transform func(ctx context.Context, env *Env, m *symbolmap.Map) error
+	// Needs is the parts that Transform works on; by default, any. A map with none of them is refused, and so is
+	// one with addresses that the step would pass over. A step that needs only addresses runs before symbolization.
+	Needs symbolmap.Parts
 
 	// Write encodes a map, and does not change it. If it fails, what it wrote to a file is thrown away.
 	// It warns about anything in the parts it holds that it has to leave out.
@@ -42,12 +55,23 @@ type Plugin struct {
 	// addresses are symbolized for a writer that holds only samples, and the rest is refused.
 	Holds symbolmap.Parts
 	// Symbolizes says that Write finds the binaries of addresses itself, so they should stay addresses.
+	// [Env.FindBinary] gives it the files, from which it may read whatever it needs.
 	Symbolizes bool
 	// Extensions are the endings of output names that choose this writer, such as ".txt".
 	Extensions []string
-	// Compilers are the families that read what Write makes, for --for: see [Compiler].
+	// Compilers are the compilers that read what Write makes, for --for: see [Compiler].
 	Compilers []string
 }
+
+// Role is what a plugin is asked to do.
+type Role uint8
+
+// The roles.
+const (
+	ReadRole Role = iota
+	StepRole
+	WriteRole
+)
 
 // Input is one file or stream to read. Compression by gzip or zstd is already undone.
 type Input struct {
@@ -57,7 +81,7 @@ type Input struct {
 	Path string
 	// Size is the length of the file at Path, or zero.
 	Size int64
-	// Weight multiplies every count of the input. It is at least 1.
+	// Weight multiplies every count of the input. It is at least 1: the run applies fractions itself.
 	Weight uint64
 	// Open starts reading. A stream can be opened only once.
 	Open func() (io.ReadCloser, error)
@@ -65,7 +89,7 @@ type Input struct {
 
 // Compiler is the compiler that a profile is meant for. The zero value means any.
 type Compiler struct {
-	// Family is "clang", "rustc", "gcc" or "go".
+	// Family is the compiler without its version: "clang", "rustc", "gcc" or "go".
 	Family string
 	// Major and Minor are its own version, or zero if none was given.
 	Major, Minor int
@@ -93,3 +117,21 @@ func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 type usageError struct{ error }
 
 func (usageError) Is(target error) bool { return target == ErrUsage }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// Remedy is a next step that changes a setting. Commands have different names for a setting, so the remedy
+// travels as a value, and each command words it. Put it last in an error with %w, or in a warning with %v:
+//
+//	env.Warnf("my-code", 1, "the version is a guess; %v", plugins.Remedy{Setting: "for", Value: "gcc-N", Text: "add --for gcc-N"})
+type Remedy struct {
+	// Setting is a flag of profconv convert without its dashes, or an option as PLUGIN:KEY.
+	Setting string `json:"setting"`
+	// Value is what to set it to, if the remedy says.
+	Value string `json:"value,omitempty"`
+	// Text is the remedy in the words of profconv's own commands.
+	Text string `json:"text"`
+}
+
+// Error returns the text.
+func (r Remedy) Error() string { return r.Text }

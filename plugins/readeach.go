@@ -1,14 +1,12 @@
 package plugins
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/profconv/profconv/internal/mix"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -20,12 +18,11 @@ func ReadEach(read func(ctx context.Context, env *Env, input Input, r io.Reader)
 	return func(ctx context.Context, env *Env, inputs []Input) (*symbolmap.Map, error) {
 		var (
 			lock     sync.Mutex
-			families []*family
+			pool     mix.Pool[[]Message]
 			finished atomic.Uint64
 		)
-		held := make([][]Message, len(inputs))
 		err := parallel.For(ctx, env.Threads(), len(inputs), func(_, i int) error {
-			m, messages, err := readOne(ctx, *env, len(inputs), inputs[i], read)
+			m, held, err := readOne(ctx, *env, len(inputs), inputs[i], read)
 			if len(inputs) > 1 {
 				env.Progress(finished.Add(1), uint64(len(inputs)))
 			}
@@ -34,64 +31,44 @@ func ReadEach(read func(ctx context.Context, env *Env, input Input, r io.Reader)
 			}
 			lock.Lock()
 			defer lock.Unlock()
-			held[i], families = messages, join(families, m, i)
+			pool.Add(m, mix.Member[[]Message]{Name: inputs[i].Name, Index: i, Data: held})
 			return nil
 		})
-		if err != nil || len(families) == 0 {
+		if err != nil || len(pool.Groups) == 0 {
 			return &symbolmap.Map{}, err
 		}
-		kept, err := keepLargest(env, inputs, families)
-		if err != nil {
-			return nil, err
-		}
-		for _, i := range kept.inputs {
-			for _, message := range held[i] {
-				env.report(message)
-			}
-		}
-		return kept.merged, nil
+		return keepMajority(env, inputs, &pool)
 	}
 }
 
-// family is inputs that mix with each other.
-type family struct {
-	merged *symbolmap.Map
-	inputs []int
-}
-
-func join(families []*family, m *symbolmap.Map, input int) []*family {
-	for _, f := range families {
-		if f.merged.Merge(m) == nil {
-			f.inputs = append(f.inputs, input)
-			return families
+func keepMajority(env *Env, inputs []Input, pool *mix.Pool[[]Message]) (*symbolmap.Map, error) {
+	rule := mix.Rule{Skipping: env.SkipDamaged}
+	mix.Rank(pool.Groups, rule)
+	// A run that compares the inputs of all formats must see each kind by itself, even those that could be merged here.
+	largest := pool.Groups[0]
+	pool.Take(func(g *mix.Group[[]Message]) bool {
+		if g == largest || g.Map.Parts() == 0 || env.SetAside == nil {
+			return false
 		}
-	}
-	return append(families, &family{m, []int{input}})
-}
-
-// keepLargest treats the inputs outside the largest family as damaged.
-func keepLargest(env *Env, inputs []Input, families []*family) (*family, error) {
-	for _, f := range families {
-		slices.Sort(f.inputs)
-	}
-	slices.SortFunc(families, func(a, b *family) int { return cmp.Or(len(b.inputs)-len(a.inputs), a.inputs[0]-b.inputs[0]) })
-	kept := families[0]
-	for _, f := range families[1:] {
-		cause := kept.merged.Merge(f.merged)
-		if cause == nil {
-			kept.inputs = append(kept.inputs, f.inputs...)
-			continue
+		for _, member := range g.Members {
+			env.SetAside(inputs[member.Index])
 		}
-		for _, i := range f.inputs {
-			if !env.SkipDamaged {
-				return nil, fmt.Errorf("%s does not mix with %s: %w", inputs[i].Name, inputs[kept.inputs[0]].Name, cause)
-			}
-			if err := env.Damaged(inputs[i], fmt.Errorf("it does not mix with %s: %w", inputs[kept.inputs[0]].Name, cause)); err != nil {
+		return true
+	})
+	kept, misfits := mix.Majority(pool.Groups, rule)
+	for _, misfit := range misfits {
+		for _, member := range misfit.Members {
+			if err := env.Unmixed(inputs[member.Index], inputs[misfit.With.Index], misfit.Cause); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return kept, nil
+	for _, member := range kept.Members {
+		for _, message := range member.Data {
+			env.report(message)
+		}
+	}
+	return kept.Map, nil
 }
 
 // readOne holds back the reader's messages, so that a damaged input leaves no trace in the summary.
@@ -100,6 +77,7 @@ func readOne(ctx context.Context, env Env, inputs int, input Input,
 ) (m *symbolmap.Map, held []Message, err error) {
 	var lock sync.Mutex
 	outer := env
+	env.SetAside = nil
 	env.Jobs = max(1, env.Threads()/inputs)
 	env.Report = func(message Message) {
 		if message.Kind != ProgressMessage {

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/report/check"
 	"github.com/profconv/profconv/internal/report/inspect"
@@ -30,14 +30,14 @@ The exit status is 1 if the profile is unusable or under --min-match.`,
 			flags.StringVar(&c.compiler, "for", "", "check for a `COMPILER`: clang-16, gcc-12, rustc-1.80, go, or a program to ask")
 			flags.Var(&c.least, "min-match", "fail if less than this `SHARE` of the weight fits the binaries, such as 90% or 0.9")
 			c.view.declare(flags)
-			c.job.declare(flags)
+			c.job.Declare(flags)
 			return c.run
 		},
 	}
 }
 
 type checkFlags struct {
-	job      jobFlags
+	job      runner.Runner
 	view     viewFlags
 	compiler string
 	least    shareFlag
@@ -47,13 +47,17 @@ func (c *checkFlags) run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) != 1:
 		return plugins.Usagef("check takes one profile; see profconv check --help")
-	case c.least > 0 && len(c.job.job.Binaries) == 0:
+	case c.least > 0 && len(c.job.Job.Binaries) == 0:
 		return plugins.Usagef("--min-match needs --binary")
 	}
 	if err := c.view.validate(); err != nil {
 		return err
 	}
-	verdict, err := c.check(ctx, args[0])
+	env, err := c.job.BinaryEnv()
+	if err != nil {
+		return err
+	}
+	verdict, err := c.check(ctx, env, args[0])
 	if err != nil {
 		return err
 	}
@@ -65,27 +69,21 @@ func (c *checkFlags) run(ctx context.Context, args []string) error {
 		return fmt.Errorf("%s: %s", args[0], verdict.Problems[0])
 	case verdict.Match != nil && c.least.exceeds(verdict.Match.Share):
 		return fmt.Errorf("%s: %s of its weight fits, under the %s of --min-match; profile this build", args[0], inspect.ExactPercent(verdict.Match.Share), &c.least)
-	case c.job.job.Strict && len(verdict.Warnings) > 0:
-		return errStrict
 	}
-	return nil
+	return c.job.Strict(&env.Warnings)
 }
 
-func (c *checkFlags) check(ctx context.Context, path string) (*check.Verdict, error) {
-	env, err := c.job.binaryEnv()
-	if err != nil {
-		return nil, err
-	}
+func (c *checkFlags) check(ctx context.Context, env *runner.BinaryEnv, path string) (_ *check.Verdict, err error) {
 	if env.For, err = compiler.Identify(ctx, c.compiler); err != nil {
 		return nil, err
 	}
-	file, err := c.job.mapInput(path)
+	file, err := c.job.MapInput(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	result, err := c.readAsItIs(ctx, path, file.Data)
-	printSummary(os.Stderr, result, true)
+	c.job.PrintSummary(result, true)
 	if err != nil {
 		return nil, err
 	}
@@ -93,8 +91,12 @@ func (c *checkFlags) check(ctx context.Context, path string) (*check.Verdict, er
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range env.warnings {
+	own := verdict.Warnings
+	for _, warning := range env.Warnings.List() {
 		verdict.Warnings = append(verdict.Warnings, warning.Text)
+	}
+	for _, text := range own {
+		env.Warnf("weak-profile", 1, "%s", text)
 	}
 	return verdict, nil
 }
@@ -103,11 +105,11 @@ func (c *checkFlags) check(ctx context.Context, path string) (*check.Verdict, er
 // which is what the check is about, and a job refuses those.
 func (c *checkFlags) readAsItIs(ctx context.Context, path string, data []byte) (result *converters.Result, err error) {
 	alone := c.job
-	alone.job.Binaries, alone.job.DebugDirectories, alone.job.Debuginfod = nil, nil, false
-	result, err = alone.run(ctx, plainInputs([]string{path}))
-	if err == nil || errors.Is(err, plugins.ErrUsage) || len(c.job.job.Binaries) == 0 {
+	alone.Job.Binaries, alone.Job.DebugDirectories, alone.Job.Debuginfod = nil, nil, false
+	result, err = alone.Run(ctx, runner.PlainInputs([]string{path}))
+	if err == nil || errors.Is(err, plugins.ErrUsage) || len(c.job.Job.Binaries) == 0 {
 		return result, err
 	}
-	c.job.job.Stdin = bytes.NewReader(data)
-	return c.job.run(ctx, plainInputs([]string{path}))
+	c.job.Job.Stdin = bytes.NewReader(data)
+	return c.job.Run(ctx, runner.PlainInputs([]string{path}))
 }

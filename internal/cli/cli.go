@@ -15,9 +15,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/profconv/profconv/internal/cli/compat"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -48,21 +49,11 @@ func Main(args []string) int {
 	if err == nil {
 		return exitOK
 	}
-	fmt.Fprintf(os.Stderr, "profconv: error: %s\n", printableLines(err.Error()))
+	fmt.Fprintf(os.Stderr, "profconv: error: %s\n", runner.PrintableLines(err.Error()))
 	if errors.Is(err, plugins.ErrUsage) {
 		return exitUsage
 	}
 	return exitFailure
-}
-
-// printableLines keeps only the line breaks that an indent follows, so that no text from a file can pass for a message.
-func printableLines(text string) string {
-	const indent = "\n  "
-	lines := strings.Split(text, indent)
-	for i, line := range lines {
-		lines[i] = textio.Printable(line)
-	}
-	return strings.Join(lines, indent)
 }
 
 // watchSignals lets an interrupted run clean up. It ends one that is blocked, as on a read of standard input.
@@ -71,6 +62,9 @@ func watchSignals() (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// A closed pipe is then an error of the write, with a message.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
@@ -80,6 +74,7 @@ func watchSignals() (context.Context, func()) {
 		case <-signals:
 		case <-time.After(grace):
 		}
+		fileio.RemoveUnfinished()
 		fmt.Fprintln(os.Stderr, "profconv: error:", interruption{})
 		os.Exit(exitFailure)
 	}()
@@ -93,8 +88,8 @@ func (interruption) Is(target error) bool { return target == context.Canceled }
 
 // start lets the program's name decide, as it may be a link that stands in for another tool.
 func start(ctx context.Context, args []string) error {
-	if tool, release, found := findFrontEnd(args[0]); found {
-		return tool.answer(ctx, release, args[1:])
+	if tool, release, found := compat.Find(args[0]); found {
+		return tool.Answer(ctx, release, args[1:])
 	}
 	return dispatch(ctx, args[1:])
 }
@@ -107,15 +102,15 @@ func dispatch(ctx context.Context, args []string) error {
 	name, args := args[0], args[1:]
 	switch name {
 	case "--version", "version":
-		return printText("profconv " + version() + "\n")
+		return runner.PrintText("profconv " + runner.Version() + "\n")
 	case "--help", "-h", "help":
 		if len(args) == 0 {
-			return printText(overview())
+			return runner.PrintText(overview())
 		}
 		name, args = args[0], []string{"--help"}
 	}
-	if tool, release, found := findFrontEnd(name); found {
-		return tool.answer(ctx, release, args)
+	if tool, release, found := compat.Find(name); found {
+		return tool.Answer(ctx, release, args)
 	}
 	all := commands()
 	i := slices.IndexFunc(all, func(c command) bool { return c.name == name || c.alias == name && name != "" })
@@ -130,7 +125,7 @@ func dispatch(ctx context.Context, args []string) error {
 	flags, run := c.flags()
 	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
-		return printText(c.help(flags))
+		return runner.PrintText(c.help(flags))
 	case err != nil:
 		return plugins.Usagef("%v; see profconv %s --help", err, c.name)
 	}
@@ -142,11 +137,4 @@ func (c command) flags() (*pflag.FlagSet, action) {
 	flags.SortFlags, flags.Usage = false, func() {}
 	flags.SetOutput(io.Discard)
 	return flags, c.setup(flags)
-}
-
-func printText(text string) error {
-	if _, err := io.WriteString(os.Stdout, text); err != nil {
-		return fmt.Errorf("cannot write standard output: %w", fileio.Cause(err))
-	}
-	return nil
 }

@@ -8,6 +8,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/profconv/profconv/internal/cli/compat"
+	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -41,13 +44,13 @@ func setUpCompletion(flags *pflag.FlagSet) action {
 			for _, s := range complete(args[:len(args)-1], args[len(args)-1]) {
 				text.WriteString(s.word + "\t" + s.doc + "\n")
 			}
-			return printText(text.String())
+			return runner.PrintText(text.String())
 		}
 		script, found := map[string]string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[strings.Join(args, " ")]
 		if !found {
 			return plugins.Usagef("name one shell: bash, zsh or fish")
 		}
-		return printText(script)
+		return runner.PrintText(script)
 	}
 }
 
@@ -95,8 +98,8 @@ func commandNames() (names []suggestion) {
 			names = append(names, suggestion{c.alias, c.purpose})
 		}
 	}
-	for _, tool := range frontEnds() {
-		names = append(names, suggestion{tool.name, tool.purpose})
+	for _, tool := range compat.Tools() {
+		names = append(names, suggestion{tool.Name, tool.Purpose})
 	}
 	return names
 }
@@ -123,8 +126,11 @@ func flagNames(flags *pflag.FlagSet) []suggestion {
 
 // flagValues knows the built-in plugins only: a press of a key must not start other programs.
 func flagValues(flag, word string) (values []suggestion) {
+	if flag == "allow" {
+		return undocumented(harness.Codes()...)
+	}
 	name, options, hasOptions := strings.Cut(word, ":")
-	for _, p := range builtinPlugins() {
+	for _, p := range runner.Builtin() {
 		serves := map[string]bool{"from": p.Read != nil, "to": p.Write != nil, "step": p.Transform != nil}[flag]
 		switch {
 		case serves && !hasOptions:

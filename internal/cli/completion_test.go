@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -64,7 +65,7 @@ func TestCompleteKnowsEveryName(t *testing.T) {
 			}
 		})
 	}
-	for _, p := range builtinPlugins() {
+	for _, p := range runner.Builtin() {
 		for _, role := range listPlugin(p, "").Roles {
 			line := "convert " + map[string]string{"read": "--from ", "write": "--to ", "step": "--step "}[role]
 			want(line, p.Name)

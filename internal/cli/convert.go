@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -30,39 +29,31 @@ profconv plugins lists the names and keys.`,
 
 func setUpConvert(flags *pflag.FlagSet) action {
 	var (
-		j      jobFlags
-		in     inputFlags
-		report string
+		j  runner.Runner
+		in runner.Inputs
 	)
-	flags.StringVarP(&j.job.Output, "output", "o", "", "write to `FILE`; - is standard output")
-	flags.StringVar(&j.job.To, "to", "", "format of the output, as a `SPEC`; by default --for decides, then the output's extension, then the data")
-	flags.StringVar(&j.job.For, "for", "", "write for a `COMPILER`: clang-16, gcc-12, rustc-1.80, go, or a program to ask")
-	in.declare(flags)
-	flags.BoolVar(&j.job.EqualWeight, "equal-weight", false, "scale every input to the same total before merging")
-	flags.StringVar(&report, "report", "", "write the summary as JSON to `FILE`, also after a failure")
-	j.declare(flags)
+	flags.StringVarP(&j.Job.Output, "output", "o", "", "write to `FILE`; - is standard output")
+	flags.StringVar(&j.Job.To, "to", "", "format of the output, as a `SPEC`; by default --for decides, then the output's extension, then the data")
+	flags.StringVar(&j.Job.For, "for", "", "write for a `COMPILER`: clang-16, gcc-12, rustc-1.80, go, or a program to ask")
+	in.Declare(flags)
+	flags.BoolVar(&j.Job.EqualWeight, "equal-weight", false, "scale every input to the same total before merging")
+	flags.StringVar(&j.Job.Report, "report", "", "write the summary as JSON to `FILE`, also after a failure")
+	j.Declare(flags)
 	return func(ctx context.Context, args []string) error {
-		if j.job.Output == "" {
+		if j.Job.Output == "" {
 			return plugins.Usagef("name the output with -o FILE, or -o - for standard output")
 		}
 		// pflag reads the -output=FILE of LLVM's tools as -o utput=FILE.
-		if name, _, _ := strings.Cut(j.job.Output, "="); name == "utput" {
+		if name, _, _ := strings.Cut(j.Job.Output, "="); name == "utput" {
 			return plugins.Usagef("write --output with two dashes, or -o; for the flags of llvm-profdata, run profconv llvm-profdata")
 		}
-		inputs, err := in.collect(args)
+		inputs, err := in.Collect(args)
 		if err != nil {
 			return err
 		}
-		if err := checkReportPlace(report, j.job, inputs); err != nil {
-			return err
-		}
-		result, err := j.run(ctx, inputs)
-		printSummary(os.Stderr, result, j.quiet || err != nil)
-		if report != "" && !errors.Is(err, plugins.ErrUsage) {
-			if reportErr := writeReport(report, result, err); err == nil {
-				return reportErr
-			}
-		}
+		j.Job.Keep = in.Lists
+		result, err := j.Run(ctx, inputs)
+		j.PrintSummary(result, j.Quiet || err != nil)
 		return err
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/plugins"
 )
@@ -28,14 +29,14 @@ Steps apply to both profiles.`,
 			d.view.declare(flags)
 			flags.Var(&d.least, "min-similarity", "fail if the similarity is under this `SHARE`, such as 90% or 0.9")
 			flags.BoolVar(&d.afterInlining, "after-inlining", false, "compare the counters of -fcs-profile-generate")
-			d.job.declare(flags)
+			d.job.Declare(flags)
 			return d.run
 		},
 	}
 }
 
 type diffFlags struct {
-	job           jobFlags
+	job           runner.Runner
 	view          viewFlags
 	least         shareFlag
 	afterInlining bool
@@ -51,11 +52,11 @@ func (d *diffFlags) run(ctx context.Context, args []string) error {
 	if err := d.view.validate(); err != nil {
 		return err
 	}
-	a, err := d.job.read(ctx, plainInputs(args[:1]))
+	a, err := d.job.Read(ctx, runner.PlainInputs(args[:1]))
 	if err != nil {
 		return err
 	}
-	b, err := d.job.read(ctx, plainInputs(args[1:]))
+	b, err := d.job.Read(ctx, runner.PlainInputs(args[1:]))
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/profconv/profconv/internal/cli/compat"
 )
 
 const helpWidth = 100
@@ -18,8 +18,8 @@ func overview() string {
 		fmt.Fprintf(&text, "  profconv %-28s %s\n", c.name+" "+c.arguments, c.purpose)
 	}
 	text.WriteString("  profconv --version\n\nWith the flags of the tools that it replaces, also through a link of that name:\n")
-	for _, tool := range frontEnds() {
-		fmt.Fprintf(&text, "  profconv %-28s %s\n", tool.name+" "+tool.arguments, tool.purpose)
+	for _, tool := range compat.Tools() {
+		fmt.Fprintf(&text, "  profconv %-28s %s\n", tool.Name+" "+tool.Arguments, tool.Purpose)
 	}
 	text.WriteString(`
 Example:
@@ -41,12 +41,4 @@ func (c command) help(flags *pflag.FlagSet) string {
 		text += "\nFlags:\n" + flags.FlagUsagesWrapped(helpWidth)
 	}
 	return text + "\nExamples:" + c.examples + "\n"
-}
-
-func version() string {
-	release := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		release = info.Main.Version
-	}
-	return fmt.Sprintf("%s %s %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/profconv/profconv/internal/cli/compat"
+	"github.com/profconv/profconv/internal/cli/runner"
 )
 
 // Listing returns a line for each name that scripts may rely on: the commands and their flags,
@@ -27,15 +30,12 @@ func Listing() []string {
 			}
 		})
 	}
-	for _, tool := range frontEnds() {
-		for _, c := range tool.commands {
-			j, _ := tool.prepare(c)
-			for _, name := range j.flags.Names() {
-				add("command %s flag --%s", j.name, name)
-			}
+	for _, tool := range compat.Tools() {
+		for _, flag := range tool.Flags() {
+			add("command %s", flag)
 		}
 	}
-	for _, p := range builtinPlugins() {
+	for _, p := range runner.Builtin() {
 		listed := listPlugin(p, "")
 		for _, role := range listed.Roles {
 			add("plugin %s role %s", p.Name, role)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
@@ -18,8 +19,8 @@ func pluginsCommand() command {
 		examples: "\n  profconv plugins\n  profconv plugins --json\n  profconv plugins --plugin ./profconv-mine",
 		setup: func(flags *pflag.FlagSet) action {
 			asJSON := flags.Bool("json", false, "print JSON")
-			var sources pluginFlags
-			sources.declare(flags)
+			var sources runner.PluginSources
+			sources.Declare(flags)
 			return func(ctx context.Context, args []string) error {
 				if len(args) > 0 {
 					return plugins.Usagef("plugins takes no arguments; name an executable with --plugin")
@@ -29,29 +30,21 @@ func pluginsCommand() command {
 					return err
 				}
 				if *asJSON {
-					return writeJSON(os.Stdout, listed)
+					return textio.WriteJSON(os.Stdout, listed)
 				}
-				return printText(describePlugins(listed))
+				return runner.PrintText(describePlugins(listed))
 			}
 		},
 	}
 }
 
-func listPlugins(ctx context.Context, sources *pluginFlags) ([]listedPlugin, error) {
-	l, err := sources.newLoader()
-	if err != nil {
-		return nil, err
-	}
-	defer l.close()
-	if err := l.require(ctx, sources.files); err != nil {
-		return nil, err
-	}
-	l.loadRest(ctx)
+func listPlugins(ctx context.Context, sources *runner.PluginSources) ([]listedPlugin, error) {
+	offers, err := sources.List(ctx)
 	var listed []listedPlugin
-	for _, p := range l.plugins {
-		listed = append(listed, listPlugin(p, l.origins[p.Name]))
+	for _, offer := range offers {
+		listed = append(listed, listPlugin(offer.Plugin, offer.Origin))
 	}
-	return listed, context.Cause(ctx)
+	return listed, err
 }
 
 type listedPlugin struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/llvm/correlate"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/report/inspect"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -35,16 +37,16 @@ func showCommand() command {
 			flags.BoolVar(&s.sections, "sections", false, "also show the sections of a sample-extbinary file")
 			flags.BoolVar(&s.binaryIDs, "binary-ids", false, "show only the build ids of the profiled binaries")
 			flags.StringVar(&s.debugInfo, "debug-info", "", "list the counters that the debug information in `FILE` describes, as YAML; takes no input")
-			s.inputs.declare(flags)
-			s.job.declare(flags)
+			s.inputs.Declare(flags)
+			s.job.Declare(flags)
 			return s.run
 		},
 	}
 }
 
 type showFlags struct {
-	job                 jobFlags
-	inputs              inputFlags
+	job                 runner.Runner
+	inputs              runner.Inputs
 	view                viewFlags
 	sections, binaryIDs bool
 	debugInfo           string
@@ -54,7 +56,7 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 	if err := s.view.validate(); err != nil {
 		return err
 	}
-	inputs, err := s.inputs.collect(args)
+	inputs, err := s.inputs.Collect(args)
 	if err != nil {
 		return err
 	}
@@ -69,16 +71,16 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 		if len(inputs) != 1 {
 			return plugins.Usagef("--sections takes one input")
 		}
-		if file, err = s.job.mapInput(inputs[0].Path); err != nil {
+		if file, err = s.job.MapInput(inputs[0].Path); err != nil {
 			return err
 		}
 		defer file.Close()
 	}
 	if s.binaryIDs {
 		// The ids are how a user learns which binaries a profile with only counters needs.
-		s.job.job.ReadOptions, s.job.correlate = map[string]string{"uncorrelated": "true"}, ""
+		s.job.Job.ReadOptions, s.job.Correlate = map[string]string{"uncorrelated": "true"}, ""
 	}
-	result, err := s.job.read(ctx, inputs)
+	result, err := s.job.Read(ctx, inputs)
 	if err != nil {
 		return err
 	}
@@ -98,7 +100,7 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 		fmt.Fprintln(os.Stderr, "profconv: the input names no build id; only recordings and instrumented profiles of binaries linked with --build-id do")
 		return nil
 	}
-	return printText(strings.Join(view.BinaryIDs, "\n") + "\n")
+	return runner.PrintText(strings.Join(view.BinaryIDs, "\n") + "\n")
 }
 
 func describeSections(format string, file []byte) ([]inspect.Section, error) {
@@ -112,7 +114,7 @@ func describeSections(format string, file []byte) ([]inspect.Section, error) {
 }
 
 func (s *showFlags) showProbes(ctx context.Context) error {
-	env, err := s.job.binaryEnv()
+	env, err := s.job.BinaryEnv()
 	if err != nil {
 		return err
 	}
@@ -123,17 +125,13 @@ func (s *showFlags) showProbes(ctx context.Context) error {
 			Probes []correlate.Probe `json:"probes"`
 		}{Format: "debug-info"}
 		if view.Probes, err = correlate.Probes(ctx, &env.Env, s.debugInfo); err == nil {
-			err = writeJSON(&out, view)
+			err = textio.WriteJSON(&out, view)
 		}
 	} else {
 		err = correlate.WriteYAML(ctx, &env.Env, s.debugInfo, &out)
 	}
-	printSummary(os.Stderr, &converters.Result{Warnings: env.warnings}, true)
-	switch {
-	case err != nil:
+	if err := cmp.Or(err, s.job.PrintWarnings(&env.Warnings)); err != nil {
 		return err
-	case s.job.job.Strict && len(env.warnings) > 0:
-		return errStrict
 	}
-	return printText(out.String())
+	return runner.PrintText(out.String())
 }

@@ -77,8 +77,8 @@ func ask(ctx context.Context, program string) (plugins.Compiler, error) {
 	}
 	c, known := parseVersion(answer)
 	if !known {
-		return c, fmt.Errorf("%s answers --version with %s, which names no known compiler; give --for as clang-N, gcc-N, rustc-1.N or go",
-			program, textio.Excerpt(answer))
+		return c, fmt.Errorf("%s answers --version with %s, which names no known compiler; %w", program, textio.Excerpt(answer),
+			plugins.Remedy{Setting: "for", Value: "clang-N, gcc-N, rustc-1.N or go", Text: "give --for as clang-N, gcc-N, rustc-1.N or go"})
 	}
 	return c, nil
 }

@@ -3,7 +3,6 @@ package fileio
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -12,6 +11,9 @@ import (
 
 // Cause strips the operation and the path from a file error, as the caller names the file, and adds the next step.
 func Cause(err error) error {
+	if _, worded := errors.AsType[wordedError](err); worded || err == nil {
+		return err
+	}
 	var pathError *fs.PathError
 	var linkError *os.LinkError
 	if errors.As(err, &pathError) {
@@ -21,16 +23,25 @@ func Cause(err error) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.ENAMETOOLONG):
-		return fmt.Errorf("%w; check the path", err)
+		return wordedError{err, "check the path"}
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return fmt.Errorf("%w; check the rights to the file and its folder", err)
+		return wordedError{err, "check the rights to the file and its folder"}
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
-		return fmt.Errorf("%w; make room or write elsewhere", err)
+		return wordedError{err, "make room or write elsewhere"}
 	case errors.Is(err, syscall.EPIPE):
-		return fmt.Errorf("%w; the program that reads it ended early", err)
+		return wordedError{err, "the program that reads it ended early"}
 	}
 	return err
 }
+
+// wordedError has its next step, so that [Cause] adds none again.
+type wordedError struct {
+	cause error
+	next  string
+}
+
+func (e wordedError) Error() string { return e.cause.Error() + "; " + e.next }
+func (e wordedError) Unwrap() error { return e.cause }
 
 // CountingReader counts the bytes that pass.
 type CountingReader struct {

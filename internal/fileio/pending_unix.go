@@ -8,10 +8,10 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-func newPending(path string) (pending, error) {
+func newReplacement(directory, path string) (replacement, error) {
 	if len(filepath.Base(path)) > maxStem {
-		return newPlainPending(path)
+		return newPlainReplacement(directory, path)
 	}
-	return renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+	return renameio.NewPendingFile(path, renameio.WithTempDir(directory),
 		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 }

@@ -1,3 +1,5 @@
 package fileio
 
-func newPending(path string) (pending, error) { return newPlainPending(path) }
+func newReplacement(directory, path string) (replacement, error) {
+	return newPlainReplacement(directory, path)
+}

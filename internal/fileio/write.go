@@ -13,21 +13,15 @@ import (
 // the new one is written beside it and renamed. A device or a pipe is written directly, and a link is followed.
 // Errors of fill are returned as they are, and others through [Cause].
 func Write(path string, fill func(io.Writer) error) error {
-	if isDirect(path) {
-		return writeDirectly(path, fill)
-	}
-	pending, err := newPending(followLinks(path))
+	pending, err := Create(path)
 	if err != nil {
-		return Cause(err)
+		return err
 	}
-	defer pending.Cleanup()
+	defer pending.Discard()
 	if err := fill(pending); err != nil {
 		return err
 	}
-	if err := pending.CloseAtomicallyReplace(); err != nil {
-		return Cause(err)
-	}
-	return nil
+	return pending.Commit()
 }
 
 func isDirect(path string) bool {
@@ -38,18 +32,6 @@ func isDirect(path string) bool {
 // namesDescriptor recognises a path to a file that the caller holds open, and would lose by a rename.
 func namesDescriptor(path string) bool {
 	return path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
-}
-
-func writeDirectly(path string, fill func(io.Writer) error) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return Cause(err)
-	}
-	err = fill(f)
-	if closeErr := f.Close(); err == nil && closeErr != nil {
-		return Cause(closeErr)
-	}
-	return err
 }
 
 // followLinks also follows a link whose target does not exist yet.
@@ -83,11 +65,11 @@ func CheckWritable(path string) error {
 	if isDirect(path) {
 		return nil
 	}
-	trial, err := newPending(followLinks(path))
+	trial, err := Create(path)
 	if err != nil {
-		return Cause(err)
+		return err
 	}
-	trial.Cleanup()
+	trial.Discard()
 	return nil
 }
 

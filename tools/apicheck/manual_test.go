@@ -4,9 +4,11 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
@@ -38,6 +40,16 @@ func TestEveryWarningIsExplained(t *testing.T) {
 			}
 		}
 	})
+	for code := range used {
+		if !slices.Contains(harness.Codes(), code) {
+			t.Errorf("the warning %s is missing from internal/harness/codes.go", code)
+		}
+	}
+	for _, code := range harness.Codes() {
+		if !used[code] {
+			t.Errorf("the warning %s is in internal/harness/codes.go, and never given", code)
+		}
+	}
 	_, warnings, _ := strings.Cut(page, "\n## Warnings")
 	for _, row := range regexp.MustCompile("(?m)^\\| `([^|]*)` \\|").FindAllStringSubmatch(warnings, -1) {
 		for code := range strings.SplitSeq(row[1], "`, `") {

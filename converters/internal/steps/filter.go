@@ -18,17 +18,21 @@ func filterStep() plugins.Plugin {
 			{Name: "drop", Kind: plugins.Pattern, Doc: "drop the functions that match, even if keep matches too"},
 			{Name: "inlined", Kind: plugins.Flag, Doc: "also drop the inlined copies that drop matches"},
 		},
-		Transform: transform(namedParts, filter),
+		Check: checkFilter, Needs: namedParts, Transform: transform(filter),
 	}
 }
 
-func filter(env *plugins.Env, m *symbolmap.Map) error {
+func checkFilter(env *plugins.Env, _ plugins.Role) error {
 	switch options := env.Options; {
 	case !options.Has("keep") && !options.Has("drop"):
 		return plugins.Usagef("give keep=PATTERN or drop=PATTERN")
 	case options.Flag("inlined") && !options.Has("drop"):
 		return plugins.Usagef("inlined needs drop=PATTERN")
 	}
+	return nil
+}
+
+func filter(env *plugins.Env, m *symbolmap.Map) error {
 	keep, err := matcher(env.Options, "keep", true)
 	if err != nil {
 		return err
@@ -89,7 +93,7 @@ func dropInlined(s *symbolmap.Symbol, drop func(name string) bool, copies *int) 
 }
 
 func sparseStep() plugins.Plugin {
-	return plugins.Plugin{Name: "sparse", Doc: "drop the functions that never ran", Transform: transform(namedParts, sparse)}
+	return plugins.Plugin{Name: "sparse", Doc: "drop the functions that never ran", Needs: namedParts, Transform: transform(sparse)}
 }
 
 func sparse(env *plugins.Env, m *symbolmap.Map) error {

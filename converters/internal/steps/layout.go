@@ -13,8 +13,8 @@ import (
 func flattenStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "flatten", Doc: "turn inlined frames and contexts into top-level functions",
-		Options:   []plugins.Option{{Name: "depth", Kind: plugins.Integer, Default: "0", Doc: "keep this many levels of inlining, and this many callers of a context"}},
-		Transform: transform(symbolmap.SamplesPart, flatten),
+		Options: []plugins.Option{{Name: "depth", Kind: plugins.Integer, Default: "0", Doc: "keep this many levels of inlining, and this many callers of a context"}},
+		Needs:   symbolmap.SamplesPart, Transform: transform(flatten),
 	}
 }
 
@@ -30,8 +30,8 @@ func flatten(env *plugins.Env, m *symbolmap.Map) error {
 func nestStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "nest", Doc: "turn contexts into inline trees",
-		Options:   []plugins.Option{{Name: "copy-to-base", Kind: plugins.Flag, Doc: "also add each nested context to the top-level function of its name, which helps ThinLTO"}},
-		Transform: transform(symbolmap.SamplesPart, nest),
+		Options: []plugins.Option{{Name: "copy-to-base", Kind: plugins.Flag, Doc: "also add each nested context to the top-level function of its name, which helps ThinLTO"}},
+		Needs:   symbolmap.SamplesPart, Transform: transform(nest),
 	}
 }
 
@@ -49,7 +49,7 @@ func nest(env *plugins.Env, m *symbolmap.Map) error {
 func foldStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "fold-discriminators", Doc: "give each line one count, for compilers that read no discriminators",
-		Transform: transform(symbolmap.SamplesPart, fold),
+		Needs: symbolmap.SamplesPart, Transform: transform(fold),
 	}
 }
 

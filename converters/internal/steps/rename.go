@@ -15,24 +15,41 @@ import (
 func renameStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "rename", Doc: "rename functions everywhere, call targets included",
-		Options:   []plugins.Option{{Name: "file", Kind: plugins.Text, Doc: "a file with an old and a new name on each line"}},
-		Transform: transform(namedParts, rename),
+		Options: []plugins.Option{{Name: "file", Kind: plugins.Text, Use: plugins.ReadsFile, Doc: "a file with an old and a new name on each line"}},
+		Check:   checkRename, Needs: namedParts, Transform: transform(rename),
 	}
 }
 
-func rename(env *plugins.Env, m *symbolmap.Map) error {
+func checkRename(env *plugins.Env, _ plugins.Role) error {
 	path := env.Options["file"]
 	if path == "" {
 		return plugins.Usagef("give file=FILE, with an old and a new name on each line")
 	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil // a pipe can be read only once
+	}
+	_, err := loadRenames(path)
+	return err
+}
+
+func loadRenames(path string) (map[string]string, error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, fileio.Cause(err))
+		return nil, fmt.Errorf("%s: %w", path, fileio.Cause(err))
 	}
 	defer f.Close()
 	table, err := readRenames(f)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return table, nil
+}
+
+func rename(env *plugins.Env, m *symbolmap.Map) error {
+	path := env.Options["file"]
+	table, err := loadRenames(path)
+	if err != nil {
+		return err
 	}
 	// A profile with hashed names stays one.
 	hashed := make(map[string]string, len(table))

@@ -19,18 +19,24 @@ func scaleStep() plugins.Plugin {
 			{Name: "factor", Kind: plugins.Number, Doc: "multiply by this number"},
 			{Name: "total", Kind: plugins.Integer, Doc: "multiply so that the whole profile weighs this much"},
 		},
-		Transform: transform(namedParts|symbolmap.AddressesPart, scale),
+		Check: checkScale, Needs: namedParts | symbolmap.AddressesPart, Transform: transform(scale),
 	}
+}
+
+func checkScale(env *plugins.Env, _ plugins.Role) error {
+	switch options := env.Options; {
+	case options.Has("factor") == options.Has("total"):
+		return plugins.Usagef("give either factor=NUMBER or total=COUNT")
+	case options.Number("factor") == 0 && options.Integer("total") == 0:
+		return plugins.Usagef("zero would erase every count; give a larger number")
+	}
+	return nil
 }
 
 func scale(env *plugins.Env, m *symbolmap.Map) error {
 	before := weight.Total(m)
 	numerator, denominator := env.Options.Integer("total"), before
 	switch options := env.Options; {
-	case options.Has("factor") == options.Has("total"):
-		return plugins.Usagef("give either factor=NUMBER or total=COUNT")
-	case options.Number("factor") == 0 && numerator == 0:
-		return plugins.Usagef("zero would erase every count; give a larger number")
 	case options.Has("factor"):
 		numerator, denominator = fraction(options.Number("factor"))
 	case before == 0:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -13,26 +14,18 @@ import (
 
 // Plugins returns the steps.
 func Plugins() []plugins.Plugin {
-	return []plugins.Plugin{
+	return harness.Builtin(
 		filterStep(), scaleStep(), trimStep(), flattenStep(), nestStep(),
 		maxTargetsStep(), stripSuffixesStep(), renameStep(), foldStep(), sparseStep(),
-	}
+	)
 }
 
 // namedParts are the parts of a map that have functions.
 const namedParts = symbolmap.SamplesPart | symbolmap.CountersPart
 
-// transform makes a step that refuses a map with addresses, which it would pass over in silence, or with none of its parts.
-func transform(parts symbolmap.Parts, apply func(*plugins.Env, *symbolmap.Map) error) func(context.Context, *plugins.Env, *symbolmap.Map) error {
-	return func(_ context.Context, env *plugins.Env, m *symbolmap.Map) error {
-		switch {
-		case m.Parts()&^parts&symbolmap.AddressesPart != 0:
-			return errors.New("it needs functions, and the profile still holds addresses; give --binary and a format that holds samples, and put the step after symbolize")
-		case m.Parts()&parts == 0:
-			return errors.New("it applies to sample profiles, and this one is instrumented; leave the step out")
-		}
-		return apply(env, m)
-	}
+// transform adapts a step that is too quick to watch a context.
+func transform(apply func(*plugins.Env, *symbolmap.Map) error) func(context.Context, *plugins.Env, *symbolmap.Map) error {
+	return func(_ context.Context, env *plugins.Env, m *symbolmap.Map) error { return apply(env, m) }
 }
 
 // census is the number and the weight of the roots and instrumented functions of a map.

@@ -12,15 +12,19 @@ import (
 func maxTargetsStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "max-targets", Doc: "keep only the hottest targets of each call",
-		Options:   []plugins.Option{{Name: "n", Kind: plugins.Integer, Doc: "the number of targets to keep"}},
-		Transform: transform(namedParts, maxTargets),
+		Options: []plugins.Option{{Name: "n", Kind: plugins.Integer, Doc: "the number of targets to keep"}},
+		Check:   checkMaxTargets, Needs: namedParts, Transform: transform(maxTargets),
 	}
 }
 
-func maxTargets(env *plugins.Env, m *symbolmap.Map) error {
+func checkMaxTargets(env *plugins.Env, _ plugins.Role) error {
 	if !env.Options.Has("n") {
 		return plugins.Usagef("give n=NUMBER, the number of targets to keep")
 	}
+	return nil
+}
+
+func maxTargets(env *plugins.Env, m *symbolmap.Map) error {
 	limit := targetLimit{n: env.Options.Integer("n")}
 	for root := range m.Samples.Roots() {
 		for symbol := range root.Tree() {

@@ -20,18 +20,23 @@ func trimStep() plugins.Plugin {
 			{Name: "percentile", Kind: plugins.Number, Doc: "keep the hottest that make up this many percent of the weight, as in 99.9"},
 			{Name: "size", Kind: plugins.Integer, Doc: "keep the hottest that fit into this many bytes of uncompressed sample-extbinary"},
 		},
-		Transform: transform(namedParts, trim),
+		Check: checkTrim, Needs: namedParts, Transform: transform(trim),
 	}
 }
 
-func trim(env *plugins.Env, m *symbolmap.Map) error {
-	options := env.Options
-	percentile := options.Number("percentile")
-	switch {
+func checkTrim(env *plugins.Env, _ plugins.Role) error {
+	switch options, percentile := env.Options, env.Options.Number("percentile"); {
 	case !options.Has("below") && !options.Has("percentile") && !options.Has("size"):
 		return plugins.Usagef("give below=COUNT, percentile=PERCENT or size=BYTES")
 	case options.Has("percentile") && (percentile == 0 || percentile > 100):
 		return plugins.Usagef("percentile=%s is not above 0 and at most 100; write it in percent, as in 99.9", options["percentile"])
+	}
+	return nil
+}
+
+func trim(env *plugins.Env, m *symbolmap.Map) error {
+	options := env.Options
+	switch {
 	case options.Has("size") && m.Counters.Len() > 0:
 		return errors.New("size= is a size of sample-extbinary, and this profile is instrumented; use below= or percentile=")
 	case m.Counters.Kind&symbolmap.ByteCoverage != 0:
@@ -39,7 +44,7 @@ func trim(env *plugins.Env, m *symbolmap.Map) error {
 	}
 	before, least, remark := takeCensus(m), options.Integer("below"), ""
 	if options.Has("percentile") {
-		least = max(least, percentileWeight(m, percentile))
+		least = max(least, percentileWeight(m, options.Number("percentile")))
 		remark = fmt.Sprintf(", as below=%d would", least)
 	}
 	m.Samples.Delete(func(root symbolmap.Root) bool { return root.Total < least })
@@ -104,7 +109,8 @@ func trimToSize(s *symbolmap.Samples, budget uint64) error {
 		if len(s.Listed()) > 0 {
 			with = " and the symbol list"
 		}
-		return fmt.Errorf("the hottest function%s alone may take %s; give a larger size=", with, textio.Plural(sizer.size(), "byte"))
+		return fmt.Errorf("the hottest function%s alone may take %s; %w", with, textio.Plural(sizer.size(), "byte"),
+			plugins.Remedy{Setting: "trim:size", Text: "give a larger size="})
 	}
 	s.Delete(func(root symbolmap.Root) bool { return !kept[root.Symbol] })
 	return nil

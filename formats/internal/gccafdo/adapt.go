@@ -59,7 +59,8 @@ func (a *adapter) warn(env *plugins.Env) {
 	case !a.discriminators:
 		env.Notef("%s: folded the discriminators of %s, so each line has the largest count of its blocks", name, textio.Plural(a.discriminated, "position"))
 	case a.guessed:
-		env.Warnf("gcc-version-unknown", a.discriminated, "GCC 12 ignores counts that have a discriminator, and GCC 13 needs them; add --for gcc-N")
+		env.Warnf("gcc-version-unknown", a.discriminated, "GCC 12 ignores counts that have a discriminator, and GCC 13 needs them; %v",
+			plugins.Remedy{Setting: "for", Value: "gcc-N", Text: "add --for gcc-N"})
 	}
 	env.Warnf("discriminator-too-large", a.tooWide, "%s holds no discriminator above %d, so those counts are folded into their line", name, maxDiscriminator)
 	sample.WarnOfAttributes(env, name, a.attributes)

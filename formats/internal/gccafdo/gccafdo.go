@@ -42,6 +42,7 @@ func Plugin() plugins.Plugin {
 		// The counters of -fprofile-generate start alike; the reader says what they are.
 		Detect:     func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) && bytes.IndexByte(head, 0) >= 0 },
 		Read:       plugins.ReadEach(read),
+		Check:      checkOptions,
 		Write:      write,
 		Extensions: []string{".afdo", ".gcov"},
 		Compilers:  []string{"gcc"},

@@ -53,6 +53,7 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 	if d.functions(&m.Samples); d.Err() != nil {
 		return nil, sample.Damaged(d.Err())
 	}
+	env.Version(uint64(d.version))
 	env.Warnf("timestamps-dropped", d.timed, "the times at which functions first ran are left out")
 	env.Warnf("same-name", d.repeated, "functions of one name, such as static ones of different source files, are added up")
 	return m, nil

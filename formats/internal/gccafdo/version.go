@@ -50,7 +50,8 @@ func chooseDialect(env *plugins.Env) (dialect, error) {
 		env.Notef("%s has version 2, which only GCC 12 to 15 read; for another GCC add --for gcc-N", name)
 	}
 	if env.For.Major != 0 && d.version != wanted {
-		return d, plugins.Usagef("%s reads only version %d of %s; leave out the option version", env.For, wanted, name)
+		return d, plugins.Usagef("%s reads only version %d of %s; %w", env.For, wanted, name,
+			plugins.Remedy{Setting: name + ":version", Text: "leave out the option version"})
 	}
 	switch {
 	case env.Options.Has("discriminators"):
@@ -61,4 +62,11 @@ func chooseDialect(env *plugins.Env) (dialect, error) {
 		d.discriminators, d.guessed = d.version != 1, d.version == 2
 	}
 	return d, nil
+}
+
+func checkOptions(env *plugins.Env, role plugins.Role) (err error) {
+	if role == plugins.WriteRole {
+		_, err = chooseDialect(env)
+	}
+	return err
 }

@@ -39,6 +39,7 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 		env.Notef("version %d has hashes that clang computes only for that version; once converted, functions with branches may count as out of date", d.version)
 	}
 	env.Warnf("uniform-counters", d.uniform, "the uniformity of blocks in GPU code is left out; merge such profiles with llvm-profdata to keep it")
+	env.Version(uint64(d.version))
 	instrprof.InferVersion(&m.Counters)
 	return m, nil
 }

@@ -50,7 +50,8 @@ func (f *file) read(ctx context.Context, input plugins.Input, known *layouts) er
 	}
 	err := f.split(ctx, f.content.Bytes(), known, input.Weight)
 	if _, isExplained := errors.AsType[explained](err); err != nil && !isExplained {
-		return fmt.Errorf("%w; run the program again and let it end, or leave the file out with --skip-damaged", err)
+		return fmt.Errorf("%w; run the program again and let it end, or %w", err,
+			plugins.Remedy{Setting: "skip-damaged", Text: "leave the file out with --skip-damaged"})
 	}
 	return err
 }

@@ -5,17 +5,15 @@
 package instrraw
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"hash/maphash"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/profconv/profconv/internal/llvm/correlate"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/mix"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -128,24 +126,26 @@ func (r *reader) join(kind symbolmap.CounterKind, input int) *family {
 	return into
 }
 
-// chooseFamily fails if there are several. Where inputs may be left out, it keeps the largest, or else the first.
+// chooseFamily keeps the largest.
 func (r *reader) chooseFamily(inputs []plugins.Input) (*family, error) {
+	var groups []*mix.Group[*family]
 	for _, f := range r.families {
-		slices.Sort(f.inputs)
+		g := &mix.Group[*family]{}
+		for _, i := range f.inputs {
+			g.Members = append(g.Members, mix.Member[*family]{Name: inputs[i].Name, Index: i, Data: f})
+		}
+		groups = append(groups, g)
 	}
-	families := slices.SortedFunc(maps.Values(r.families), func(a, b *family) int {
-		return cmp.Or(len(b.inputs)-len(a.inputs), a.inputs[0]-b.inputs[0])
-	})
-	chosen := families[0]
-	for _, other := range families[1:] {
-		cause := fmt.Errorf("it does not mix with %s: %w", inputs[chosen.inputs[0]].Name, chosen.kind.Mixes(other.kind))
-		for _, i := range other.inputs {
-			if err := r.env.Damaged(inputs[i], cause); err != nil {
+	mix.Rank(groups, mix.Rule{Skipping: r.env.SkipDamaged})
+	chosen := groups[0].Members[0]
+	for _, other := range groups[1:] {
+		for _, member := range other.Members {
+			if err := r.env.Unmixed(inputs[member.Index], inputs[chosen.Index], chosen.Data.kind.Mixes(member.Data.kind)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return chosen, nil
+	return chosen.Data, nil
 }
 
 func (r *reader) add(ctx context.Context, f *file, into *family, input plugins.Input) error {

@@ -52,7 +52,7 @@ func adaptNames(env *plugins.Env, c *symbolmap.Counters, version uint32) *symbol
 	var renamed map[string]string
 	switch {
 	case env.For.Family == "" && version < instrprof.WithBitmaps:
-		env.Warnf("local-names", uint64(len(older)), "local functions are named FILE;NAME, which compilers before LLVM 18 do not find; add --for with the compiler")
+		env.Warnf("local-names", uint64(len(older)), "local functions are named FILE;NAME, which compilers before LLVM 18 do not find; %v", nameCompiler)
 	case env.For.Family == "" && len(twins) > 0:
 		env.Notef("kept both FILE:NAME and FILE;NAME for %s; --for sums the two", textio.Plural(len(twins), "local function"))
 	case env.For.Family == "":
@@ -88,7 +88,7 @@ func adaptHashes(env *plugins.Env, c *symbolmap.Counters, version uint32) *symbo
 			"profile with the compiler that will use the profile", shortHashLLVM, version)
 	case env.For.Family == "":
 		env.Warnf("front-end-hash", long, "functions have the long hashes of clang %d and older, which serve llvm-cov but not a build with version %d; "+
-			"add --for with the compiler", shortHashLLVM-1, version)
+			"%v", shortHashLLVM-1, version, nameCompiler)
 	case long > 0:
 		env.Notef("cut the hashes of %s for %s; for llvm-cov, leave out --for", textio.Plural(long, "function"), env.For)
 		return changed(env, c, func(f *symbolmap.Function) { f.Hash &= instrprof.ShortHash }, nil)
@@ -132,3 +132,5 @@ func changed(env *plugins.Env, c *symbolmap.Counters, change func(*symbolmap.Fun
 		"two compilers gave %s one hash but different counters, so only the heaviest version is kept; merge profiles of one build", textio.Some(lost))
 	return out
 }
+
+var nameCompiler = plugins.Remedy{Setting: "for", Value: "COMPILER", Text: "add --for with the compiler"}

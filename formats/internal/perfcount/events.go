@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/mix"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -20,7 +21,7 @@ const (
 // Options returns the options that the readers share.
 func Options() []plugins.Option {
 	return []plugins.Option{
-		{Name: EventOption, Kind: plugins.Text, Doc: "the event to count; by default the one with branch stacks, else the one with most samples"},
+		{Name: EventOption, Kind: plugins.Text, Use: plugins.ChoosesEvent, Doc: "the event to count; by default the one with branch stacks, else the one with most samples"},
 		{Name: StacksOption, Kind: plugins.Flag, Default: "true", Doc: "keep call stacks; without them less memory is needed"},
 	}
 }
@@ -47,22 +48,6 @@ type family struct {
 	branches bool
 }
 
-// familyName drops the PMU from a named event, as a hybrid processor has one for each kind of core.
-// Raw codes keep theirs: they mean different things on different cores. In cycles/period=1/ there is none.
-func familyName(event string) string {
-	parts := strings.Split(event, "/")
-	if len(parts) != 3 {
-		return event
-	}
-	if first, _, _ := strings.Cut(parts[1], ","); first == "" || strings.Contains(first, "=") {
-		return event
-	}
-	if parts[2] == "" {
-		return parts[1]
-	}
-	return parts[1] + ":" + parts[2]
-}
-
 // rankFamilies puts the family that makes the best profile first.
 func rankFamilies(events []*Event) []*family {
 	type key struct {
@@ -72,7 +57,7 @@ func rankFamilies(events []*Event) []*family {
 	var families []*family
 	byKey := map[key]*family{}
 	for _, e := range events {
-		k := key{familyName(e.Name), e.hasBranches()}
+		k := key{mix.WithoutPMU(e.Name), e.hasBranches()}
 		if byKey[k] == nil {
 			byKey[k] = &family{name: k.name, branches: k.branches}
 			families = append(families, byKey[k])
@@ -115,11 +100,12 @@ func choose(env *plugins.Env, events []*Event) ([]*Event, error) {
 func chooseByName(events []*Event, wanted string) ([]*Event, error) {
 	for _, fits := range []func(name string) bool{
 		func(name string) bool { return name == wanted },
-		func(name string) bool { return familyName(name) == wanted },
+		func(name string) bool { return mix.WithoutPMU(name) == wanted },
 		func(name string) bool {
-			rest, found := strings.CutPrefix(familyName(name), wanted)
+			rest, found := strings.CutPrefix(mix.WithoutPMU(name), wanted)
 			return found && strings.IndexAny(rest, ":,/") == 0
 		},
+		func(name string) bool { return mix.SameEvent(name, wanted) },
 	} {
 		families := rankFamilies(slices.DeleteFunc(slices.Clone(events), func(e *Event) bool { return !fits(e.Name) }))
 		switch {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strconv"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/cursor"
@@ -21,11 +23,12 @@ import (
 // Plugin returns the format "perf".
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
-		Name:    "perf",
-		Doc:     "perf.data from perf record, as a file, a stream or a --threads folder",
-		Options: perfcount.Options(),
-		Detect:  detect,
-		Read:    plugins.ReadEach(read),
+		Name:         "perf",
+		Doc:          "perf.data from perf record, as a file, a stream or a --threads folder",
+		Options:      perfcount.Options(),
+		Detect:       detect,
+		DetectFolder: detectFolder,
+		Read:         plugins.ReadEach(read),
 	}
 }
 
@@ -40,6 +43,30 @@ const (
 func detect(head []byte) bool {
 	magic := string(head[:min(len(head), len(littleMagic))])
 	return magic == littleMagic || magic == bigMagic || magic == firstMagic
+}
+
+// detectFolder recognises the directory of perf record --threads: the header in data, and the records in data.N.
+func detectFolder(folder string) []string {
+	files := []string{filepath.Join(folder, "data")}
+	for i := 0; ; i++ {
+		path := filepath.Join(folder, "data."+strconv.Itoa(i))
+		if _, err := os.Stat(path); err != nil {
+			break
+		}
+		files = append(files, path)
+	}
+	if len(files) == 1 {
+		return nil
+	}
+	header, err := fileio.Map(files[0])
+	if err != nil {
+		return nil
+	}
+	defer header.Close()
+	if !detect(header.Data) {
+		return nil
+	}
+	return files
 }
 
 func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {

@@ -21,7 +21,7 @@ func Plugin() plugins.Plugin {
 		Name: "pprof",
 		Doc:  "the profiles of Go, gperftools and perf_to_profile; for go tool pprof, or with --for go for go build -pgo",
 		Options: []plugins.Option{
-			{Name: typeOption, Kind: plugins.Text, Doc: "the sample type to read, by name or index; by default the one that measures the CPU"},
+			{Name: typeOption, Kind: plugins.Text, Use: plugins.ChoosesEvent, Doc: "the sample type to read, by name or index; by default the one that measures the CPU"},
 			{Name: contextsOption, Doc: "keep whole call stacks as calling contexts, when reading by lines"},
 		},
 		Detect: detect,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/internal/mix"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -24,8 +25,10 @@ func chooseType(p *profile.Profile, asked string) (int, error) {
 	}
 	listed := textio.Printable(strings.Join(names, ", "))
 	if asked != "" {
+		isType := slices.ContainsFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == asked })
 		for i, t := range p.SampleType {
-			if asked == t.Type || asked == names[i] || asked == strconv.Itoa(i) {
+			isEvent := strings.HasSuffix(t.Type, perfSamples) && !isType && mix.SameEvent(asked, eventOf(t))
+			if asked == t.Type || isEvent || asked == names[i] || asked == strconv.Itoa(i) {
 				return i, nil
 			}
 		}

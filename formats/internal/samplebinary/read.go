@@ -3,7 +3,6 @@ package samplebinary
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"hash/maphash"
 	"io"
 	"sync"
@@ -24,11 +23,9 @@ type reader struct {
 	names   namePool
 	buffers sync.Pool
 
-	// lock guards the set of roots and the two names.
+	// lock guards the set of roots.
 	lock   sync.Mutex
 	shared symbolmap.Map
-	// sharedInput and apartInput name an input that went each way, for errors.
-	sharedInput, apartInput string
 	// treeLocks guard the trees, by a hash of the root's name.
 	treeLocks [256]sync.Mutex
 	seed      maphash.Seed
@@ -42,10 +39,10 @@ func readAll(open opener) func(context.Context, *plugins.Env, []plugins.Input) (
 		if err != nil {
 			return nil, err
 		}
-		if err := m.Merge(&r.shared); err != nil {
-			return nil, fmt.Errorf("%s does not mix with %s: %w", r.apartInput, r.sharedInput, err)
+		if m.Samples.Probes || m.Samples.Contexts {
+			return m, nil // the inputs of the shared tree, if any, were the minority
 		}
-		return m, nil
+		return m, m.Merge(&r.shared)
 	}
 }
 
@@ -64,9 +61,9 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 	}
 	m, d := &symbolmap.Map{Samples: f.kind}, &decoder{file: f, weight: 1}
 	if f.kind.Contexts || len(f.metadata) > 0 {
-		err = r.decodeApart(d, input, &m.Samples)
+		err = d.decode(&m.Samples)
 	} else {
-		err = r.addToShared(d, input, env.SkipDamaged)
+		err = r.addToShared(d, input, env.SkipDamaged, &m.Samples)
 	}
 	if err != nil {
 		return nil, err
@@ -78,26 +75,19 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 	return m, nil
 }
 
-func (r *reader) decodeApart(d *decoder, input plugins.Input, into *symbolmap.Samples) error {
-	if err := d.decode(into); err != nil {
-		return err
-	}
-	if into.Probes || into.Contexts {
-		r.remember(&r.apartInput, input)
-	}
-	return nil
-}
-
 // addToShared checks the file first if the run may go on without it, as nothing can be taken out again.
-func (r *reader) addToShared(d *decoder, input plugins.Input, mayBeSkipped bool) error {
+// It leaves one empty function in own, by which the input takes part in deciding what mixes.
+func (r *reader) addToShared(d *decoder, input plugins.Input, mayBeSkipped bool, own *symbolmap.Samples) error {
 	if mayBeSkipped {
 		if err := d.check(); err != nil {
 			return err
 		}
 	}
-	r.remember(&r.sharedInput, input)
 	d.weight = max(input.Weight, 1)
 	return d.eachFunction(func(c *cursor.Cursor, head uint64, name string, _ []symbolmap.Frame) {
+		if own.Len() == 0 {
+			own.Root(name)
+		}
 		r.lock.Lock()
 		s := r.shared.Samples.Root(name)
 		r.lock.Unlock()
@@ -106,13 +96,4 @@ func (r *reader) addToShared(d *decoder, input plugins.Input, mayBeSkipped bool)
 		defer treeLock.Unlock()
 		d.function(c, s, head)
 	})
-}
-
-// remember keeps the name that sorts first, so that a message does not depend on the timing of threads.
-func (r *reader) remember(name *string, input plugins.Input) {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	if *name == "" || input.Name < *name {
-		*name = input.Name
-	}
 }

@@ -20,7 +20,7 @@ func Extended() plugins.Plugin {
 			{Name: "partial", Doc: "mark the profile as partial: a function with no samples is unknown, not cold"},
 			{Name: "split", Doc: "keep functions with and without inlined callees in separate sections, for ThinLTO"},
 			{Name: "symbol-list", Doc: "write the symbol list, if the profile has one", Default: "true"},
-			{Name: "symbol-list-file", Doc: "add the names in this file, one a line, to the symbol list", Kind: plugins.Text},
+			{Name: "symbol-list-file", Doc: "add the names in this file, one a line, to the symbol list", Kind: plugins.Text, Use: plugins.ReadsFile},
 			{Name: "version", Doc: "the version to write; only LLVM 23 and later read 104", Kind: plugins.Integer, Choices: []string{"103", "104"}, Default: "103"},
 		},
 		Detect: func(head []byte) bool {

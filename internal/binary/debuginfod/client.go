@@ -2,6 +2,7 @@
 package debuginfod
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -93,11 +94,11 @@ func (c *Client) download(ctx context.Context, s *server, id string, kind Kind, 
 	if err := os.MkdirAll(c.cache, 0o700); err != nil {
 		return c.cacheError(err)
 	}
-	pending, err := os.CreateTemp(c.cache, "."+id+".")
+	pending, err := fileio.CreateIn(c.cache, path)
 	if err != nil {
 		return c.cacheError(err)
 	}
-	defer os.Remove(pending.Name())
+	defer pending.Discard()
 	if err := c.fill(pending, body); err != nil {
 		return err
 	}
@@ -108,20 +109,21 @@ func (c *Client) download(ctx context.Context, s *server, id string, kind Kind, 
 		return c.cacheError(err)
 	}
 	// Windows cannot replace a file that another run has just put there and opened.
-	if err := os.Rename(pending.Name(), path); err != nil && verify(path, id, kind) != nil {
+	if err := pending.Commit(); err != nil && verify(path, id, kind) != nil {
 		return c.cacheError(err)
 	}
 	return nil
 }
 
-// fill copies a download into a file and closes that.
-func (c *Client) fill(f *os.File, body io.Reader) error {
-	defer f.Close()
+// fill copies a download into a file.
+func (c *Client) fill(f *fileio.Pending, body io.Reader) error {
 	if c.maxSize > 0 {
 		body = io.LimitReader(body, max(c.maxSize, c.maxSize+1))
 	}
-	size, err := io.Copy(f, body)
-	if failed, ok := errors.AsType[*os.PathError](err); ok && failed.Path == f.Name() {
+	// The buffer keeps an error of the file, which tells it from one of the download.
+	buffered := bufio.NewWriterSize(f, 256<<10)
+	size, err := io.Copy(buffered, body)
+	if err := buffered.Flush(); err != nil {
 		return c.cacheError(err)
 	}
 	switch {
@@ -129,9 +131,6 @@ func (c *Client) fill(f *os.File, body io.Reader) error {
 		return fmt.Errorf("the download broke off after %d bytes: %w", size, err)
 	case c.maxSize > 0 && size > c.maxSize:
 		return fmt.Errorf("the file is larger than DEBUGINFOD_MAXSIZE, %d bytes", c.maxSize)
-	}
-	if err := f.Sync(); err != nil {
-		return c.cacheError(err)
 	}
 	return nil
 }

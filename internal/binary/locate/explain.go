@@ -46,7 +46,8 @@ func (s *search) notFound() error {
 	if s.inPlace != "" {
 		findings = append(findings, s.inPlace)
 	}
-	return fmt.Errorf("%w: %s", plugins.ErrNoBinary, strings.Join(append(append([]string{s.sought()}, findings...), remedy), "; "))
+	return fmt.Errorf("%w: %s; %w", plugins.ErrNoBinary, strings.Join(append([]string{s.sought()}, findings...), "; "),
+		plugins.Remedy{Setting: "binary", Text: remedy})
 }
 
 func (s *search) serverFindings() []string {

@@ -99,7 +99,7 @@ func (s search) byBuildID(ctx context.Context) (*Result, error) {
 // amongGiven goes by the size of the counters. Mach-O programs, for one, never write their ids.
 func (s search) amongGiven(ctx context.Context) (*Result, error) {
 	if len(s.env.Binaries) == 0 {
-		return nil, errors.New("it has no build id to look that up by; give it with --binary")
+		return nil, fmt.Errorf("it has no build id to look that up by; %w", plugins.Remedy{Setting: "binary", Text: "give it with --binary"})
 	}
 	var fitting *Result
 	var troubles []string

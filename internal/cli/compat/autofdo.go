@@ -1,4 +1,4 @@
-package cli
+package compat
 
 import (
 	"cmp"
@@ -8,7 +8,8 @@ import (
 	"strconv"
 
 	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
-	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/cli/compat/toolflags"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -17,7 +18,7 @@ import (
 
 // autoFDO is what create_llvm_prof and create_gcov have in common.
 type autoFDO struct {
-	*peerJob
+	*toolJob
 	profile, binary string
 	branches, dump  bool
 	dumpCutoff      uint64
@@ -25,14 +26,14 @@ type autoFDO struct {
 	symbolize       options
 }
 
-func newAutoFDO(j *peerJob, binary string) *autoFDO {
+func newAutoFDO(j *toolJob, binary string) *autoFDO {
 	// These tools know no calling contexts.
-	a := &autoFDO{peerJob: j, profile: "perf.data", binary: binary, branches: true, symbolize: options{"contexts": "false"}}
+	a := &autoFDO{toolJob: j, profile: "perf.data", binary: binary, branches: true, symbolize: options{"contexts": "false"}}
 	f := j.flags
 	f.Text(&a.profile, "profile", "FILE", "the recording; by default perf.data")
 	f.Func("profiler", "perf", "the kind of recording", func(kind string) error {
 		if kind != "perf" {
-			return peerflags.Refused("only recordings of perf are read")
+			return toolflags.Refused("only recordings of perf are read")
 		}
 		return nil
 	})
@@ -49,18 +50,18 @@ func newAutoFDO(j *peerJob, binary string) *autoFDO {
 	return a
 }
 
-func (j *peerJob) declareGoogleFlags() {
+func (j *toolJob) declareGoogleFlags() {
 	f := j.flags
 	declareHelp(f, "help h helpfull helpshort helppackage")
 	f.Func("flagfile", "FILE", "read flags from a file, one on each line", func(string) error { return errors.New("name a file") })
 	f.Func("v", "N", "above 0, log each stage", func(text string) error {
-		level, err := peerflags.ParseNumber(text)
-		j.verbose = level > 0
+		level, err := toolflags.ParseNumber(text)
+		j.Verbose = level > 0
 		return err
 	})
 	f.Func("minloglevel stderrthreshold", "N", "above 0, print only warnings and errors", func(text string) error {
-		level, err := peerflags.ParseNumber(text)
-		j.quiet = level > 0
+		level, err := toolflags.ParseNumber(text)
+		j.Quiet = level > 0
 		return err
 	})
 	f.Bool(new(bool), "logtostderr alsologtostderr", "messages go to standard error, with or without this flag")
@@ -77,7 +78,7 @@ func (a *autoFDO) addSteps() {
 	if !a.branches {
 		a.addStep("--use_lbr", dropBranches)
 	}
-	a.job.Steps = append(a.job.Steps, a.symbolize.spec("symbolize"))
+	a.Job.Steps = append(a.Job.Steps, a.symbolize.spec("symbolize"))
 	if a.leastShare > 0 {
 		a.addStep("--sample_threshold_frac", func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
 			least := a.leastShare * float64(weight.Total(m))
@@ -87,7 +88,7 @@ func (a *autoFDO) addSteps() {
 	}
 	if a.dump {
 		a.addStep("--debug_dump", func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
-			return printText(llvmtext.SymbolMap(&m.Samples, a.dumpCutoff))
+			return runner.PrintText(llvmtext.SymbolMap(&m.Samples, a.dumpCutoff))
 		})
 	} else {
 		a.warnUnused("dump_cutoff_percent", "--debug_dump")
@@ -95,9 +96,9 @@ func (a *autoFDO) addSteps() {
 }
 
 func (a *autoFDO) run(ctx context.Context) error {
-	a.job.Binaries = []string{a.binary}
+	a.Job.Binaries = []string{a.binary}
 	a.addSteps()
-	return a.convert(ctx, plainInputs([]string{a.profile}))
+	return a.convert(ctx, runner.PlainInputs([]string{a.profile}))
 }
 
 // dropBranches leaves the sampled instructions of a recording that has branch stacks.
@@ -124,15 +125,15 @@ func dropBranches(_ context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	return nil
 }
 
-func setUpCreateLLVMProf(j *peerJob) action {
+func setUpCreateLLVMProf(j *toolJob) action {
 	a := newAutoFDO(j, "a.out")
 	var encoding string
 	var flowSensitive bool
 	f := j.flags
-	f.Text(&j.job.Output, "out gcov", "FILE", "where to write")
+	f.Text(&j.Job.Output, "out gcov", "FILE", "where to write")
 	f.Func("format", "binary|extbinary|text", "the encoding; by default binary, if that can hold the profile", func(name string) error {
 		if encoding = name; name != "binary" && name != "extbinary" && name != "text" {
-			return peerflags.Refused("the formats are binary, extbinary and text")
+			return toolflags.Refused("the formats are binary, extbinary and text")
 		}
 		return nil
 	})
@@ -142,7 +143,7 @@ func setUpCreateLLVMProf(j *peerJob) action {
 	f.Refuse("propeller_symorder= propeller_output_module_name propeller_cfg_dump_dir= profiled_binary_name=", "profiles for Propeller are not written")
 	f.Refuse("gcov_version=", "only GCC's format has such versions; use create_gcov")
 	return func(ctx context.Context, _ []string) error {
-		if j.job.Output == "" {
+		if j.Job.Output == "" {
 			return errors.New("name the output with --out")
 		}
 		if err := j.readEnvironment(); err != nil {
@@ -162,13 +163,13 @@ func setUpCreateLLVMProf(j *peerJob) action {
 	}
 }
 
-func setUpCreateGcov(j *peerJob) action {
+func setUpCreateGcov(j *toolJob) action {
 	const legacyVersion = 0x3430372a
 	a, writer := newAutoFDO(j, "data.binary"), options{}
-	j.job.Output = "fbdata.afdo"
-	j.flags.Text(&j.job.Output, "gcov", "FILE", "where to write; by default fbdata.afdo")
+	j.Job.Output = "fbdata.afdo"
+	j.flags.Text(&j.Job.Output, "gcov", "FILE", "where to write; by default fbdata.afdo")
 	j.flags.Func("gcov_version", "N", "1 for GCC up to 11, 2 for 12 to 15, 3 from 16 on; by default PROFCONV_FOR decides, else 2", func(text string) error {
-		switch n, err := peerflags.ParseNumber(text); {
+		switch n, err := toolflags.ParseNumber(text); {
 		case err == nil && n == legacyVersion:
 			writer["version"] = "legacy"
 		case err == nil && 1 <= n && n <= 3:
@@ -183,7 +184,7 @@ func setUpCreateGcov(j *peerJob) action {
 			return err
 		}
 		const advice = "give -gcov_version=1 for GCC up to 11, 2 for 12 to 15 or 3 from 16 on, or "
-		switch j.job.To = writer.spec("gcc-afdo"); writer["version"] {
+		switch j.Job.To = writer.spec("gcc-afdo"); writer["version"] {
 		case "legacy":
 			j.warn("gcov-version", "no GCC reads this version; "+advice+nameGCC)
 		case "":

@@ -1,4 +1,4 @@
-package cli
+package compat
 
 import (
 	"context"
@@ -10,28 +10,29 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters"
-	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/cli/compat/toolflags"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// peerJob is the job that the command line of a front end is translated into.
-type peerJob struct {
-	jobFlags
-	tool  frontEnd
+// toolJob is the job that the command line of a compatibility command is translated into.
+type toolJob struct {
+	runner.Runner
+	tool  Tool
 	name  string
-	flags *peerflags.Set
+	flags *toolflags.Set
 	// release is the version suffix of the program's name, or zero.
 	release  int
-	warnings []converters.Warning
+	warnings harness.Warnings
 	// written is the format that chooseWriterBy has chosen, if any.
 	written string
 }
 
 // convert does a job that writes a profile.
-func (j *peerJob) convert(ctx context.Context, inputs []converters.Input) error {
-	result, err := j.run(ctx, inputs)
+func (j *toolJob) convert(ctx context.Context, inputs []converters.Input) error {
+	result, err := j.Run(ctx, inputs)
 	for i, warning := range result.Warnings {
 		// Build scripts search for one spelling or the other.
 		if warning.Code == "counter-overflow" {
@@ -41,15 +42,15 @@ func (j *peerJob) convert(ctx context.Context, inputs []converters.Input) error 
 	if result.Written != nil && j.written != "" {
 		result.Written.Format = j.written
 	}
-	printSummary(j.tool.messages(), result, j.quiet || err != nil)
+	j.PrintSummary(result, j.Quiet || err != nil)
 	return err
 }
 
 // readEnvironment serves wrappers, which pass none of profconv's own flags.
-func (j *peerJob) readEnvironment() (err error) {
-	j.job.For = os.Getenv("PROFCONV_FOR")
+func (j *toolJob) readEnvironment() (err error) {
+	j.Job.For = os.Getenv("PROFCONV_FOR")
 	if value := os.Getenv("PROFCONV_SKIP_DAMAGED"); value != "" {
-		if j.job.SkipDamaged, err = strconv.ParseBool(value); err != nil {
+		if j.Job.SkipDamaged, err = strconv.ParseBool(value); err != nil {
 			return fmt.Errorf("PROFCONV_SKIP_DAMAGED is %q; set it to 1 or 0", value)
 		}
 	}
@@ -59,21 +60,21 @@ func (j *peerJob) readEnvironment() (err error) {
 const nameGCC = "set PROFCONV_FOR=gcc-N"
 
 // writeForGCC chooses GCC's format, in the version of PROFCONV_FOR or else in a guessed one.
-func (j *peerJob) writeForGCC(otherAdvice string) {
-	if j.job.To = "gcc-afdo"; j.job.For == "" {
-		j.job.To += ":version=2"
+func (j *toolJob) writeForGCC(otherAdvice string) {
+	if j.Job.To = "gcc-afdo"; j.Job.For == "" {
+		j.Job.To += ":version=2"
 		j.warn("gcov-version", "version 2 is a guess, and each GCC reads only one; "+otherAdvice+nameGCC)
 	}
 }
 
 // addStep appends a step that serves a flag, and bears its name in errors.
-func (j *peerJob) addStep(flag string, change func(context.Context, *plugins.Env, *symbolmap.Map) error) {
-	j.job.Plugins = append(j.job.Plugins, plugins.Plugin{Name: flag, Transform: change})
-	j.job.Steps = append(j.job.Steps, flag)
+func (j *toolJob) addStep(flag string, change func(context.Context, *plugins.Env, *symbolmap.Map) error) {
+	j.Job.Plugins = append(j.Job.Plugins, plugins.Plugin{Name: flag, Transform: change})
+	j.Job.Steps = append(j.Job.Steps, flag)
 }
 
 // addSampleStep is addStep for a flag that means something only for the sample profiles that fit.
-func (j *peerJob) addSampleStep(flag, needs string, fits func(*symbolmap.Samples) bool, change func(*symbolmap.Samples)) {
+func (j *toolJob) addSampleStep(flag, needs string, fits func(*symbolmap.Samples) bool, change func(*symbolmap.Samples)) {
 	j.addStep(flag, func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
 		if m.Samples.Len() > 0 && fits(&m.Samples) {
 			change(&m.Samples)
@@ -88,21 +89,21 @@ func anySamples(*symbolmap.Samples) bool { return true }
 
 func hasContexts(s *symbolmap.Samples) bool { return s.Contexts }
 
-// warn is for what is wrong with the command line. A job would show only one text for each code.
-func (j *peerJob) warn(code, text string) {
-	j.warnings = append(j.warnings, converters.Warning{Code: code, Count: 1, Text: text})
+// warn is for what is wrong with the command line.
+func (j *toolJob) warn(code, text string) {
+	j.warnings.Add(plugins.Message{Kind: plugins.WarningMessage, Key: code, Count: 1, Text: text})
 }
 
 // warnUnused names those of the flags that were given.
-func (j *peerJob) warnUnused(flags, needs string) {
+func (j *toolJob) warnUnused(flags, needs string) {
 	for _, flag := range j.flags.Given(flags) {
 		j.warn("unused-flag", flag+" has no effect, as it is only for "+needs+"; leave it out")
 	}
 }
 
-// chooseWriterBy leaves the SPEC of the output open until the data are known, since the peers' flags
+// chooseWriterBy leaves the SPEC of the output open until the data are known, since the reference tools' flags
 // name an encoding, whatever the kind of profile and the name of the file.
-func (j *peerJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
+func (j *toolJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
 	write := func(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 		text, err := choose(m)
 		if err != nil {
@@ -115,20 +116,19 @@ func (j *peerJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
 		j.written = writer.Name
 		return writer.Write(ctx, inner, m, w)
 	}
-	j.job.To = "LLVM's formats"
-	j.job.Plugins = append(j.job.Plugins, plugins.Plugin{
-		Name: j.job.To, Write: write, Holds: symbolmap.SamplesPart | symbolmap.CountersPart, Compilers: []string{"clang", "rustc"},
+	j.Job.To = "LLVM's formats"
+	j.Job.Plugins = append(j.Job.Plugins, plugins.Plugin{
+		Name: j.Job.To, Write: write, Holds: symbolmap.SamplesPart | symbolmap.CountersPart, Compilers: []string{"clang", "rustc"},
 	})
 }
 
 // configureBuiltin returns the built-in plugin of a SPEC, and an environment with its options.
 func configureBuiltin(text string, env *plugins.Env) (plugins.Plugin, *plugins.Env, error) {
-	name, options, _ := strings.Cut(text, ":")
-	all := builtinPlugins()
-	p, inner := all[slices.IndexFunc(all, func(p plugins.Plugin) bool { return p.Name == name })], *env
-	var err error
-	inner.Options, err = harness.ParseOptions(&p, options, nil)
-	return p, &inner, err
+	name, _, _ := strings.Cut(text, ":")
+	all := runner.Builtin()
+	p := all[slices.IndexFunc(all, func(p plugins.Plugin) bool { return p.Name == name })]
+	inner, err := plugins.NewEnv(p, text, *env)
+	return p, inner, err
 }
 
 // options gathers the KEY=VALUE items of a SPEC. The last value of a key counts.
@@ -143,7 +143,7 @@ func (o options) spec(name string) string {
 	return name + ":" + strings.Join(items, ",")
 }
 
-// flag returns what makes a peer's flag set a key.
+// flag returns what makes a reference tool's flag set a key.
 func (o options) flag(key string) func(bool) error {
 	return func(on bool) error { o.set(key, on); return nil }
 }
@@ -166,7 +166,7 @@ func (o options) text(key string) func(string) error {
 
 func (o options) number(key string) func(string) error {
 	return func(value string) error {
-		n, err := peerflags.ParseNumber(value)
+		n, err := toolflags.ParseNumber(value)
 		o[key] = strconv.FormatUint(n, 10)
 		return err
 	}

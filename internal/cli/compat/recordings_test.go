@@ -1,4 +1,4 @@
-package cli
+package compat
 
 import (
 	"debug/elf"

@@ -1,4 +1,4 @@
-package peerflags
+package toolflags
 
 import (
 	"errors"

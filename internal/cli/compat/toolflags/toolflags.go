@@ -1,6 +1,6 @@
-// Package peerflags parses command lines as LLVM's tools and those of AutoFDO do: one or two dashes,
+// Package toolflags parses command lines as LLVM's tools and those of AutoFDO do: one or two dashes,
 // a value after = or in the next argument, flags and arguments in any order, and response files.
-package peerflags
+package toolflags
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package cli
+package runner
 
 import (
 	"bytes"
@@ -23,21 +23,22 @@ import (
 
 const builtinOrigin = "built-in"
 
-// pluginFlags say where plugins come from.
-type pluginFlags struct {
+// PluginSources say where plugins come from.
+type PluginSources struct {
 	files   []string
 	timeout time.Duration
 	log     bool
 }
 
-func (f *pluginFlags) declare(flags *pflag.FlagSet) {
+// Declare adds the flags.
+func (f *PluginSources) Declare(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.files, "plugin", nil, "a plugin's executable `FILE`, besides those in PROFCONV_PLUGIN_PATH; repeatable")
 	flags.DurationVar(&f.timeout, "plugin-timeout", 0, "the `TIME` that a plugin may take to start and for each call, such as 90s or 2h")
 	flags.BoolVar(&f.log, "plugin-log", false, "show all that plugins print")
 }
 
 // supply gives a job its plugins, and returns what releases them. It starts no more executables than the job needs.
-func (f *pluginFlags) supply(ctx context.Context, job *converters.Job) (release func(), err error) {
+func (f *PluginSources) supply(ctx context.Context, job *converters.Job) (release func(), err error) {
 	l, err := f.newLoader()
 	if err != nil {
 		return nil, err
@@ -49,7 +50,7 @@ func (f *pluginFlags) supply(ctx context.Context, job *converters.Job) (release 
 		l.close()
 		return nil, err
 	}
-	job.Plugins = slices.Clone(l.plugins)
+	job.Plugins, job.Keep = slices.Clone(l.plugins), slices.Concat(job.Keep, f.files)
 	job.MorePlugins = func() []plugins.Plugin {
 		known := len(l.plugins)
 		l.loadRest(ctx)
@@ -58,9 +59,54 @@ func (f *pluginFlags) supply(ctx context.Context, job *converters.Job) (release 
 	return l.close, nil
 }
 
-// loader starts plugin executables, each at most once. The first to offer a name keeps it.
+// Offer is a plugin, and the executable that it comes from.
+type Offer struct {
+	plugins.Plugin
+	Origin string
+}
+
+// List starts every executable, and returns all plugins. One that yields lacks the roles which its namesake has.
+func (f *PluginSources) List(ctx context.Context) ([]Offer, error) {
+	l, err := f.newLoader()
+	if err != nil {
+		return nil, err
+	}
+	defer l.close()
+	if err := l.require(ctx, f.files); err != nil {
+		return nil, err
+	}
+	l.loadRest(ctx)
+	var offers []Offer
+	for _, p := range l.plugins {
+		if !p.Yields {
+			offers = append(offers, Offer{p, l.origins[p.Name]})
+		} else if p = withoutTakenRoles(p, l.plugins); p.Read != nil || p.Transform != nil || p.Write != nil {
+			offers = append(offers, Offer{p, builtinOrigin})
+		}
+	}
+	return offers, context.Cause(ctx)
+}
+
+func withoutTakenRoles(p plugins.Plugin, all []plugins.Plugin) plugins.Plugin {
+	i := slices.IndexFunc(all, func(other plugins.Plugin) bool { return other.Name == p.Name && !other.Yields })
+	if i < 0 {
+		return p
+	}
+	if all[i].Read != nil {
+		p.Read = nil
+	}
+	if all[i].Transform != nil {
+		p.Transform = nil
+	}
+	if all[i].Write != nil {
+		p.Write = nil
+	}
+	return p
+}
+
+// loader starts plugin executables, each at most once. The first to offer a name keeps it, unless it yields.
 type loader struct {
-	*pluginFlags
+	*PluginSources
 	plugins   []plugins.Plugin
 	origins   map[string]string
 	tried     []os.FileInfo
@@ -68,7 +114,7 @@ type loader struct {
 	warnings  []error
 }
 
-func (f *pluginFlags) newLoader() (*loader, error) {
+func (f *PluginSources) newLoader() (*loader, error) {
 	if f.timeout < 0 {
 		return nil, plugins.Usagef("--plugin-timeout cannot be negative")
 	}
@@ -79,9 +125,11 @@ func (f *pluginFlags) newLoader() (*loader, error) {
 			return nil, plugins.Usagef("plugin %s is a folder; name an executable, or put the folder in PROFCONV_PLUGIN_PATH", path)
 		}
 	}
-	l := &loader{pluginFlags: f, plugins: builtinPlugins(), origins: map[string]string{}}
+	l := &loader{PluginSources: f, plugins: Builtin(), origins: map[string]string{}}
 	for _, p := range l.plugins {
-		l.origins[p.Name] = builtinOrigin
+		if !p.Yields {
+			l.origins[p.Name] = builtinOrigin
+		}
 	}
 	return l, nil
 }
@@ -124,7 +172,7 @@ func (l *loader) missesExtension(job *converters.Job) bool {
 		return false
 	}
 	return !slices.ContainsFunc(l.plugins, func(p plugins.Plugin) bool {
-		return slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(job.Output, ending) })
+		return !p.Yields && slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(job.Output, ending) })
 	})
 }
 
@@ -204,7 +252,7 @@ func (l *loader) close() {
 	group.Wait()
 	for _, err := range slices.Concat(l.warnings, errs) {
 		if err != nil && !errors.Is(err, context.Canceled) {
-			fmt.Fprintf(os.Stderr, "profconv: warning: %s\n", printableLines(err.Error()))
+			fmt.Fprintf(os.Stderr, "profconv: warning: %s\n", PrintableLines(err.Error()))
 		}
 	}
 }

@@ -1,7 +1,7 @@
-package cli
+package compat
 
 import (
-	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -10,11 +10,11 @@ const coldFlags = "profile-summary-cutoff-cold profile-summary-cold-count"
 
 // coldThreshold is LLVM's way to say below which weight code is cold.
 type coldThreshold struct {
-	flags         *peerflags.Set
+	flags         *toolflags.Set
 	cutoff, count uint64
 }
 
-func declareColdThreshold(flags *peerflags.Set) *coldThreshold {
+func declareColdThreshold(flags *toolflags.Set) *coldThreshold {
 	t := &coldThreshold{flags: flags, cutoff: 999_999}
 	flags.Number(&t.cutoff, "profile-summary-cutoff-cold", "what is beyond this share of all counts, in parts per million, is cold")
 	flags.Number(&t.count, "profile-summary-cold-count", "what weighs less is cold, whatever its share")

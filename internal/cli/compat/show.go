@@ -1,4 +1,4 @@
-package cli
+package compat
 
 import (
 	"context"
@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
-	"github.com/profconv/profconv/internal/cli/compat/peerflags"
+	"github.com/profconv/profconv/internal/cli/compat/toolflags"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/llvm/correlate"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
@@ -24,20 +24,20 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// peerReport is what show and overlap of llvm-profdata have in common.
-type peerReport struct {
-	*peerJob
+// profdataReport is what show and overlap of llvm-profdata have in common.
+type profdataReport struct {
+	*toolJob
 	kind, output string
 }
 
-func newPeerReport(j *peerJob) peerReport {
-	j.quiet = true
-	return peerReport{peerJob: j, output: "-"}
+func newProfdataReport(j *toolJob) profdataReport {
+	j.Quiet = true
+	return profdataReport{toolJob: j, output: "-"}
 }
 
-func (r *peerReport) declare() {
+func (r *profdataReport) declare() {
 	r.flags.Text(&r.output, "output o", "FILE", "where to write; by default standard output")
-	declareKind(r.peerJob, &r.kind)
+	declareKind(r.toolJob, &r.kind)
 }
 
 // loaded is a profile with its file. Counters is nil for a sample profile.
@@ -47,17 +47,17 @@ type loaded struct {
 	sections string
 }
 
-func (r *peerReport) load(ctx context.Context, path string) (profile loaded, err error) {
+func (r *profdataReport) load(ctx context.Context, path string) (profile loaded, err error) {
 	file := &fileio.Mapped{}
 	// A pipe can be read only once, and a folder is no file; both are shown in the order of names.
 	if info, err := os.Stat(path); path == "-" || err == nil && info.Mode().IsRegular() {
-		if file, err = r.mapInput(path); err != nil {
+		if file, err = r.MapInput(path); err != nil {
 			return profile, err
 		}
 		defer file.Close()
 	}
-	result, err := r.peerJob.run(ctx, plainInputs([]string{path}))
-	printSummary(r.tool.messages(), result, true)
+	result, err := r.Run(ctx, runner.PlainInputs([]string{path}))
+	r.PrintSummary(result, true)
 	if err != nil {
 		return profile, err
 	}
@@ -77,9 +77,9 @@ func (r *peerReport) load(ctx context.Context, path string) (profile loaded, err
 	return profile, nil
 }
 
-func (r *peerReport) print(text string, inputs ...string) error {
+func (r *profdataReport) print(text string, inputs ...string) error {
 	if r.output == "-" {
-		return printText(text)
+		return runner.PrintText(text)
 	}
 	if slices.ContainsFunc(inputs, fileio.SameAs(r.output)) {
 		return fmt.Errorf("the output %s is also an input; write elsewhere", r.output)
@@ -91,9 +91,9 @@ func (r *peerReport) print(text string, inputs ...string) error {
 	return nil
 }
 
-// peerShow is llvm-profdata show.
-type peerShow struct {
-	peerReport
+// profdataShow is llvm-profdata show.
+type profdataShow struct {
+	profdataReport
 	options           llvmtext.Show
 	format, debugInfo string
 	onlySections      bool
@@ -105,8 +105,8 @@ const (
 	sampleViews = "show-prof-sym-list show-sec-info-only"
 )
 
-func setUpPeerShow(j *peerJob) action {
-	s := &peerShow{peerReport: newPeerReport(j), format: "text"}
+func setUpProfdataShow(j *toolJob) action {
+	s := &profdataShow{profdataReport: newProfdataReport(j), format: "text"}
 	f, o := j.flags, &s.options
 	s.declare()
 	f.Bool(&o.AllFunctions, "all-functions", "show every function")
@@ -138,9 +138,9 @@ func setUpPeerShow(j *peerJob) action {
 	return s.run
 }
 
-func (s *peerShow) addCutoffs(list string) error {
+func (s *profdataShow) addCutoffs(list string) error {
 	for text := range strings.SplitSeq(list, ",") {
-		cutoff, err := peerflags.ParseNumber(text)
+		cutoff, err := toolflags.ParseNumber(text)
 		if err != nil || cutoff >= summary.Scale {
 			return fmt.Errorf("%s is not a number from 0 to 999999", textio.Excerpt(text))
 		}
@@ -149,7 +149,7 @@ func (s *peerShow) addCutoffs(list string) error {
 	return nil
 }
 
-func (s *peerShow) run(ctx context.Context, args []string) (err error) {
+func (s *profdataShow) run(ctx context.Context, args []string) (err error) {
 	var text string
 	switch {
 	case len(args) > 1:
@@ -170,9 +170,9 @@ func (s *peerShow) run(ctx context.Context, args []string) (err error) {
 	return s.print(text, args...)
 }
 
-func (s *peerShow) describe(ctx context.Context, path string) (string, error) {
+func (s *profdataShow) describe(ctx context.Context, path string) (string, error) {
 	// A profile with only counters has no functions to show, but it has the ids of its binaries.
-	s.job.ReadOptions = map[string]string{"uncorrelated": "true"}
+	s.Job.ReadOptions = map[string]string{"uncorrelated": "true"}
 	switch profile, err := s.load(ctx, path); {
 	case err != nil:
 		return "", err
@@ -188,7 +188,7 @@ func (s *peerShow) describe(ctx context.Context, path string) (string, error) {
 	}
 }
 
-func (s *peerShow) describeSamples(profile loaded) (string, error) {
+func (s *profdataShow) describeSamples(profile loaded) (string, error) {
 	s.warnUnused(counterViews, instrumented)
 	switch {
 	case s.onlySections:
@@ -202,17 +202,17 @@ func (s *peerShow) describeSamples(profile loaded) (string, error) {
 		return "", errors.New("the JSON format is supported only when all functions are to be printed; leave out --function")
 	}
 	var text strings.Builder
-	err := writeJSON(&text, llvmtext.SamplesJSON(profile.samples))
+	err := textio.WriteJSON(&text, llvmtext.SamplesJSON(profile.samples))
 	return text.String() + llvmtext.SampleSummary(profile.samples, s.options), err
 }
 
-func (s *peerShow) describeProbes(ctx context.Context) (string, error) {
+func (s *profdataShow) describeProbes(ctx context.Context) (string, error) {
 	s.warnUnused(counterViews+" all-functions function topn hot-func-list show-sec-info-only", "profiles")
-	env, err := s.binaryEnv()
+	env, err := s.BinaryEnv()
 	if err != nil {
 		return "", err
 	}
-	defer func() { printSummary(s.tool.messages(), &converters.Result{Warnings: env.warnings}, true) }()
+	env.Report = s.warnings.Add
 	switch s.format {
 	case "json":
 		return "", errors.New("JSON output is not supported for debug info correlation; use --show-format=yaml")
@@ -224,7 +224,7 @@ func (s *peerShow) describeProbes(ctx context.Context) (string, error) {
 	return s.countProbes(ctx, &env.Env)
 }
 
-func (s *peerShow) countProbes(ctx context.Context, env *plugins.Env) (string, error) {
+func (s *profdataShow) countProbes(ctx context.Context, env *plugins.Env) (string, error) {
 	probes, err := correlate.Probes(ctx, env, s.debugInfo)
 	if err != nil {
 		return "", err
@@ -250,15 +250,15 @@ func (s *peerShow) countProbes(ctx context.Context, env *plugins.Env) (string, e
 	return strings.Join(lines, "") + fmt.Sprintf("Found %d functions\n", len(probes)), nil
 }
 
-// peerOverlap is llvm-profdata overlap.
-type peerOverlap struct {
-	peerReport
+// profdataOverlap is llvm-profdata overlap.
+type profdataOverlap struct {
+	profdataReport
 	options       llvmtext.Overlap
 	afterInlining bool
 }
 
-func setUpPeerOverlap(j *peerJob) action {
-	o := &peerOverlap{peerReport: newPeerReport(j), options: llvmtext.Overlap{ValueCutoff: math.MaxUint64}}
+func setUpProfdataOverlap(j *toolJob) action {
+	o := &profdataOverlap{profdataReport: newProfdataReport(j), options: llvmtext.Overlap{ValueCutoff: math.MaxUint64}}
 	o.declare()
 	j.flags.Text(&o.options.Function, "function", "NAME", "list the functions with this in their names")
 	j.flags.Number(&o.options.ValueCutoff, "value-cutoff", "list the functions with a count of at least N in the test profile")
@@ -268,7 +268,7 @@ func setUpPeerOverlap(j *peerJob) action {
 	return o.run
 }
 
-func (o *peerOverlap) run(ctx context.Context, args []string) error {
+func (o *profdataOverlap) run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("name two profiles: the base and the test")
 	}
@@ -282,7 +282,7 @@ func (o *peerOverlap) run(ctx context.Context, args []string) error {
 		return err
 	}
 	text, err := o.compare(base, test)
-	// For counters, the peer succeeds then, and prints nothing.
+	// For counters, the reference tool succeeds then, and prints nothing.
 	for i, zero := range []error{overlap.ErrZeroBase, overlap.ErrZeroTest} {
 		if errors.Is(err, zero) && base.counters != nil {
 			o.warn("no-counts", "Sum of edge counts for profile "+args[i]+" is 0, so there is nothing to compare")
@@ -295,7 +295,7 @@ func (o *peerOverlap) run(ctx context.Context, args []string) error {
 	return o.print(text, args...)
 }
 
-func (o *peerOverlap) compare(base, test loaded) (string, error) {
+func (o *profdataOverlap) compare(base, test loaded) (string, error) {
 	switch {
 	case (base.samples == nil) != (test.samples == nil):
 		return "", errors.New("one is instrumented and the other sampled; give two of a kind")

@@ -1,4 +1,4 @@
-package cli
+package compat
 
 import (
 	"bytes"
@@ -17,15 +17,8 @@ import (
 	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
-const actAsProgram = "PROFCONV_TEST_ACT_AS_PROGRAM"
-
-// TestMain makes the test binary the program, so that links of any name can start it.
-func TestMain(m *testing.M) {
-	if os.Getenv(actAsProgram) != "" {
-		os.Exit(Main(os.Args))
-	}
-	os.Exit(m.Run())
-}
+// ActAsProgram is the variable under which the test binary is the program.
+const ActAsProgram = "PROFCONV_TEST_ACT_AS_PROGRAM"
 
 // desk is a folder to work in. Its subfolder "ours" has links to the program.
 type desk struct {
@@ -73,7 +66,7 @@ func (d desk) try(script string) outcome {
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(d.Context(), "sh", "-ec", script)
 	command.Dir, command.Stdout, command.Stderr = d.dir, &stdout, &stderr
-	command.Env = append(os.Environ(), actAsProgram+"=1", "DEBUGINFOD_URLS=", "PROFCONV_FOR=", "PROFCONV_SKIP_DAMAGED=")
+	command.Env = append(os.Environ(), ActAsProgram+"=1", "DEBUGINFOD_URLS=", "PROFCONV_FOR=", "PROFCONV_SKIP_DAMAGED=")
 	if err := command.Run(); !errors.As(err, new(*exec.ExitError)) {
 		d.check(err)
 	}
@@ -118,14 +111,14 @@ func (d desk) expect(text string, parts ...string) {
 	}
 }
 
-func TestNamesOfFrontEnds(t *testing.T) {
+func TestNamesOfTools(t *testing.T) {
 	for program, want := range map[string]string{
 		"/usr/bin/llvm-profdata": "llvm-profdata 0", "llvm-profdata-19": "llvm-profdata 19", "LLVM-PROFDATA.EXE": "llvm-profdata 0",
 		"llvm-profgen-18.1.exe": "llvm-profgen 18", "llvm-profdata15": "llvm-profdata 15", "aarch64-linux-gnu-create_gcov": "create_gcov 0",
 		"profconv": " 0", "llvm-profdata/profconv": " 0", "llvm-profdata-merge": " 0", "recreate_gcov": " 0",
 	} {
-		if tool, release, _ := findFrontEnd(program); fmt.Sprint(tool.name, " ", release) != want {
-			t.Errorf("%s is %s %d, want %s", program, tool.name, release, want)
+		if tool, release, _ := Find(program); fmt.Sprint(tool.Name, " ", release) != want {
+			t.Errorf("%s is %s %d, want %s", program, tool.Name, release, want)
 		}
 	}
 }
@@ -151,13 +144,13 @@ func TestEveryFlagOfThePeersIsKnown(t *testing.T) {
 		"llvm-profdata merge": "correlate debug-file-directory write-prev-version generate-merged-base-profiles fs-discriminator-pass",
 		"llvm-profgen":        "csspgo-preinliner gen-cs-nested-profile compress-recursion use-md5 populate-profile-symbol-list fill-zero-for-all-funcs",
 	}
-	for _, tool := range frontEnds() {
+	for _, tool := range Tools() {
 		for _, c := range tool.commands {
 			j, _ := tool.prepare(c)
 			t.Run(j.name, func(t *testing.T) {
-				peer, help, listed := tool.name+"-22", "--help-hidden", `(?m)^ +--?([a-z][\w-]*)`
+				peer, help, listed := tool.Name+"-22", "--help-hidden", `(?m)^ +--?([a-z][\w-]*)`
 				if tool.google {
-					peer, help, listed = tool.name, "--help", `(?m)^    -(\w+) \(`
+					peer, help, listed = tool.Name, "--help", `(?m)^    -(\w+) \(`
 				}
 				testenv.Need(t, peer)
 				flags := strings.Fields(unlisted[j.name])
@@ -178,7 +171,7 @@ func TestEveryFlagOfThePeersIsKnown(t *testing.T) {
 func TestManualListsTheRefusals(t *testing.T) {
 	var order []string
 	users := map[string][]string{}
-	for _, tool := range frontEnds() {
+	for _, tool := range Tools() {
 		for _, c := range tool.commands {
 			j, _ := tool.prepare(c)
 			for _, refusal := range j.flags.Refusals() {
@@ -201,13 +194,13 @@ func TestManualListsTheRefusals(t *testing.T) {
 }
 
 func TestEveryRefusalNamesItsFlag(t *testing.T) {
-	for _, tool := range frontEnds() {
+	for _, tool := range Tools() {
 		for _, c := range tool.commands {
 			j, _ := tool.prepare(c)
 			for _, refusal := range j.flags.Refusals() {
 				for _, flag := range refusal.Flags {
 					name, _, _ := strings.Cut(flag, "=")
-					err := tool.answer(t.Context(), 0, strings.Fields(c.name+" "+flag+" 1"))
+					err := tool.Answer(t.Context(), 0, strings.Fields(c.name+" "+flag+" 1"))
 					if err == nil || !strings.HasPrefix(err.Error(), name+": not supported: "+refusal.Reason) {
 						t.Errorf("%s %s: %v", j.name, flag, err)
 					}

@@ -1,9 +1,10 @@
-package cli
+package compat
 
 import (
 	"context"
 	"errors"
 
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -11,7 +12,7 @@ import (
 
 // profgen is llvm-profgen.
 type profgen struct {
-	*peerJob
+	*toolJob
 	perfData, perfScript, unsymbolized string
 	binary, debugBinary, encoding      string
 	skipSymbolization, noStacks        bool
@@ -25,8 +26,8 @@ const symbolizeFlags = "format use-md5 dwp use-dwarf-correlation fill-zero-for-a
 	"trim-cold-profile csspgo-preinliner gen-cs-nested-profile generate-merged-base-profiles compress-recursion csprof-max-context-depth " +
 	"csprof-max-unsymbolized-context-depth csprof-merge-cold-context csprof-max-cold-context-depth infer-missing-frames"
 
-func setUpProfgen(j *peerJob) action {
-	p := &profgen{peerJob: j, nest: true, symbolize: options{}, ranges: options{}, extended: options{}}
+func setUpProfgen(j *toolJob) action {
+	p := &profgen{toolJob: j, nest: true, symbolize: options{}, ranges: options{}, extended: options{}}
 	f := j.flags
 	f.Text(&p.perfData, "perfdata pd", "FILE", "the recording, as perf record wrote it")
 	f.Text(&p.perfScript, "perfscript ps", "FILE", "the recording, as perf script printed it")
@@ -35,7 +36,7 @@ func setUpProfgen(j *peerJob) action {
 	f.Text(&p.debugBinary, "debug-binary", "FILE", "its debug file")
 	f.Func("dwp", "FILE", "its package of split debug information", p.symbolize.text("dwp"))
 	f.Bool(new(bool), "kernel", "the binary is Linux, which is also recognised without this flag")
-	f.Text(&j.job.Output, "output o", "FILE", "where to write")
+	f.Text(&j.Job.Output, "output o", "FILE", "where to write")
 	f.Choice(&p.encoding, "format", "extbinary|binary|text|gcc", "the encoding; by default extbinary")
 	f.BoolFunc("use-md5", "store the MD5 of each name in an ext-binary profile", p.extended.flag("md5"))
 	f.Bool(&p.skipSymbolization, "skip-symbolization", "write ranges and branches")
@@ -46,7 +47,7 @@ func setUpProfgen(j *peerJob) action {
 	f.BoolFunc("populate-profile-symbol-list", "list all functions of the binary", p.symbolize.flag("symbol-list"))
 	f.Bool(&p.trimCold, "trim-cold-profile", "drop cold functions")
 	p.cold = declareColdThreshold(f)
-	f.Bool(&j.verbose, "show-detailed-warning", "log each stage; the summary always accounts for what was dropped")
+	f.Bool(&j.Verbose, "show-detailed-warning", "log each stage; the summary always accounts for what was dropped")
 	p.declareContextFlags()
 	p.declareRefusals()
 	return p.run
@@ -86,7 +87,7 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 	var paths []string
 	for from, path := range map[string]string{"perf": p.perfData, "perf-script": p.perfScript, p.ranges.spec("unsymbolized"): p.unsymbolized} {
 		if path != "" {
-			p.job.From, paths = from, append(paths, path)
+			p.Job.From, paths = from, append(paths, path)
 		}
 	}
 	switch {
@@ -94,14 +95,14 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 		return errors.New("give exactly one of --perfdata, --perfscript and --unsymbolized-profile")
 	case p.binary == "":
 		return errors.New("name the profiled binary with --binary")
-	case p.job.Output == "":
+	case p.Job.Output == "":
 		return errors.New("name the output with --output")
 	}
-	if p.job.Binaries = []string{p.binary}; p.debugBinary != "" {
-		p.job.Binaries = append(p.job.Binaries, p.debugBinary)
+	if p.Job.Binaries = []string{p.binary}; p.debugBinary != "" {
+		p.Job.Binaries = append(p.Job.Binaries, p.debugBinary)
 	}
 	if p.noStacks {
-		p.job.ReadOptions = map[string]string{"stacks": "false"}
+		p.Job.ReadOptions = map[string]string{"stacks": "false"}
 	}
 	p.warnOfUnusedFlags()
 	if err := p.readEnvironment(); err != nil {
@@ -109,16 +110,16 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 	}
 	switch {
 	case p.skipSymbolization:
-		p.job.To = p.ranges.spec("unsymbolized")
+		p.Job.To = p.ranges.spec("unsymbolized")
 	case p.encoding == "gcc":
 		p.writeForGCC("")
 	default:
-		p.job.To = sampleSpec(p.encoding, p.extended)
+		p.Job.To = sampleSpec(p.encoding, p.extended)
 	}
 	if !p.skipSymbolization {
 		p.addSteps()
 	}
-	return p.convert(ctx, plainInputs(paths))
+	return p.convert(ctx, runner.PlainInputs(paths))
 }
 
 func (p *profgen) warnOfUnusedFlags() {
@@ -141,7 +142,7 @@ func (p *profgen) warnOfUnusedFlags() {
 func (p *profgen) addSteps() {
 	nestLater := p.nest && (p.trimCold || p.copyToBase)
 	p.symbolize.set("nest", p.nest && !nestLater)
-	p.job.Steps = []string{p.symbolize.spec("symbolize")}
+	p.Job.Steps = []string{p.symbolize.spec("symbolize")}
 	if p.trimCold {
 		p.addSampleStep("--trim-cold-profile", sampleProfile, anySamples, p.trim)
 	}
@@ -155,7 +156,7 @@ func (p *profgen) addSteps() {
 	}
 }
 
-// trim follows the peer: a context must be hot to stay, unless the pre-inliner has chosen it.
+// trim follows the reference tool: a context must be hot to stay, unless the pre-inliner has chosen it.
 func (p *profgen) trim(s *symbolmap.Samples) {
 	if !s.Contexts {
 		dropBelow(s, p.cold.of(s))

@@ -1,32 +1,36 @@
-package cli
+package runner
 
 import (
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
-// inputFlags are the ways to name inputs besides arguments.
-type inputFlags struct {
-	weighted, lists []string
+// Inputs are the ways to name inputs besides arguments.
+type Inputs struct {
+	Weighted, Lists []string
+	// WholeWeights refuses fractions, as LLVM's tools do.
+	WholeWeights bool
 }
 
-func (f *inputFlags) declare(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.weighted, "weighted-input", nil, "an input whose counts are multiplied, as `N,FILE`; repeatable")
-	flags.StringArrayVarP(&f.lists, "input-files", "f", nil, "read inputs from `LIST`, one FILE or N,FILE on each line; - is standard input")
+// Declare adds the flags.
+func (f *Inputs) Declare(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.Weighted, "weighted-input", nil, "an input whose counts are multiplied, as `W,FILE`; W may be a fraction such as 0.8; repeatable")
+	flags.StringArrayVarP(&f.Lists, "input-files", "f", nil, "read inputs from `LIST`, one FILE or W,FILE on each line; - is standard input")
 }
 
-func plainInputs(paths []string) []converters.Input {
+// PlainInputs gives each path the weight 1.
+func PlainInputs(paths []string) []converters.Input {
 	var inputs []converters.Input
 	for _, path := range paths {
 		inputs = append(inputs, converters.Input{Path: path})
@@ -34,24 +38,25 @@ func plainInputs(paths []string) []converters.Input {
 	return inputs
 }
 
-func (f *inputFlags) collect(args []string) ([]converters.Input, error) {
-	inputs := plainInputs(args)
-	for _, text := range f.weighted {
-		input, err := parseWeighted(text)
+// Collect returns the inputs of the arguments and of the flags.
+func (f *Inputs) Collect(args []string) ([]converters.Input, error) {
+	inputs := PlainInputs(args)
+	for _, text := range f.Weighted {
+		input, err := f.parseWeighted(text)
 		if err != nil {
 			return nil, plugins.Usagef("--weighted-input: %v", err)
 		}
 		inputs = append(inputs, input)
 	}
-	for _, list := range f.lists {
+	for _, list := range f.Lists {
 		if list == "-" && slices.Contains(args, "-") {
 			return nil, plugins.Usagef("standard input cannot be both the list of inputs and an input")
 		}
-		listed, err := readInputList(list)
+		listed, err := f.readList(list)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", list, err)
 		}
-		if len(listed) == 0 && len(inputs) == 0 && len(f.lists) == 1 {
+		if len(listed) == 0 && len(inputs) == 0 && len(f.Lists) == 1 {
 			return nil, fmt.Errorf("%s: the list names no input; check that the profiled program wrote its files", list)
 		}
 		inputs = append(inputs, listed...)
@@ -59,24 +64,27 @@ func (f *inputFlags) collect(args []string) ([]converters.Input, error) {
 	return inputs, nil
 }
 
-func parseWeighted(text string) (converters.Input, error) {
+func (f *Inputs) parseWeighted(text string) (converters.Input, error) {
 	number, path, _ := strings.Cut(text, ",")
-	weight, err := strconv.ParseUint(strings.TrimSpace(number), 10, 64)
-	if path = strings.TrimSpace(path); err != nil || weight == 0 || path == "" {
+	factor, ok := weight.ParseFactor(strings.TrimSpace(number))
+	switch path = strings.TrimSpace(path); {
+	case ok && path != "" && (factor.Whole() || !f.WholeWeights):
+		return converters.Input{Path: path, Weight: factor.Numerator, Divisor: factor.Denominator}, nil
+	case f.WholeWeights:
 		return converters.Input{}, fmt.Errorf("%s is not N,FILE with a whole weight of at least 1", textio.Excerpt(text))
 	}
-	return converters.Input{Path: path, Weight: weight}, nil
+	return converters.Input{}, fmt.Errorf("%s is not N,FILE with a weight above 0, such as 3 or 0.8, of at most 19 digits", textio.Excerpt(text))
 }
 
-func readInputList(path string) ([]converters.Input, error) {
+func (f *Inputs) readList(path string) ([]converters.Input, error) {
 	var r io.Reader = os.Stdin
 	if path != "-" {
-		f, err := os.Open(path)
+		file, err := os.Open(path)
 		if err != nil {
 			return nil, fileio.Cause(err)
 		}
-		defer f.Close()
-		r = f
+		defer file.Close()
+		r = file
 	}
 	var inputs []converters.Input
 	lines := textio.NewScanner(r)
@@ -85,7 +93,7 @@ func readInputList(path string) ([]converters.Input, error) {
 		if line == "" || line[0] == '#' {
 			continue
 		}
-		input, err := parseListed(line)
+		input, err := f.parseListed(line)
 		if err != nil {
 			return nil, lines.Errorf("%w", err)
 		}
@@ -95,7 +103,7 @@ func readInputList(path string) ([]converters.Input, error) {
 }
 
 // parseListed takes a comma for part of the path unless a number stands before it.
-func parseListed(line string) (converters.Input, error) {
+func (f *Inputs) parseListed(line string) (converters.Input, error) {
 	number, _, hasComma := strings.Cut(line, ",")
 	if !hasComma || strings.Trim(number, "0123456789+-. \t") != "" {
 		return converters.Input{Path: line}, nil
@@ -103,5 +111,5 @@ func parseListed(line string) (converters.Input, error) {
 	if _, err := os.Stat(line); err == nil {
 		return converters.Input{}, fmt.Errorf("%s may be a file or a weight and a file; put 1, or ./ before it", textio.Excerpt(line))
 	}
-	return parseWeighted(line)
+	return f.parseWeighted(line)
 }

@@ -1,4 +1,4 @@
-package cli
+package compat
 
 import (
 	"context"
@@ -13,10 +13,12 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/mix"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
@@ -33,10 +35,10 @@ const (
 	sampleProfile = "sample profiles"
 )
 
-// peerMerge is llvm-profdata merge.
-type peerMerge struct {
-	*peerJob
-	inputs                        inputFlags
+// profdataMerge is llvm-profdata merge.
+type profdataMerge struct {
+	*toolJob
+	inputs                        runner.Inputs
 	kind, encoding, failureMode   string
 	threads                       uint64
 	listInputs                    bool
@@ -51,13 +53,13 @@ type peerMerge struct {
 	counterOptions, sampleOptions options
 }
 
-func setUpPeerMerge(j *peerJob) action {
-	m := &peerMerge{peerJob: j, coldFrames: 1, counterOptions: options{}, sampleOptions: options{}}
-	j.job.Output, j.quiet = "-", true
+func setUpProfdataMerge(j *toolJob) action {
+	m := &profdataMerge{toolJob: j, coldFrames: 1, counterOptions: options{}, sampleOptions: options{}}
+	j.Job.Output, j.Quiet, m.inputs.WholeWeights = "-", true, true
 	f := j.flags
-	f.Text(&j.job.Output, "output o", "FILE", "where to write; by default standard output")
-	f.List(&m.inputs.lists, "input-files f", "LIST", "read inputs from a list, one FILE or N,FILE on each line")
-	f.List(&m.inputs.weighted, "weighted-input", "N,FILE", "an input whose counts are multiplied")
+	f.Text(&j.Job.Output, "output o", "FILE", "where to write; by default standard output")
+	f.List(&m.inputs.Lists, "input-files f", "LIST", "read inputs from a list, one FILE or N,FILE on each line")
+	f.List(&m.inputs.Weighted, "weighted-input", "N,FILE", "an input whose counts are multiplied")
 	f.Bool(&m.listInputs, "dump-input-file-list", "print the inputs with their weights, and merge nothing")
 	f.Choice(&m.failureMode, "failure-mode", "any|all|warn", "with all and warn, damaged inputs are left out")
 	f.Number(&m.threads, "num-threads j", "the number of threads; by default one for each processor")
@@ -74,26 +76,26 @@ func setUpPeerMerge(j *peerJob) action {
 	return m.run
 }
 
-func declareKind(j *peerJob, kind *string) {
+func declareKind(j *toolJob, kind *string) {
 	j.flags.Switch(kind, "instr", "insist on instrumented profiles; by default the content decides")
 	j.flags.Switch(kind, "sample", "insist on sample profiles")
 }
 
 // declareWarningLimit has nothing to set: all occurrences of a warning make one line, which is within any limit.
-func declareWarningLimit(j *peerJob) {
+func declareWarningLimit(j *toolJob) {
 	j.flags.Number(new(uint64), "max-debug-info-correlation-warnings", "any limit is met, as each kind of warning takes one line")
 }
 
-func (m *peerMerge) declareCounterFlags() {
+func (m *profdataMerge) declareCounterFlags() {
 	f := m.flags
 	f.Bool(&m.sparse, "sparse", "drop the instrumented functions that never ran")
 	f.Bool(&m.previousVersion, "write-prev-version", "write indexed version 11")
 	f.Text(&m.debugInfo, "debug-info", "FILE", "correlate raw profiles with this debug information")
 	f.Text(&m.binaryFile, "binary-file", "FILE", "correlate raw profiles with this unstripped binary")
-	f.Bool(&m.job.Debuginfod, "debuginfod", "find binaries by build id on the servers in DEBUGINFOD_URLS")
-	f.List(&m.job.DebugDirectories, "debug-file-directory", "DIR", "find binaries by build id in DIR/.build-id")
-	f.Choice(&m.correlate, "correlate", "debug-info|binary|", "what to correlate with in a binary that is found by build id")
-	declareWarningLimit(m.peerJob)
+	f.Bool(&m.Job.Debuginfod, "debuginfod", "find binaries by build id on the servers in DEBUGINFOD_URLS")
+	f.List(&m.Job.DebugDirectories, "debug-file-directory", "DIR", "find binaries by build id in DIR/.build-id")
+	f.Choice(&m.Correlate, "correlate", "debug-info|binary|", "what to correlate with in a binary that is found by build id")
+	declareWarningLimit(m.toolJob)
 	f.Func("temporal-profile-trace-reservoir-size", "N", "how many traces to keep", m.counterOptions.number("max-traces"))
 	f.Func("temporal-profile-max-trace-length", "N", "how many functions to keep of a trace", m.counterOptions.number("max-trace-length"))
 	f.Refuse("keep-vtable-symbols=false", "the names of vtables are always kept")
@@ -102,7 +104,7 @@ func (m *peerMerge) declareCounterFlags() {
 		"instrumented profiles are not mixed with samples")
 }
 
-func (m *peerMerge) declareSampleFlags() {
+func (m *profdataMerge) declareSampleFlags() {
 	f := m.flags
 	f.BoolFunc("compress-all-sections", "compress an ext-binary profile", m.sampleOptions.flag("compress"))
 	f.BoolFunc("use-md5", "store the MD5 of each name in an ext-binary profile", m.sampleOptions.flag("md5"))
@@ -121,8 +123,8 @@ func (m *peerMerge) declareSampleFlags() {
 	f.Refuse("extbinary-write-vtable-type-prof", "counts of vtables in sample profiles are not kept")
 }
 
-func (m *peerMerge) run(ctx context.Context, args []string) error {
-	inputs, err := m.inputs.collect(args)
+func (m *profdataMerge) run(ctx context.Context, args []string) error {
+	inputs, err := m.inputs.Collect(args)
 	switch {
 	case err != nil:
 		return err
@@ -137,9 +139,10 @@ func (m *peerMerge) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if m.failureMode != "" {
-		m.job.SkipDamaged = m.failureMode != "any"
+		m.Job.SkipDamaged = m.failureMode != "any"
 	}
-	m.job.Jobs = int(min(m.threads, math.MaxInt16))
+	m.Job.Keep = m.inputs.Lists
+	m.Job.Jobs = int(min(m.threads, math.MaxInt16))
 	if err := m.addSteps(); err != nil {
 		return err
 	}
@@ -152,25 +155,25 @@ func (m *peerMerge) run(ctx context.Context, args []string) error {
 	return m.convert(ctx, inputs)
 }
 
-// chooseCorrelation refuses what the peer refuses, in its words, though a job could take all sources at once.
-func (m *peerMerge) chooseCorrelation() error {
-	inFolders := len(m.job.DebugDirectories) > 0
-	byBuildID, problem := m.job.Debuginfod || inFolders, ""
+// chooseCorrelation refuses what the reference tool refuses, in its words, though a job could take all sources at once.
+func (m *profdataMerge) chooseCorrelation() error {
+	inFolders := len(m.Job.DebugDirectories) > 0
+	byBuildID, problem := m.Job.Debuginfod || inFolders, ""
 	switch {
 	case m.debugInfo != "" && (m.binaryFile != "" || byBuildID):
 		problem = "only one of -debug-info, -binary-file, -debuginfod or -debug-file-directory"
 	case m.binaryFile != "" && byBuildID:
 		problem = "only one of -binary-file, -debuginfod or -debug-file-directory"
-	case m.job.Debuginfod && m.correlate == "":
+	case m.Job.Debuginfod && m.Correlate == "":
 		problem = "--correlate when --debuginfod is provided"
-	case inFolders && m.correlate == "":
+	case inFolders && m.Correlate == "":
 		problem = "--correlate when --debug-file-directory is provided"
-	case !byBuildID && m.correlate != "":
+	case !byBuildID && m.Correlate != "":
 		problem = "--debuginfod or --debug-file-directory when --correlate is provided"
 	case m.debugInfo != "":
-		m.job.Binaries, m.correlate = []string{m.debugInfo}, "debug-info"
+		m.Job.Binaries, m.Correlate = []string{m.debugInfo}, "debug-info"
 	case m.binaryFile != "":
-		m.job.Binaries, m.correlate = []string{m.binaryFile}, "binary"
+		m.Job.Binaries, m.Correlate = []string{m.binaryFile}, "binary"
 	}
 	if problem != "" {
 		return errors.New("Expected " + problem)
@@ -178,9 +181,9 @@ func (m *peerMerge) chooseCorrelation() error {
 	return nil
 }
 
-func (m *peerMerge) addSteps() error {
+func (m *profdataMerge) addSteps() error {
 	if m.renames != "" {
-		m.job.Steps = append(m.job.Steps, "rename:file="+harness.Escape(m.renames))
+		m.Job.Steps = append(m.Job.Steps, "rename:file="+harness.Escape(m.renames))
 	}
 	m.addLayoutSteps()
 	if err := errors.Join(m.addFilter("--function", m.keep, true), m.addFilter("--no-function", m.drop, false)); err != nil {
@@ -198,7 +201,7 @@ func (m *peerMerge) addSteps() error {
 	return nil
 }
 
-func (m *peerMerge) addLayoutSteps() {
+func (m *profdataMerge) addLayoutSteps() {
 	switch {
 	case m.mergeCold:
 		m.addSampleStep("--sample-merge-cold-context", withContexts, hasContexts, func(s *symbolmap.Samples) {
@@ -215,8 +218,8 @@ func (m *peerMerge) addLayoutSteps() {
 	}
 }
 
-// addBuiltinStep lets a flag stand for a step, if the profile is of the kind that the peer applies the flag to.
-func (m *peerMerge) addBuiltinStep(flag, text string, part symbolmap.Parts, needs string) {
+// addBuiltinStep lets a flag stand for a step, if the profile is of the kind that the reference tool applies the flag to.
+func (m *profdataMerge) addBuiltinStep(flag, text string, part symbolmap.Parts, needs string) {
 	m.addStep(flag, func(ctx context.Context, env *plugins.Env, profile *symbolmap.Map) error {
 		if profile.Parts()&part == 0 {
 			m.warnUnused(flag[2:], needs)
@@ -231,7 +234,7 @@ func (m *peerMerge) addBuiltinStep(flag, text string, part symbolmap.Parts, need
 }
 
 // addFilter does not use the step filter, which also tries demangled names and takes a context by its last function.
-func (m *peerMerge) addFilter(flag, text string, keep bool) error {
+func (m *profdataMerge) addFilter(flag, text string, keep bool) error {
 	if text == "" {
 		return nil
 	}
@@ -253,7 +256,7 @@ func (m *peerMerge) addFilter(flag, text string, keep bool) error {
 // checkKind holds a profile to --instr or --sample.
 func checkKind(kind string, profile *symbolmap.Map) error {
 	switch counted := profile.Parts()&symbolmap.CountersPart != 0; {
-	case counted && profile.Parts() != symbolmap.CountersPart:
+	case mix.BothKinds(profile.Parts()):
 		return errors.New("some inputs are instrumented and others sampled, which do not mix; merge them separately")
 	case counted && kind == "sample":
 		return errors.New("the input is an instrumented profile; leave out --sample")
@@ -264,7 +267,7 @@ func checkKind(kind string, profile *symbolmap.Map) error {
 }
 
 // review checks the kind of the profile, and warns of the flags that neither a step nor its writer takes.
-func (m *peerMerge) review(profile *symbolmap.Map) error {
+func (m *profdataMerge) review(profile *symbolmap.Map) error {
 	counted := profile.Parts() == symbolmap.CountersPart
 	if !counted {
 		m.warnUnused("temporal-profile-trace-reservoir-size temporal-profile-max-trace-length", instrumented)
@@ -287,7 +290,7 @@ func (m *peerMerge) review(profile *symbolmap.Map) error {
 	return checkKind(m.kind, profile)
 }
 
-func (m *peerMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
+func (m *profdataMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
 	if err := m.review(profile); err != nil {
 		return "", err
 	}
@@ -298,7 +301,7 @@ func (m *peerMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
 		return m.counterOptions.spec("instr-text"), nil
 	case m.previousVersion:
 		m.counterOptions["version"] = strconv.Itoa(instrprof.WithBitmaps)
-	case m.release != 0 && m.job.For == "":
+	case m.release != 0 && m.Job.For == "":
 		m.counterOptions["version"] = fmt.Sprint(max(compiler.IndexedVersion(plugins.Compiler{LLVM: m.release}), instrprof.OldestWritten))
 	}
 	return m.counterOptions.spec("instr-indexed"), nil
@@ -335,5 +338,5 @@ func listInputs(inputs []converters.Input) error {
 			return fmt.Errorf("%s: %w", input.Path, fileio.Cause(err))
 		}
 	}
-	return printText(text.String())
+	return runner.PrintText(text.String())
 }
