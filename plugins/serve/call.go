@@ -110,6 +110,9 @@ func (c *call) receiveMap() (*symbolmap.Map, error) {
 }
 
 func (c *call) report(m plugins.Message) {
+	if m.Kind > plugins.DamagedMessage {
+		return // the protocol has no such kind
+	}
 	if m.Kind == plugins.ProgressMessage && (m.Total == 0 || m.Count < m.Total) {
 		if last := c.lastProgress.Load(); last != nil && time.Since(*last) < progressInterval {
 			return
