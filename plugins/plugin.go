@@ -57,6 +57,9 @@ type Plugin struct {
 	// Symbolizes says that Write finds the binaries of addresses itself, so they should stay addresses.
 	// [Env.FindBinary] gives it the files, from which it may read whatever it needs.
 	Symbolizes bool
+	// KeepsVersions says that Transform and Write take all versions of a function or of a recording, as
+	// [symbolmap.Choice.KeepAll] leaves them. Otherwise the map is settled before they get it.
+	KeepsVersions bool
 	// Extensions are the endings of output names that choose this writer, such as ".txt".
 	Extensions []string
 	// Compilers are the compilers that read what Write makes, for --for: see [Compiler].

@@ -17,6 +17,9 @@ type Addresses struct {
 	// stacks starts with sortedStacks distinct ones in order.
 	stacks       []stackCount
 	sortedStacks int
+	period       uint64
+	// apart holds the other versions by periodKind.
+	apart map[string]*Addresses
 }
 
 // Event is what a recording sampled.
@@ -28,6 +31,10 @@ type Event struct {
 	Branches bool
 	// Counted says that the addresses come from this event. Other events are only listed.
 	Counted bool
+	// Unit is what its periods measure, such as "nanoseconds" or "events". It is empty if they are not known.
+	Unit string
+	// Periods is the sum of the periods of the sample records, or zero. Weights do not change it.
+	Periods uint64
 }
 
 func compareEvents(a, b Event) int {
@@ -43,10 +50,12 @@ func compareEvents(a, b Event) int {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.Name, b.Name))
 }
 
-// AddEvent records an event, or adds its samples to an equal one.
+// AddEvent records an event, or adds its samples and periods to an equal one.
 func (a *Addresses) AddEvent(event Event) {
 	if i, found := slices.BinarySearchFunc(a.events, event, compareEvents); found {
-		a.events[i].Samples = Add(a.events[i].Samples, event.Samples)
+		known := &a.events[i]
+		known.Samples, known.Periods = Add(known.Samples, event.Samples), Add(known.Periods, event.Periods)
+		known.Unit = max(known.Unit, event.Unit)
 	} else {
 		a.events = slices.Insert(a.events, i, event)
 	}
@@ -71,16 +80,24 @@ func (a *Addresses) Binary(id BinaryID) *Binary {
 
 // Binaries yields the binaries by path, then build id. Some may have no counts.
 func (a *Addresses) Binaries() iter.Seq[*Binary] {
-	return slices.Values(slices.SortedFunc(slices.Values(a.binaries), func(x, y *Binary) int {
-		return cmp.Or(strings.Compare(x.id.Path, y.id.Path), strings.Compare(x.id.BuildID, y.id.BuildID),
-			cmp.Compare(x.id.Origin, y.id.Origin))
-	}))
+	return slices.Values(slices.SortedFunc(slices.Values(a.binaries), func(x, y *Binary) int { return compareBinaryIDs(x.id, y.id) }))
 }
 
 func (a *Addresses) empty() bool { return len(a.binaries)+len(a.events)+len(a.stacks) == 0 }
 
-// mixes allows branch stacks of different events: they count the same branches, whatever triggered them.
-func (a *Addresses) mixes(other *Addresses) error {
+func (a *Addresses) mixes(m *Map) error {
+	for ours := range a.Versions() {
+		for theirs := range m.Addresses.Versions() {
+			if err := ours.mixesVersion(theirs); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mixesVersion allows branch stacks of different events: they count the same branches, whatever triggered them.
+func (a *Addresses) mixesVersion(other *Addresses) error {
 	for _, ours := range a.events {
 		for _, theirs := range other.events {
 			switch {
@@ -113,19 +130,25 @@ func baseEventName(name string) string {
 	return strings.TrimPrefix(name, "cpu-")
 }
 
-func (a *Addresses) merge(other *Addresses) {
+func (a *Addresses) merge(m *Map) {
 	if a.empty() {
-		*a = *other
-		return
+		*a = m.Addresses
+	} else if !m.Addresses.empty() {
+		for _, version := range m.Addresses.takeVersions() {
+			a.mergeVersion(version)
+		}
 	}
+}
+
+// add adds the counts of other as they are, whatever its period.
+func (a *Addresses) add(other *Addresses) {
 	for _, event := range other.events {
 		a.AddEvent(event)
 	}
 	for _, theirs := range other.binaries {
-		ours := a.Binary(theirs.id)
-		ours.hits.merge(&theirs.hits)
-		ours.ranges.merge(&theirs.ranges)
-		ours.branches.merge(&theirs.branches)
+		for i, table := range a.Binary(theirs.id).tables() {
+			table.merge(theirs.tables()[i])
+		}
 	}
 	var stack Stack
 	for _, counted := range other.stacks {
@@ -139,12 +162,29 @@ func (a *Addresses) merge(other *Addresses) {
 	}
 }
 
-func (a *Addresses) scale(scale func(uint64) uint64) {
-	for _, b := range a.binaries {
-		b.hits.scale(scale)
-		b.ranges.scale(scale)
-		b.branches.scale(scale)
+// tables yields every table of counts of every binary.
+func (a *Addresses) tables() iter.Seq[*pairCounts] {
+	return func(yield func(*pairCounts) bool) {
+		for _, b := range a.binaries {
+			for _, table := range b.tables() {
+				if !yield(table) {
+					return
+				}
+			}
+		}
 	}
+}
+
+func (a *Addresses) scale(scale func(uint64) uint64) {
+	for version := range a.Versions() {
+		for table := range version.tables() {
+			table.scale(scale)
+		}
+		version.scaleStacks(scale)
+	}
+}
+
+func (a *Addresses) scaleStacks(scale func(uint64) uint64) {
 	a.compactStacks()
 	for i := range a.stacks {
 		a.stacks[i].n = scale(a.stacks[i].n)
@@ -153,28 +193,59 @@ func (a *Addresses) scale(scale func(uint64) uint64) {
 	a.sortedStacks = len(a.stacks)
 }
 
-func (a *Addresses) settle() {
-	a.compactStacks()
-	for _, b := range a.binaries {
-		b.hits.compact()
-		b.ranges.compact()
-		b.branches.compact()
+func (a *Addresses) finalize(choice Choice, losses *Losses) {
+	if !choice.KeepAll {
+		a.Normalize()
+	}
+	for i, version := range a.takeVersions() {
+		version.compactStacks()
+		for table := range version.tables() {
+			table.compact()
+		}
+		mean := version.meanPeriod()
+		if mean == 0 {
+			version.period = 0
+		}
+		losses.Undecided = losses.Undecided || i > 0 || mean != version.period
+		if i == 0 {
+			*a = *version
+		} else {
+			a.mergeVersion(version)
+		}
 	}
 }
 
 func (a *Addresses) validate() error {
-	for _, b := range a.binaries {
-		if id := b.id.BuildID; len(id)%2 != 0 || strings.Trim(id, "0123456789abcdef") != "" {
-			return fmt.Errorf("the build id %q of %q is not in lower-case hexadecimal", id, b.id.Path)
-		}
-		if b.id.Origin > KernelStext {
-			return fmt.Errorf("the offsets in %q have the unknown origin %d", b.id.Path, b.id.Origin)
-		}
-		for r := range b.Ranges() {
-			if r.First > r.Last {
-				return fmt.Errorf("the range %#x-%#x in %q runs backwards", r.First, r.Last, b.id.Path)
+	for version := range a.Versions() {
+		for _, b := range version.binaries {
+			if err := b.id.validate(); err != nil {
+				return err
+			}
+			for r := range b.Ranges() {
+				if r.First > r.Last {
+					return fmt.Errorf("the range %#x-%#x in %q runs backwards", r.First, r.Last, b.id.Path)
+				}
 			}
 		}
 	}
 	return nil
 }
+
+func (a *Addresses) weight() (sum uint64) {
+	for version := range a.Versions() {
+		var addressCounts, ranges uint64
+		for _, b := range version.binaries {
+			addressCounts, ranges = Add(addressCounts, b.addressCounts.total()), Add(ranges, b.ranges.total())
+		}
+		weight := cmp.Or(ranges, addressCounts)
+		if mean := version.meanPeriod(); mean != 0 {
+			weight = carryingRatio(version.period, mean)(weight)
+		}
+		sum = Add(sum, weight)
+	}
+	return sum
+}
+
+func (a *Addresses) renameFunctions(func(string) string) {}
+
+func (a *Addresses) deleteFunctions(func(string) bool) {}

@@ -2,9 +2,11 @@ package symbolmap
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
+	"strings"
 )
 
 // BinaryID says which file a set of offsets belongs to.
@@ -14,6 +16,24 @@ type BinaryID struct {
 	// BuildID is in lower-case hexadecimal, or empty if it is not known.
 	BuildID string
 	Origin  Origin
+}
+
+func compareBinaryIDs(a, b BinaryID) int {
+	return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.BuildID, b.BuildID), cmp.Compare(a.Origin, b.Origin))
+}
+
+func (id BinaryID) validate() error {
+	if !validBuildID(id.BuildID) {
+		return fmt.Errorf("the build id %q of %q is not in lower-case hexadecimal", id.BuildID, id.Path)
+	}
+	if id.Origin > KernelStext {
+		return fmt.Errorf("the offsets in %q have the unknown origin %d", id.Path, id.Origin)
+	}
+	return nil
+}
+
+func validBuildID(id string) bool {
+	return len(id)%2 == 0 && strings.Trim(id, "0123456789abcdef") == ""
 }
 
 // Origin is the place that offsets count from.
@@ -30,9 +50,14 @@ const (
 
 // Binary holds what was recorded in one executable or library.
 type Binary struct {
-	id                     BinaryID
-	index                  int
-	hits, ranges, branches pairCounts
+	id                              BinaryID
+	index                           int
+	addressCounts, ranges, branches pairCounts
+	mispredicted, notTaken          pairCounts
+}
+
+func (b *Binary) tables() [5]*pairCounts {
+	return [...]*pairCounts{&b.addressCounts, &b.ranges, &b.branches, &b.mispredicted, &b.notTaken}
 }
 
 // Range is code that ran straight through, from the first byte of one instruction to that of another.
@@ -44,11 +69,14 @@ type Branch struct{ From, To uint64 }
 // External is the From of a branch that comes from outside the binary.
 const External uint64 = math.MaxUint64
 
+// FallThrough is the To of a mispredicted branch that was not taken.
+const FallThrough uint64 = math.MaxUint64
+
 // ID returns the binary's identity.
 func (b *Binary) ID() BinaryID { return b.id }
 
-// AddHit counts n samples at an instruction.
-func (b *Binary) AddHit(offset, n uint64) { b.hits.add(offset, 0, n) }
+// AddHit adds n to an address count: the samples at an instruction.
+func (b *Binary) AddHit(offset, n uint64) { b.addressCounts.add(offset, 0, n) }
 
 // AddRange counts n executions of a range, which must not run backwards.
 func (b *Binary) AddRange(r Range, n uint64) { b.ranges.add(r.First, r.Last, n) }
@@ -56,9 +84,29 @@ func (b *Binary) AddRange(r Range, n uint64) { b.ranges.add(r.First, r.Last, n) 
 // AddBranch counts a branch taken n times.
 func (b *Binary) AddBranch(branch Branch, n uint64) { b.branches.add(branch.From, branch.To, n) }
 
-// Hits yields the samples by offset.
+// AddMispredicted says that n executions of a branch were mispredicted.
+// They are also counted by [Binary.AddBranch], or with a To of [FallThrough] by [Binary.AddNotTaken].
+func (b *Binary) AddMispredicted(branch Branch, n uint64) {
+	b.mispredicted.add(branch.From, branch.To, n)
+}
+
+// AddNotTaken counts a conditional branch that fell through n times, where the hardware samples those, as Arm SPE does.
+func (b *Binary) AddNotTaken(offset, n uint64) { b.notTaken.add(offset, 0, n) }
+
+// Mispredicted yields the branches that were mispredicted and how often, by source, then target.
+// After scaling, rounding may leave a count one above that of its branch.
+func (b *Binary) Mispredicted() iter.Seq2[Branch, uint64] {
+	return pairsAs(&b.mispredicted, func(from, to uint64) Branch { return Branch{from, to} })
+}
+
+// NotTaken yields the branches that fell through and how often, by offset.
+func (b *Binary) NotTaken() iter.Seq2[uint64, uint64] {
+	return pairsAs(&b.notTaken, func(offset, _ uint64) uint64 { return offset })
+}
+
+// Hits yields the address counts by offset.
 func (b *Binary) Hits() iter.Seq2[uint64, uint64] {
-	return pairsAs(&b.hits, func(offset, _ uint64) uint64 { return offset })
+	return pairsAs(&b.addressCounts, func(offset, _ uint64) uint64 { return offset })
 }
 
 // Ranges yields the ranges and their counts, in order.
@@ -71,9 +119,9 @@ func (b *Binary) Branches() iter.Seq2[Branch, uint64] {
 	return pairsAs(&b.branches, func(from, to uint64) Branch { return Branch{from, to} })
 }
 
-// Totals returns the sums of the counts of hits, ranges and branches.
+// Totals returns the sums of the address counts, of the ranges and of the taken branches.
 func (b *Binary) Totals() (hits, ranges, branches uint64) {
-	return b.hits.total(), b.ranges.total(), b.branches.total()
+	return b.addressCounts.total(), b.ranges.total(), b.branches.total()
 }
 
 type pairCount struct{ a, b, n uint64 }

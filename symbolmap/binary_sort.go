@@ -6,7 +6,7 @@ import (
 )
 
 // sortPairs is a radix sort on the first halves, which nearly decide the order. It is several
-// times faster than comparing for the hundreds of thousands of ranges of a large program.
+// times faster than comparing for the hundreds of thousands of ranges of a large program: see BenchmarkSortPairs.
 func sortPairs(items, scratch []pairCount) {
 	const few, digitBits = 24, 8
 	if len(items) <= few {

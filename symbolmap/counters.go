@@ -219,14 +219,16 @@ func (c *Counters) BuildIDs() []string { return c.buildIDs.sorted() }
 
 func (c *Counters) empty() bool { return len(c.sorted) == 0 && len(c.traces) == 0 }
 
-func (c *Counters) mixes(other *Counters) error {
+func (c *Counters) mixes(m *Map) error {
+	other := &m.Counters
 	if c.empty() || other.empty() {
 		return nil
 	}
 	return c.Kind.Mixes(other.Kind)
 }
 
-func (c *Counters) merge(other *Counters) {
+func (c *Counters) merge(m *Map) {
+	other := &m.Counters
 	switch {
 	case c.empty() == other.empty():
 		c.Kind, c.Version = c.Kind|other.Kind, max(c.Version, other.Version)
@@ -259,6 +261,14 @@ func (c *Counters) scale(scale func(uint64) uint64) {
 	c.traces = sortAndCombine(c.traces, compareTraces, addTraces)
 }
 
+func (c *Counters) weight() uint64 { return c.Total() }
+
+func (c *Counters) renameFunctions(rename func(string) string) { c.Rename(rename) }
+
+func (c *Counters) deleteFunctions(drop func(string) bool) {
+	c.Delete(func(f *Function) bool { return drop(f.Name) })
+}
+
 func (c *Counters) validate() error {
 	if c.Kind&^allCounterKinds != 0 {
 		return fmt.Errorf("the kind of counters %#x is unknown", uint32(c.Kind))
@@ -279,7 +289,7 @@ func (c *Counters) validate() error {
 		}
 	}
 	for _, id := range c.BuildIDs() {
-		if id == "" || len(id)%2 != 0 || strings.Trim(id, "0123456789abcdef") != "" {
+		if id == "" || !validBuildID(id) {
 			return fmt.Errorf("the build id %q is not in lower-case hexadecimal", id)
 		}
 	}

@@ -137,8 +137,10 @@ func (s *Samples) Rename(rename func(name string) string) {
 	}
 }
 
-func (s *Samples) mixes(other *Samples) error {
-	switch {
+func (s *Samples) empty() bool { return s.Len() == 0 }
+
+func (s *Samples) mixes(m *Map) error {
+	switch other := &m.Samples; {
 	case s.Len() == 0 || other.Len() == 0:
 		return nil
 	case s.Probes != other.Probes:
@@ -149,7 +151,8 @@ func (s *Samples) mixes(other *Samples) error {
 	return nil
 }
 
-func (s *Samples) merge(other *Samples) {
+func (s *Samples) merge(m *Map) {
+	other := &m.Samples
 	for name := range other.listed {
 		s.List(name)
 	}
@@ -177,6 +180,22 @@ func (s *Samples) scale(scale func(uint64) uint64) {
 	for _, root := range s.roots {
 		root.scale(scale)
 	}
+}
+
+func (s *Samples) weight() (sum uint64) {
+	for _, root := range s.roots {
+		for version := root.Symbol; version != nil; version = version.conflict {
+			sum = Add(sum, version.Total)
+		}
+	}
+	return sum
+}
+
+func (s *Samples) renameFunctions(rename func(string) string) { s.Rename(rename) }
+
+func (s *Samples) deleteFunctions(drop func(string) bool) {
+	s.Delete(func(root Root) bool { return drop(root.name) })
+	s.Unlist(drop) // a compiler would take what stays listed for cold
 }
 
 func validName(name string) bool { return name != "" && strings.IndexByte(name, 0) < 0 }

@@ -14,7 +14,7 @@ type Address struct {
 	Offset uint64
 }
 
-// Jump is an entry of a branch stack.
+// Jump is an LBR entry: one taken branch of a branch stack.
 type Jump struct{ From, To Address }
 
 // Stack is a sample that has a call stack. Its leaf and its branches are also counted in their binaries.

@@ -41,12 +41,12 @@ type Symbol struct {
 	Checksum   uint64
 	Attributes Attributes
 
-	name    string
-	counts  []count
-	targets []Target
-	inlined []inlinee
-	rival   *Symbol // the same function under another checksum, until Settle
-	backlog *backlog
+	name     string
+	counts   []count
+	targets  []Target
+	inlined  []inlinee
+	conflict *Symbol // the same function under another checksum, until Settle
+	backlog  *backlog
 }
 
 type count struct {

@@ -7,8 +7,8 @@ import "slices"
 type backlog struct {
 	// late holds, for each list, the places of the entries that follow its sorted part.
 	late [lists]map[Frame]int
-	// rivals finds the other versions of the symbol by checksum, once there are many.
-	rivals map[uint64]*Symbol
+	// versions finds the other versions of the symbol by checksum, once there are many.
+	versions map[uint64]*Symbol
 }
 
 type list int
@@ -20,7 +20,7 @@ const (
 	lists
 )
 
-// maxWalk is the most entries that are moved, or rivals that are passed, for the sake of one.
+// maxWalk is the most entries that are moved, or versions that are passed, for the sake of one.
 const maxWalk = 512
 
 // find looks for a key among the late entries of a list. If it is not there, it returns the length of the sorted part.
@@ -75,32 +75,32 @@ func sortLate[T any](items []T, late int, compare func(T, T) int) []T {
 	return mergeSorted(items[:sorted], tail, compare, nil) // no two entries are equal
 }
 
-// findVersion returns s or its rival with that checksum, or nil.
+// findVersion returns s or its other version with that checksum, or nil.
 func (s *Symbol) findVersion(checksum uint64) *Symbol {
-	if s.Checksum != checksum && s.backlog != nil && s.backlog.rivals != nil {
-		return s.backlog.rivals[checksum]
+	if s.Checksum != checksum && s.backlog != nil && s.backlog.versions != nil {
+		return s.backlog.versions[checksum]
 	}
 	passed := 0
-	for version := s; version != nil; version = version.rival {
+	for version := s; version != nil; version = version.conflict {
 		if version.Checksum == checksum {
 			return version
 		}
 		passed++
 	}
 	if passed > maxWalk {
-		rivals := make(map[uint64]*Symbol, passed)
-		for version := s.rival; version != nil; version = version.rival {
-			rivals[version.Checksum] = version
+		versions := make(map[uint64]*Symbol, passed)
+		for version := s.conflict; version != nil; version = version.conflict {
+			versions[version.Checksum] = version
 		}
-		s.needBacklog().rivals = rivals
+		s.needBacklog().versions = versions
 	}
 	return nil
 }
 
-// addRival takes a copy, as the caller of Merge may fill its symbol anew.
-func (s *Symbol) addRival(version Symbol) {
-	version.rival, s.rival = s.rival, &version
-	if s.backlog != nil && s.backlog.rivals != nil {
-		s.backlog.rivals[version.Checksum] = &version
+// addVersion takes a copy, as the caller of Merge may fill its symbol anew.
+func (s *Symbol) addVersion(version Symbol) {
+	version.conflict, s.conflict = s.conflict, &version
+	if s.backlog != nil && s.backlog.versions != nil {
+		s.backlog.versions[version.Checksum] = &version
 	}
 }

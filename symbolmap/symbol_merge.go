@@ -9,27 +9,28 @@ func (s *Symbol) Merge(other *Symbol) {
 	if s.blank() {
 		name := s.name
 		*s = *other
-		for version := s; version != nil; version = version.rival {
+		for version := s; version != nil; version = version.conflict {
 			version.name = name
 		}
 		return
 	}
 	for other != nil {
-		next := other.rival
-		other.name, other.rival = s.name, nil
+		next := other.conflict
+		other.name, other.conflict = s.name, nil
 		other.sort()
 		if version := s.findVersion(other.Checksum); version != nil {
 			version.add(other)
 		} else {
-			s.addRival(*other)
+			s.addVersion(*other)
 		}
 		other = next
 	}
 }
 
-func (s *Symbol) blank() bool {
-	return s.Total|s.Head|s.Checksum == 0 && s.Attributes == 0 &&
-		len(s.counts)+len(s.inlined) == 0 && s.rival == nil
+func (s *Symbol) blank() bool { return s.conflict == nil && s.blankVersion() }
+
+func (s *Symbol) blankVersion() bool {
+	return s.Total|s.Head|s.Checksum == 0 && s.Attributes == 0 && len(s.counts)+len(s.inlined) == 0
 }
 
 func (s *Symbol) add(other *Symbol) {
@@ -70,8 +71,8 @@ func (s *Symbol) Clone() *Symbol {
 	for i := range clone.inlined {
 		clone.inlined[i].symbol = clone.inlined[i].symbol.Clone()
 	}
-	if s.rival != nil {
-		clone.rival = s.rival.Clone()
+	if s.conflict != nil {
+		clone.conflict = s.conflict.Clone()
 	}
 	return &clone
 }
@@ -126,7 +127,7 @@ func sortAndCombine[T any](items []T, compare func(T, T) int, add func(*T, T)) [
 }
 
 func (s *Symbol) scale(scale func(uint64) uint64) {
-	for ; s != nil; s = s.rival {
+	for ; s != nil; s = s.conflict {
 		s.Total, s.Head = scale(s.Total), scale(s.Head)
 		for i := range s.counts {
 			s.counts[i].n = scale(s.counts[i].n)
@@ -141,7 +142,7 @@ func (s *Symbol) scale(scale func(uint64) uint64) {
 }
 
 func (s *Symbol) rename(rename func(string) string) {
-	for ; s != nil; s = s.rival {
+	for ; s != nil; s = s.conflict {
 		s.sort()
 		s.name = rename(s.name)
 		for i := range s.targets {

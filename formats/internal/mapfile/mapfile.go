@@ -12,20 +12,25 @@ import (
 )
 
 const (
-	magic   = "\x89SYMMAP\n"
-	version = 1
+	magic         = "\x89SYMMAP\n"
+	latestVersion = 2
 )
 
 // Plugin returns the reader and the writer.
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
-		Name:       "symbolmap",
-		Doc:        "profconv's own: samples, counters and addresses without loss",
-		Detect:     func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) },
-		Read:       plugins.ReadEach(read),
-		Write:      write,
-		Holds:      symbolmap.SamplesPart | symbolmap.CountersPart | symbolmap.AddressesPart,
-		Extensions: []string{".symbolmap"},
+		Name: "symbolmap",
+		Doc:  "profconv's own: every kind of profile and recording, without loss",
+		Options: []plugins.Option{{
+			Name: "version", Kind: plugins.Integer, Default: "2", Choices: []string{"1", "2"},
+			Doc: "the version to write; every release reads 1, which holds no heap profile and one version of each function",
+		}},
+		Detect:        func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) },
+		Read:          plugins.ReadEach(read),
+		Write:         write,
+		Holds:         symbolmap.AllParts(),
+		KeepsVersions: true,
+		Extensions:    []string{".symbolmap"},
 	}
 }
 
@@ -70,7 +75,7 @@ func (g *growth) addNames(chunk *pluginpb.Chunk) {
 	symbols := chunk.GetSymbols()
 	for _, indexes := range [][]uint32{
 		symbols.GetName(), symbols.GetCallers().GetName(), symbols.GetTargets().GetName(),
-		chunk.Listed, chunk.CallTargetNames, chunk.MemOpSizeNames, chunk.VtableNames,
+		chunk.Listed, chunk.CallTargetNames, chunk.MemOpSizeNames, chunk.VtableNames, chunk.GetHeap().GetNames(),
 	} {
 		use(indexes...)
 	}

@@ -23,8 +23,9 @@ type reader struct {
 	offset uint64
 	sum    checksum
 	// growth goes on across joined files, which would otherwise each have the free allowance.
-	growth growth
-	buffer bytes.Buffer
+	growth  growth
+	buffer  bytes.Buffer
+	ignored bool
 }
 
 // read merges files that follow one another, as cat leaves them.
@@ -40,6 +41,9 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, source io.
 			return nil, fmt.Errorf("the map at byte %d does not mix with those before it: %w", start, err)
 		}
 		if _, err := r.r.Peek(1); err == io.EOF {
+			if r.ignored {
+				env.Notef("some optional tables of a later release are left out; a newer profconv keeps them")
+			}
 			return merged, nil
 		}
 	}
@@ -61,9 +65,12 @@ func (r *reader) file(ctx context.Context, progress func()) (*symbolmap.Map, err
 			if err != nil {
 				return nil, fmt.Errorf("the map is invalid: %w; write it again from its sources", err)
 			}
+			r.ignored = r.ignored || decoder.Ignored()
 			return m, nil
 		}
-		if err := r.decode(stored, plainSize, &decoder); err != nil {
+		if err := r.decode(stored, plainSize, &decoder); errors.Is(err, mapcodec.ErrLater) {
+			return nil, fmt.Errorf("in the block at byte %d, %w; use a newer profconv", start, err)
+		} else if err != nil {
 			return nil, fmt.Errorf("the block at byte %d is invalid: %w; write the file again from its sources", start, err)
 		}
 		progress()
@@ -83,8 +90,8 @@ func (r *reader) header() error {
 	if err != nil {
 		return err
 	}
-	if got := binary.LittleEndian.Uint32(header[len(magic):]); got != version {
-		return fmt.Errorf("it is a symbolmap file of version %d, and this profconv reads version %d; use a newer profconv", got, version)
+	if got := binary.LittleEndian.Uint32(header[len(magic):]); got < 1 || got > latestVersion {
+		return fmt.Errorf("it is a symbolmap file of version %d, and this profconv reads versions 1 to %d; use a newer profconv", got, latestVersion)
 	}
 	return nil
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
 	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/internal/protocol/mapcodec"
 	"github.com/profconv/profconv/internal/protocol/pluginpb"
@@ -25,19 +27,42 @@ type writer struct {
 	plain, packed []byte
 }
 
-func write(_ context.Context, _ *plugins.Env, m *symbolmap.Map, out io.Writer) error {
-	w, err := newWriter(out)
+func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer) (err error) {
+	version, encode := uint32(latestVersion), mapcodec.Encode
+	if env.Options.Integer("version") == 1 {
+		if m, err = forVersion1(env, m); err != nil {
+			return err
+		}
+		version, encode = 1, mapcodec.EncodeVersion1
+	}
+	w, err := newWriter(out, version)
 	if err != nil {
 		return err
 	}
-	if err := mapcodec.Encode(m, w.chunk); err != nil {
+	if err := encode(m, w.chunk); err != nil {
 		return err
 	}
 	return w.block(nil, 0)
 }
 
+// forVersion1 chooses among versions in a copy, as a writer does not change its map.
+func forVersion1(env *plugins.Env, m *symbolmap.Map) (*symbolmap.Map, error) {
+	if extra := m.Parts() &^ mapcodec.Version1Parts; extra != 0 {
+		return nil, fmt.Errorf("version 1 of symbolmap cannot hold %s; leave out version=1", extra)
+	}
+	m, err := mapcodec.Clone(m)
+	if err != nil {
+		return nil, err
+	}
+	harness.Finalize(m, env)
+	if lost := mapcodec.BeyondVersion1(m); lost != "" {
+		env.Notef("version 1 of symbolmap leaves out %s", lost)
+	}
+	return m, nil
+}
+
 // newWriter writes the header.
-func newWriter(out io.Writer) (*writer, error) {
+func newWriter(out io.Writer, version uint32) (*writer, error) {
 	compressor, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
 	if err != nil {
 		return nil, err

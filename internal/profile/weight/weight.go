@@ -8,22 +8,8 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Total returns the weight of a map: the totals of its roots, its counters, and its ranges, or its hits if it has no ranges.
-func Total(m *symbolmap.Map) uint64 {
-	var hits, ranges uint64
-	for b := range m.Addresses.Binaries() {
-		h, r, _ := b.Totals()
-		hits, ranges = symbolmap.Add(hits, h), symbolmap.Add(ranges, r)
-	}
-	total := ranges
-	if ranges == 0 {
-		total = hits
-	}
-	for root := range m.Samples.Roots() {
-		total = symbolmap.Add(total, root.Total)
-	}
-	return symbolmap.Add(total, m.Counters.Total())
-}
+// Total returns the weight of a map.
+func Total(m *symbolmap.Map) uint64 { return m.Weight() }
 
 // Ratio returns a function that multiplies by numerator/denominator and rounds to the nearest count.
 // What was executed never rounds to zero.

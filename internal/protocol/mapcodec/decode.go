@@ -1,16 +1,17 @@
 package mapcodec
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Decoder builds a map from chunks. The zero value is ready to use.
+// Decoder builds a map from chunks of either version. The zero value is ready to use.
 type Decoder struct {
 	// Ordered refuses rows that are not in the order that [Encode] gives them, where that order matters:
 	// putting them in place takes quadratic time, which a file must not be able to ask for.
@@ -18,32 +19,41 @@ type Decoder struct {
 
 	m        symbolmap.Map
 	names    []string
-	binaries []*symbolmap.Binary
+	binaries []numberedBinary
+	// recording is the addresses since the latest Recording message.
+	recording *symbolmap.Addresses
 	// path is the latest symbol at each depth.
-	path      []level
-	callers   []symbolmap.Frame
-	lastTrace symbolmap.Trace
-	lastEvent *symbolmap.Event
+	path                    []level
+	callers                 []symbolmap.Frame
+	lastTrace               symbolmap.Trace
+	lastEvent               *symbolmap.Event
+	heapIDs, heapAddressIDs heapIDs
+	heapBinaries            []symbolmap.BinaryID
+	ignored                 bool
 	// err is the first error, so that tables are read straight down.
 	err error
 }
 
 // Add adds a chunk to the map, and takes over its storage. After an error the decoder is of no more use.
 func (d *Decoder) Add(chunk *pluginpb.Chunk) error {
-	d.refuseUnknownFields(chunk)
+	d.checkUnknownFields(chunk)
 	for _, name := range chunk.Names {
 		d.names = append(d.names, string(name))
 	}
-	d.samples(chunk)
-	d.counters(chunk)
-	d.addresses(chunk)
+	for _, codec := range partCodecs {
+		codec.decode(d, chunk)
+	}
+	d.provenance(chunk.Provenance)
 	return d.err
 }
 
 // Map returns the map of all chunks, if it is valid.
 func (d *Decoder) Map() (*symbolmap.Map, error) {
 	m := d.Trusted()
-	if err := cmp.Or(d.err, m.Validate()); err != nil {
+	if d.err != nil {
+		return nil, d.err
+	}
+	if err := m.Validate(); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -51,6 +61,7 @@ func (d *Decoder) Map() (*symbolmap.Map, error) {
 
 // Trusted returns the map of all chunks, whose sender has already validated it.
 func (d *Decoder) Trusted() *symbolmap.Map {
+	d.endRecording()
 	return new(d.m) // a copy, so that the map does not keep the decoder alive
 }
 
@@ -66,15 +77,29 @@ func (d *Decoder) outOfOrder(table string) {
 	}
 }
 
-// refuseUnknownFields keeps data of another version from being lost in silence.
-func (d *Decoder) refuseUnknownFields(chunk *pluginpb.Chunk) {
+// Ignored reports whether the chunks had fields of a later release that are safe to ignore.
+func (d *Decoder) Ignored() bool { return d.ignored }
+
+// firstOptionalField is the number from which the fields of a chunk and of its tables are safe to ignore.
+const firstOptionalField = 1000
+
+// checkUnknownFields keeps data of a later release from being lost in silence.
+func (d *Decoder) checkUnknownFields(chunk *pluginpb.Chunk) {
 	eachMessage(chunk.ProtoReflect(), func(message protoreflect.Message) bool {
-		if len(message.GetUnknown()) > 0 {
-			d.failf("a %s message has a field that is not in version 1", message.Descriptor().Name())
+		for rest := message.GetUnknown(); len(rest) > 0; {
+			number, _, size := protowire.ConsumeField(rest)
+			if size < 0 || number < firstOptionalField {
+				d.failf("a %s message has a field, %d, that %w", message.Descriptor().Name(), number, ErrLater)
+				break
+			}
+			d.ignored, rest = true, rest[size:]
 		}
 		return d.err == nil
 	})
 }
+
+// ErrLater marks a required field that this release does not know.
+var ErrLater = errors.New("only a later release knows")
 
 // eachMessage visits a message and, if visit returns true, those in it.
 func eachMessage(message protoreflect.Message, visit func(protoreflect.Message) bool) {

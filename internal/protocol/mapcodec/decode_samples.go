@@ -7,8 +7,9 @@ import (
 
 // level is a symbol on the way from a root to the latest row.
 type level struct {
-	symbol *symbolmap.Symbol
-	site   symbolmap.Position
+	// function stands for all versions, and symbol is that of the row.
+	function, symbol *symbolmap.Symbol
+	site             symbolmap.Position
 }
 
 // symbolTables are the tables of one chunk, with the next unread row of each.
@@ -72,9 +73,10 @@ func countChildren(depths []uint32) []uint32 {
 func (d *Decoder) place(t *symbolTables, row int) *symbolmap.Symbol {
 	name, depth := d.name(t.Name[row]), t.Depth[row]
 	here := level{site: symbolmap.Position{Offset: t.Offset[row], Discriminator: t.Discriminator[row]}}
+	var inOrder bool
 	switch {
 	case depth == 0:
-		here.symbol = d.root(t, row, name)
+		here.function, inOrder = d.root(t, row, name)
 	case depth > symbolmap.MaxDepth:
 		d.failf("function %q is inlined more than %d deep", name, symbolmap.MaxDepth)
 		return nil
@@ -85,11 +87,18 @@ func (d *Decoder) place(t *symbolTables, row int) *symbolmap.Symbol {
 		d.failf("function %q is inlined and has callers, which only a root can have", name)
 		return nil
 	default:
-		if int(depth) < len(d.path) && !follows(here.site, name, d.path[depth].site, d.path[depth].symbol.Name()) {
-			d.outOfOrder("inlined symbols")
-		}
-		here.symbol = d.path[depth-1].symbol.Inline(here.site, name)
+		inOrder = int(depth) == len(d.path) || follows(here.site, name, d.path[depth].site, d.path[depth].symbol.Name())
+		here.function = d.path[depth-1].symbol.Inline(here.site, name)
 	}
+	// The versions of a function follow one another, by checksum.
+	switch {
+	case inOrder || here.function == d.path[depth].function && t.Checksum[row] > d.path[depth].symbol.Checksum:
+	case depth == 0:
+		d.outOfOrder("roots")
+	default:
+		d.outOfOrder("inlined symbols")
+	}
+	here.symbol = here.function.Version(t.Checksum[row])
 	d.path = append(d.path[:depth], here)
 	return here.symbol
 }
@@ -101,28 +110,20 @@ func follows(at symbolmap.Position, name string, lastAt symbolmap.Position, last
 	return name > lastName
 }
 
-func (d *Decoder) root(t *symbolTables, row int, name string) *symbolmap.Symbol {
+func (d *Decoder) root(t *symbolTables, row int, name string) (symbol *symbolmap.Symbol, isNew bool) {
 	d.callers = d.callers[:0]
 	for c := t.Callers; len(d.callers) < int(t.NumCallers[row]); t.caller++ {
 		at := symbolmap.Position{Offset: c.Offset[t.caller], Discriminator: c.Discriminator[t.caller]}
 		d.callers = append(d.callers, symbolmap.Frame{Name: d.name(c.Name[t.caller]), At: at})
 	}
 	before := d.m.Samples.Len()
-	symbol := d.m.Samples.Root(name, d.callers...)
-	if d.m.Samples.Len() == before {
-		d.outOfOrder("roots")
-	}
-	return symbol
+	symbol = d.m.Samples.Root(name, d.callers...)
+	return symbol, d.m.Samples.Len() > before
 }
 
 func (d *Decoder) symbol(s *symbolmap.Symbol, t *symbolTables, row int) {
 	s.Total, s.Head = symbolmap.Add(s.Total, t.Total[row]), symbolmap.Add(s.Head, t.Head[row])
 	s.Attributes |= symbolmap.Attributes(t.Attributes[row])
-	if checksum := t.Checksum[row]; s.Checksum == 0 {
-		s.Checksum = checksum
-	} else if checksum != 0 && checksum != s.Checksum {
-		d.failf("function %q comes twice, with different checksums", s.Name())
-	}
 	d.counts(s, t.Counts, t.count, t.count+int(t.NumCounts[row]))
 	d.targets(s, t.Targets, t.target, t.target+int(t.NumTargets[row]))
 	t.count, t.target = t.count+int(t.NumCounts[row]), t.target+int(t.NumTargets[row])

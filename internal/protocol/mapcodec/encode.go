@@ -14,23 +14,48 @@ const (
 	cellSize  = 2
 )
 
-// Encode calls emit with each chunk of a settled map. Equal maps give equal chunks.
+// Encode calls emit with each chunk of a settled map, which may have kept all versions. Equal maps give equal chunks.
 // A chunk is valid only until emit returns.
 func Encode(m *symbolmap.Map, emit func(*pluginpb.Chunk) error) error {
-	e := &encoder{emit: emit, chunk: &pluginpb.Chunk{}, names: nameTable{indexes: map[string]uint32{}}}
-	e.samples(&m.Samples)
-	e.counters(&m.Counters)
-	e.addresses(&m.Addresses)
+	return (&encoder{emit: emit}).encode(m)
+}
+
+// partCodecs has a row for each part, in the order in which they are sent.
+var partCodecs = []struct {
+	part   symbolmap.Parts
+	encode func(*encoder, *symbolmap.Map)
+	decode func(*Decoder, *pluginpb.Chunk)
+}{
+	{symbolmap.SamplesPart, (*encoder).samples, (*Decoder).samples},
+	{symbolmap.CountersPart, (*encoder).counters, (*Decoder).counters},
+	{symbolmap.AddressesPart, (*encoder).addresses, (*Decoder).addresses},
+	{symbolmap.HeapPart, (*encoder).heap, (*Decoder).heap},
+	{symbolmap.HeapAddressesPart, (*encoder).heapAddresses, (*Decoder).heapAddresses},
+}
+
+func (e *encoder) encode(m *symbolmap.Map) error {
+	e.chunk, e.names.indexes = &pluginpb.Chunk{}, map[string]uint32{}
+	for _, codec := range partCodecs {
+		if !e.version1 || codec.part&Version1Parts != 0 {
+			codec.encode(e, m)
+		}
+	}
+	if !e.version1 {
+		e.provenance(&m.Provenance)
+	}
 	e.flush()
 	return e.err
 }
 
 // encoder keeps its first error, and emits nothing after it.
 type encoder struct {
-	emit  func(*pluginpb.Chunk) error
-	chunk *pluginpb.Chunk
-	size  int
-	names nameTable
+	emit     func(*pluginpb.Chunk) error
+	version1 bool
+	chunk    *pluginpb.Chunk
+	size     int
+	names    nameTable
+	// numBinaries is the number of those sent for the addresses part.
+	numBinaries uint32
 	// symbols outlives the chunks, so that its columns are allocated once.
 	symbols symbolColumns
 	err     error
@@ -56,6 +81,8 @@ func (e *encoder) endRow(cells int) bool {
 
 func (e *encoder) flush() {
 	e.chunk.Symbols = e.symbols.take()
+	trimAllocations(e.chunk.GetHeap().GetAllocations())
+	trimAllocations(e.chunk.GetHeapAddresses().GetAllocations())
 	if e.size > 0 && e.err == nil {
 		e.err = e.emit(e.chunk)
 	}
@@ -78,10 +105,20 @@ func take[T any](column *[]T) []T {
 	return held
 }
 
-// takeOptional leaves out a column of zeros.
-func takeOptional[T uint32 | uint64](column *[]T) []T {
-	if held := take(column); slices.ContainsFunc(held, func(n T) bool { return n != 0 }) {
-		return held
+func takeOptional[T uint32 | uint64](column *[]T) []T { return optional(take(column)) }
+
+// optional leaves out a column of zeros.
+func optional[T uint32 | uint64](column []T) []T {
+	if slices.ContainsFunc(column, func(n T) bool { return n != 0 }) {
+		return column
 	}
 	return nil
+}
+
+// need returns a table of a chunk, and creates it if there is none.
+func need[T any](table **T) *T {
+	if *table == nil {
+		*table = new(T)
+	}
+	return *table
 }

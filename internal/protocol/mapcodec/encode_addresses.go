@@ -1,30 +1,53 @@
 package mapcodec
 
 import (
+	"iter"
+
 	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-func (e *encoder) addresses(a *symbolmap.Addresses) {
+func (e *encoder) addresses(m *symbolmap.Map) {
+	for version := range m.Addresses.Versions() {
+		// Only the first can have the period zero.
+		if version.Period() != 0 && !e.version1 {
+			e.flush()
+			e.chunk.Recording = &pluginpb.Recording{Period: version.Period()}
+			e.endRow(1)
+		}
+		e.recording(version)
+	}
+}
+
+func encodeBinary(id symbolmap.BinaryID) *pluginpb.Binary {
+	return &pluginpb.Binary{Path: []byte(id.Path), BuildId: id.BuildID, Origin: pluginpb.Binary_Origin(id.Origin)}
+}
+
+func (e *encoder) recording(a *symbolmap.Addresses) {
 	for event := range a.Events() {
-		e.chunk.Events = append(e.chunk.Events, &pluginpb.Event{
-			Name: []byte(event.Name), Samples: event.Samples, Branches: event.Branches, Counted: event.Counted,
-		})
-		e.size += len(event.Name)
+		row := &pluginpb.Event{Name: []byte(event.Name), Samples: event.Samples, Branches: event.Branches, Counted: event.Counted}
+		if !e.version1 {
+			row.Unit, row.Periods = []byte(event.Unit), event.Periods
+		}
+		e.chunk.Events = append(e.chunk.Events, row)
+		e.size += len(row.Name) + len(row.Unit)
 		e.endRow(3)
 	}
 	numbers := map[*symbolmap.Binary]uint32{}
 	for b := range a.Binaries() {
-		id, number := b.ID(), uint32(len(numbers)+1)
+		e.numBinaries++
+		id, number := b.ID(), e.numBinaries
 		numbers[b] = number
-		e.chunk.Binaries = append(e.chunk.Binaries, &pluginpb.Binary{
-			Path: []byte(id.Path), BuildId: id.BuildID, Origin: pluginpb.Binary_Origin(id.Origin),
-		})
+		e.chunk.Binaries = append(e.chunk.Binaries, encodeBinary(id))
 		e.size += len(id.Path) + len(id.BuildID)
 		e.endRow(3)
-		e.hits(b, number)
+		e.addressCounts(b.Hits(), number, func(c *pluginpb.Chunk) *[]*pluginpb.Hits { return &c.Hits })
 		e.ranges(b, number)
-		e.branches(b, number)
+		e.branches(b.Branches(), number, func(c *pluginpb.Chunk) *[]*pluginpb.Branches { return &c.Branches })
+		if !e.version1 {
+			e.branches(b.Mispredicted(), number, func(c *pluginpb.Chunk) *[]*pluginpb.Branches { return &c.Mispredicted })
+			e.addressCounts(b.NotTaken(), number, func(c *pluginpb.Chunk) *[]*pluginpb.Hits { return &c.NotTaken })
+		}
 	}
 	for stack, n := range a.Stacks() {
 		if e.err != nil {
@@ -34,12 +57,12 @@ func (e *encoder) addresses(a *symbolmap.Addresses) {
 	}
 }
 
-func (e *encoder) hits(b *symbolmap.Binary, number uint32) {
+func (e *encoder) addressCounts(counts iter.Seq2[uint64, uint64], number uint32, list func(*pluginpb.Chunk) *[]*pluginpb.Hits) {
 	var table *pluginpb.Hits
-	for offset, n := range b.Hits() {
+	for offset, n := range counts {
 		if table == nil {
 			table = &pluginpb.Hits{Binary: number}
-			e.chunk.Hits = append(e.chunk.Hits, table)
+			*list(e.chunk) = append(*list(e.chunk), table)
 		}
 		table.Count, table.Offset = append(table.Count, n), append(table.Offset, offset)
 		if e.endRow(3) {
@@ -62,12 +85,12 @@ func (e *encoder) ranges(b *symbolmap.Binary, number uint32) {
 	}
 }
 
-func (e *encoder) branches(b *symbolmap.Binary, number uint32) {
+func (e *encoder) branches(counts iter.Seq2[symbolmap.Branch, uint64], number uint32, list func(*pluginpb.Chunk) *[]*pluginpb.Branches) {
 	var table *pluginpb.Branches
-	for branch, n := range b.Branches() {
+	for branch, n := range counts {
 		if table == nil {
 			table = &pluginpb.Branches{Binary: number}
-			e.chunk.Branches = append(e.chunk.Branches, table)
+			*list(e.chunk) = append(*list(e.chunk), table)
 		}
 		table.Count, table.Source, table.Target = append(table.Count, n), append(table.Source, branch.From), append(table.Target, branch.To)
 		if e.endRow(5) {

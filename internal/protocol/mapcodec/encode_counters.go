@@ -5,7 +5,8 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-func (e *encoder) counters(c *symbolmap.Counters) {
+func (e *encoder) counters(m *symbolmap.Map) {
+	c := &m.Counters
 	if c.Kind != 0 || c.Version != 0 || c.OmittedTraces != 0 {
 		e.chunk.CounterKind = &pluginpb.CounterKind{Kind: uint32(c.Kind), Version: c.Version, OmittedTraces: c.OmittedTraces}
 		e.endRow(3)

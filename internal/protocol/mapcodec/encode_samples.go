@@ -39,7 +39,8 @@ func (c *symbolColumns) take() *pluginpb.Symbols {
 	}
 }
 
-func (e *encoder) samples(s *symbolmap.Samples) {
+func (e *encoder) samples(m *symbolmap.Map) {
+	s := &m.Samples
 	if s.Probes || s.Contexts || s.FlowSensitive || s.Partial || s.PreInlined {
 		e.chunk.SampleKind = &pluginpb.SampleKind{
 			Probes: s.Probes, Contexts: s.Contexts, FlowSensitive: s.FlowSensitive, Partial: s.Partial, PreInlined: s.PreInlined,
@@ -50,13 +51,15 @@ func (e *encoder) samples(s *symbolmap.Samples) {
 		if e.err != nil {
 			return
 		}
-		callers := &e.symbols.callers
-		for _, caller := range root.Callers {
-			callers.Name = append(callers.Name, e.name(caller.Name))
-			callers.Offset = append(callers.Offset, caller.At.Offset)
-			callers.Discriminator = append(callers.Discriminator, caller.At.Discriminator)
+		for version := range root.Versions() {
+			callers := &e.symbols.callers
+			for _, caller := range root.Callers {
+				callers.Name = append(callers.Name, e.name(caller.Name))
+				callers.Offset = append(callers.Offset, caller.At.Offset)
+				callers.Discriminator = append(callers.Discriminator, caller.At.Discriminator)
+			}
+			e.symbol(version, 0, symbolmap.Position{}, len(root.Callers))
 		}
-		e.symbol(root.Symbol, 0, symbolmap.Position{}, len(root.Callers))
 	}
 	e.nameList(s.Listed(), func(c *pluginpb.Chunk) *[]uint32 { return &c.Listed })
 }
@@ -88,6 +91,8 @@ func (e *encoder) symbol(s *symbolmap.Symbol, depth uint32, site symbolmap.Posit
 	}
 	e.endRow(11 + 3*numCallers + 3*numCounts + 4*numTargets)
 	for at, callee := range s.Inlined() {
-		e.symbol(callee, depth+1, at, 0)
+		for version := range callee.Versions() {
+			e.symbol(version, depth+1, at, 0)
+		}
 	}
 }

@@ -16,13 +16,13 @@ import (
 
 // carried lists the fields of the model. Each crosses in a chunk, is derived from those that do, or is empty in a settled map.
 var carried = map[string]string{
-	"Map":           "Addresses Counters Samples",
+	"Map":           "Addresses Counters Heap HeapAddresses Provenance Samples",
 	"Samples":       "Contexts FlowSensitive Partial PreInlined Probes listed order roots",
 	"Root":          "Callers Symbol",
 	"Frame":         "At Name",
 	"Position":      "Discriminator Offset",
-	"Symbol":        "Attributes Checksum Head Total backlog counts inlined name rival targets",
-	"backlog":       "late rivals",
+	"Symbol":        "Attributes Checksum Head Total backlog conflict counts inlined name targets",
+	"backlog":       "late versions",
 	"count":         "at n",
 	"Target":        "At Count Name",
 	"inlinee":       "at symbol",
@@ -32,49 +32,62 @@ var carried = map[string]string{
 	"repeatedTrace": "Trace times",
 	"stackCount":    "key n",
 	"Trace":         "Functions Weight",
-	"Addresses":     "binaries byID events sortedStacks stacks",
-	"Event":         "Branches Counted Name Samples",
-	"Binary":        "branches hits id index ranges",
+	"Addresses":     "apart binaries byID events period sortedStacks stacks",
+	"Event":         "Branches Counted Name Periods Samples Unit",
+	"Binary":        "addressCounts branches id index mispredicted notTaken ranges",
 	"BinaryID":      "BuildID Origin Path",
 	"pairCounts":    "appended sorted",
 	"pairCount":     "a b n",
 	"Stack":         "Frames Jumps",
 	"Jump":          "From To",
 	"Address":       "Binary Offset",
+	"Heap":          "Allocations callSites data names",
+	"Allocations":   "rows sites sorted stats tree",
+	"stackTree":     "frameIDs frames nodes stackIDs",
+	"stackNode":     "callers frame",
+	"statsTable":    "high histograms known low",
+	"HeapSite":      "Owner Stack",
+	"HeapFrame":     "Column Function Inlined Offset",
+	"HeapAddress":   "Binary Offset",
+	"DataAccess":    "Cold Count Hash Locations Symbol",
+	"Location":      "File Line",
+	"Provenance":    "Omitted sources",
+	"Source":        "BuildID Event Name Newest Oldest Recordings Samples",
 }
 
-func listFields(t reflect.Type, fields map[string]string) {
+func listFields(t reflect.Type, seen map[reflect.Type]bool, fields map[string]string) {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		listFields(t.Elem(), fields)
+		listFields(t.Elem(), seen, fields)
 	case reflect.Struct:
-		if _, seen := fields[t.Name()]; seen || t.Name() == "" {
+		if seen[t] || t.Name() == "" {
 			return
 		}
-		fields[t.Name()] = ""
+		seen[t] = true
 		var names []string
 		for field := range t.Fields() {
 			names = append(names, field.Name)
-			listFields(field.Type, fields)
+			listFields(field.Type, seen, fields)
 		}
 		slices.Sort(names)
-		fields[t.Name()] = strings.Join(names, " ")
+		name, _, _ := strings.Cut(t.Name(), "[")
+		fields[name] = strings.Join(names, " ")
 	}
 }
 
 func TestSchemaCoversTheModel(t *testing.T) {
-	fields := map[string]string{}
-	listFields(reflect.TypeFor[symbolmap.Map](), fields)
-	listFields(reflect.TypeFor[symbolmap.Stack](), fields)
+	seen, fields := map[reflect.Type]bool{}, map[string]string{}
+	listFields(reflect.TypeFor[symbolmap.Map](), seen, fields)
+	listFields(reflect.TypeFor[symbolmap.Stack](), seen, fields)
 	if diff := cmp.Diff(carried, fields); diff != "" {
 		t.Errorf("the model has changed (-known +now). If it holds more than before, carry that in plugin.proto, "+
-			"under a new version of the protocol and of the symbolmap format. Then update the list.\n%s", diff)
+			"in a field whose number says whether it is required. Then update the list.\n%s", diff)
 	}
 }
 
-func TestVersion1UsesTheWholeSchema(t *testing.T) {
+func TestFixtureUsesTheWholeSchema(t *testing.T) {
 	used := map[protoreflect.FullName]bool{}
-	for _, chunk := range encode(t, maptest.Version1()) {
+	for _, chunk := range encode(t, maptest.Version2()) {
 		eachMessage(chunk.ProtoReflect(), func(message protoreflect.Message) bool {
 			message.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
 				used[field.FullName()] = true
@@ -94,4 +107,14 @@ func TestVersion1UsesTheWholeSchema(t *testing.T) {
 		}
 	}
 	check((&pluginpb.Chunk{}).ProtoReflect().Descriptor())
+}
+
+func TestEveryPartHasACodec(t *testing.T) {
+	var parts symbolmap.Parts
+	for _, codec := range partCodecs {
+		parts |= codec.part
+	}
+	if missing := symbolmap.AllParts() &^ parts; missing != 0 {
+		t.Errorf("there is no codec for %s", missing)
+	}
 }

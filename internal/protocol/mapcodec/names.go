@@ -6,7 +6,7 @@ import "unsafe"
 type nameTable struct {
 	indexes map[string]uint32
 	// recent finds a name by the address of its bytes. Equal names of a map mostly share them,
-	// and hashing and comparing long mangled names would otherwise be half the work of encoding.
+	// and hashing and comparing long mangled names would otherwise be much of the work of encoding: see BenchmarkNames.
 	recent []recentName
 }
 

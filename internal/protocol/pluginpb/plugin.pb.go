@@ -1,8 +1,10 @@
-// Version 1 of the protocol between profconv (the host) and a plugin in another process.
+// Versions 1 and 2 of the protocol between profconv (the host) and a plugin in another process.
 // docs/plugins.md says how the process is started. The symbolmap format is a series of Chunk messages.
+// Version 2 only adds to version 1, so both have one package. What it adds is marked "Since 2".
 //
-// Within a version, calls and environments may gain fields that are safe to ignore. The map does not:
-// a side that ignored a field would lose data, so a new field of Chunk or of its tables needs a new version.
+// Calls and environments may gain fields that are safe to ignore. In Chunk and in its tables, a field's number tells:
+// one below 1000 is required, and a side that does not know it refuses the map; one from 1000 on is safe to ignore.
+// So a new table needs no new version. In version 1, every field is required.
 //
 // Names, paths and messages are bytes, because neither symbols nor file names need be UTF-8.
 
@@ -308,7 +310,7 @@ func (x Binary_Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Binary_Origin.Descriptor instead.
 func (Binary_Origin) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30, 0}
 }
 
 // A mark that stands in for the counts.
@@ -358,7 +360,7 @@ func (x Function_Pseudo) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Function_Pseudo.Descriptor instead.
 func (Function_Pseudo) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37, 0}
 }
 
 type DescribeRequest struct {
@@ -453,7 +455,8 @@ type Plugin struct {
 	Reads      bool      `protobuf:"varint,5,opt,name=reads,proto3" json:"reads,omitempty"`
 	Transforms bool      `protobuf:"varint,6,opt,name=transforms,proto3" json:"transforms,omitempty"`
 	Writes     bool      `protobuf:"varint,7,opt,name=writes,proto3" json:"writes,omitempty"`
-	// The parts that the writer takes, as the sum of 1 for samples, 2 for counters and 4 for addresses.
+	// The parts that the writer takes, as the sum of 1 for samples, 2 for counters and 4 for addresses,
+	// and since 2 of 8 for the heap and 16 for heap addresses.
 	// Zero means samples. Addresses are symbolized for a writer that holds only samples.
 	Holds uint32 `protobuf:"varint,8,opt,name=holds,proto3" json:"holds,omitempty"`
 	// The writer finds the binaries of addresses itself.
@@ -461,7 +464,9 @@ type Plugin struct {
 	// Endings of output names that choose the writer, such as ".txt".
 	Extensions []string `protobuf:"bytes,10,rep,name=extensions,proto3" json:"extensions,omitempty"`
 	// The families that read the output: clang, rustc, gcc or go.
-	Compilers     []string `protobuf:"bytes,11,rep,name=compilers,proto3" json:"compilers,omitempty"`
+	Compilers []string `protobuf:"bytes,11,rep,name=compilers,proto3" json:"compilers,omitempty"`
+	// Since 2. The step or writer takes all versions of a function or of a recording. Otherwise the host chooses first.
+	KeepsVersions bool `protobuf:"varint,12,opt,name=keeps_versions,json=keepsVersions,proto3" json:"keeps_versions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -571,6 +576,13 @@ func (x *Plugin) GetCompilers() []string {
 		return x.Compilers
 	}
 	return nil
+}
+
+func (x *Plugin) GetKeepsVersions() bool {
+	if x != nil {
+		return x.KeepsVersions
+	}
+	return false
 }
 
 // Option is a key in NAME:KEY=VALUE. The host checks values before it reads any input.
@@ -1992,8 +2004,20 @@ type Chunk struct {
 	CallTargetNames []uint32 `protobuf:"varint,15,rep,packed,name=call_target_names,json=callTargetNames,proto3" json:"call_target_names,omitempty"`
 	MemOpSizeNames  []uint32 `protobuf:"varint,16,rep,packed,name=mem_op_size_names,json=memOpSizeNames,proto3" json:"mem_op_size_names,omitempty"`
 	VtableNames     []uint32 `protobuf:"varint,17,rep,packed,name=vtable_names,json=vtableNames,proto3" json:"vtable_names,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Since 2. It starts a recording: the events and the tables of addresses in this and later chunks are its own.
+	// Binaries keep their numbers. The recordings are merged, each by its period.
+	Recording *Recording `protobuf:"bytes,18,opt,name=recording,proto3" json:"recording,omitempty"`
+	// Since 2. The heap part, and the part of heap addresses.
+	Heap          *Heap          `protobuf:"bytes,19,opt,name=heap,proto3" json:"heap,omitempty"`
+	HeapAddresses *HeapAddresses `protobuf:"bytes,20,opt,name=heap_addresses,json=heapAddresses,proto3" json:"heap_addresses,omitempty"`
+	// Since 2, and safe to ignore.
+	Provenance *Provenance `protobuf:"bytes,1000,opt,name=provenance,proto3" json:"provenance,omitempty"`
+	// How many executions of branches were mispredicted. A target of 2^64-1 is for one that was not taken.
+	Mispredicted []*Branches `protobuf:"bytes,1001,rep,name=mispredicted,proto3" json:"mispredicted,omitempty"`
+	// How often conditional branches fell through, where the hardware samples that.
+	NotTaken      []*Hits `protobuf:"bytes,1002,rep,name=not_taken,json=notTaken,proto3" json:"not_taken,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Chunk) Reset() {
@@ -2145,6 +2169,48 @@ func (x *Chunk) GetVtableNames() []uint32 {
 	return nil
 }
 
+func (x *Chunk) GetRecording() *Recording {
+	if x != nil {
+		return x.Recording
+	}
+	return nil
+}
+
+func (x *Chunk) GetHeap() *Heap {
+	if x != nil {
+		return x.Heap
+	}
+	return nil
+}
+
+func (x *Chunk) GetHeapAddresses() *HeapAddresses {
+	if x != nil {
+		return x.HeapAddresses
+	}
+	return nil
+}
+
+func (x *Chunk) GetProvenance() *Provenance {
+	if x != nil {
+		return x.Provenance
+	}
+	return nil
+}
+
+func (x *Chunk) GetMispredicted() []*Branches {
+	if x != nil {
+		return x.Mispredicted
+	}
+	return nil
+}
+
+func (x *Chunk) GetNotTaken() []*Hits {
+	if x != nil {
+		return x.NotTaken
+	}
+	return nil
+}
+
 // SampleKind describes the whole samples part. If several chunks have one, the last counts.
 type SampleKind struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2242,6 +2308,7 @@ type Symbols struct {
 	// The number of times that it was entered.
 	Head []uint64 `protobuf:"varint,6,rep,packed,name=head,proto3" json:"head,omitempty"`
 	// Of the control-flow graph that probe ids refer to; zero means none.
+	// Since 2 it is part of the key: rows that differ in it are versions of a function, each with its own inlined rows.
 	Checksum []uint64 `protobuf:"varint,7,rep,packed,name=checksum,proto3" json:"checksum,omitempty"`
 	// The sum of 1 for was inlined, 2 for should be inlined and 4 for duplicated into its base.
 	Attributes []uint32 `protobuf:"varint,8,rep,packed,name=attributes,proto3" json:"attributes,omitempty"`
@@ -2584,7 +2651,10 @@ type Event struct {
 	// The samples carry branch stacks.
 	Branches bool `protobuf:"varint,3,opt,name=branches,proto3" json:"branches,omitempty"`
 	// The addresses come from this event. Other events are only listed.
-	Counted       bool `protobuf:"varint,4,opt,name=counted,proto3" json:"counted,omitempty"`
+	Counted bool `protobuf:"varint,4,opt,name=counted,proto3" json:"counted,omitempty"`
+	// Since 2. What its periods measure, such as "nanoseconds" or "events", and their sum over the sample records.
+	Unit          []byte `protobuf:"bytes,5,opt,name=unit,proto3" json:"unit,omitempty"`
+	Periods       uint64 `protobuf:"varint,6,opt,name=periods,proto3" json:"periods,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2647,6 +2717,67 @@ func (x *Event) GetCounted() bool {
 	return false
 }
 
+func (x *Event) GetUnit() []byte {
+	if x != nil {
+		return x.Unit
+	}
+	return nil
+}
+
+func (x *Event) GetPeriods() uint64 {
+	if x != nil {
+		return x.Periods
+	}
+	return 0
+}
+
+// Recording describes some events and addresses.
+type Recording struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How much of the counted event a count of 1 stands for: the period if that is fixed, or 1 if each sample
+	// is counted as its period. With zero, or before any Recording, counts add up with others as they are.
+	Period        uint64 `protobuf:"varint,1,opt,name=period,proto3" json:"period,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recording) Reset() {
+	*x = Recording{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recording) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recording) ProtoMessage() {}
+
+func (x *Recording) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recording.ProtoReflect.Descriptor instead.
+func (*Recording) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *Recording) GetPeriod() uint64 {
+	if x != nil {
+		return x.Period
+	}
+	return 0
+}
+
 // Binary is an executable or a library. With no path and no build id, it is whichever binary the user gives.
 type Binary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2661,7 +2792,7 @@ type Binary struct {
 
 func (x *Binary) Reset() {
 	*x = Binary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2673,7 +2804,7 @@ func (x *Binary) String() string {
 func (*Binary) ProtoMessage() {}
 
 func (x *Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2686,7 +2817,7 @@ func (x *Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binary.ProtoReflect.Descriptor instead.
 func (*Binary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Binary) GetPath() []byte {
@@ -2710,7 +2841,7 @@ func (x *Binary) GetOrigin() Binary_Origin {
 	return Binary_FILE_START
 }
 
-// Hits is a table of samples by instruction.
+// Hits is a table of address counts: samples by instruction.
 type Hits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Binary        uint32                 `protobuf:"varint,1,opt,name=binary,proto3" json:"binary,omitempty"`
@@ -2722,7 +2853,7 @@ type Hits struct {
 
 func (x *Hits) Reset() {
 	*x = Hits{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2734,7 +2865,7 @@ func (x *Hits) String() string {
 func (*Hits) ProtoMessage() {}
 
 func (x *Hits) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2747,7 +2878,7 @@ func (x *Hits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hits.ProtoReflect.Descriptor instead.
 func (*Hits) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Hits) GetBinary() uint32 {
@@ -2784,7 +2915,7 @@ type Ranges struct {
 
 func (x *Ranges) Reset() {
 	*x = Ranges{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +2927,7 @@ func (x *Ranges) String() string {
 func (*Ranges) ProtoMessage() {}
 
 func (x *Ranges) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +2940,7 @@ func (x *Ranges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ranges.ProtoReflect.Descriptor instead.
 func (*Ranges) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Ranges) GetBinary() uint32 {
@@ -2853,7 +2984,7 @@ type Branches struct {
 
 func (x *Branches) Reset() {
 	*x = Branches{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2865,7 +2996,7 @@ func (x *Branches) String() string {
 func (*Branches) ProtoMessage() {}
 
 func (x *Branches) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2878,7 +3009,7 @@ func (x *Branches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Branches.ProtoReflect.Descriptor instead.
 func (*Branches) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Branches) GetBinary() uint32 {
@@ -2924,7 +3055,7 @@ type Stacks struct {
 
 func (x *Stacks) Reset() {
 	*x = Stacks{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2936,7 +3067,7 @@ func (x *Stacks) String() string {
 func (*Stacks) ProtoMessage() {}
 
 func (x *Stacks) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2949,7 +3080,7 @@ func (x *Stacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stacks.ProtoReflect.Descriptor instead.
 func (*Stacks) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Stacks) GetCount() []uint64 {
@@ -2991,7 +3122,7 @@ type Places struct {
 
 func (x *Places) Reset() {
 	*x = Places{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3003,7 +3134,7 @@ func (x *Places) String() string {
 func (*Places) ProtoMessage() {}
 
 func (x *Places) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3016,7 +3147,7 @@ func (x *Places) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Places.ProtoReflect.Descriptor instead.
 func (*Places) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Places) GetOffset() []uint64 {
@@ -3049,7 +3180,7 @@ type CounterKind struct {
 
 func (x *CounterKind) Reset() {
 	*x = CounterKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3061,7 +3192,7 @@ func (x *CounterKind) String() string {
 func (*CounterKind) ProtoMessage() {}
 
 func (x *CounterKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3074,7 +3205,7 @@ func (x *CounterKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CounterKind.ProtoReflect.Descriptor instead.
 func (*CounterKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CounterKind) GetKind() uint32 {
@@ -3098,7 +3229,7 @@ func (x *CounterKind) GetOmittedTraces() uint64 {
 	return 0
 }
 
-// Function is one instrumented function.
+// Function is one instrumented function. Rows add up only if their lists have equal lengths; others are versions.
 type Function struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  uint32                 `protobuf:"varint,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -3121,7 +3252,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3133,7 +3264,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3146,7 +3277,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Function) GetName() uint32 {
@@ -3217,7 +3348,7 @@ type Sites struct {
 
 func (x *Sites) Reset() {
 	*x = Sites{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3229,7 +3360,7 @@ func (x *Sites) String() string {
 func (*Sites) ProtoMessage() {}
 
 func (x *Sites) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3242,7 +3373,7 @@ func (x *Sites) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sites.ProtoReflect.Descriptor instead.
 func (*Sites) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Sites) GetNumValues() []uint32 {
@@ -3270,7 +3401,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3282,7 +3413,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3295,7 +3426,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Values) GetValue() []uint64 {
@@ -3324,7 +3455,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3336,7 +3467,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3349,7 +3480,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Trace) GetWeight() uint64 {
@@ -3366,6 +3497,786 @@ func (x *Trace) GetGuids() []uint64 {
 	return nil
 }
 
+// Heap is a piece of a heap profile. Its tables go on from those of earlier chunks.
+type Heap struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Frames      *HeapFrames            `protobuf:"bytes,1,opt,name=frames,proto3" json:"frames,omitempty"`
+	Stacks      *HeapStacks            `protobuf:"bytes,2,opt,name=stacks,proto3" json:"stacks,omitempty"`
+	Allocations *Allocations           `protobuf:"bytes,3,opt,name=allocations,proto3" json:"allocations,omitempty"`
+	CallSites   *CallSites             `protobuf:"bytes,4,opt,name=call_sites,json=callSites,proto3" json:"call_sites,omitempty"`
+	// Indexes of the names that explain the GUIDs.
+	Names         []uint32      `protobuf:"varint,5,rep,packed,name=names,proto3" json:"names,omitempty"`
+	DataAccesses  []*DataAccess `protobuf:"bytes,6,rep,name=data_accesses,json=dataAccesses,proto3" json:"data_accesses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Heap) Reset() {
+	*x = Heap{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Heap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Heap) ProtoMessage() {}
+
+func (x *Heap) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Heap.ProtoReflect.Descriptor instead.
+func (*Heap) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *Heap) GetFrames() *HeapFrames {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
+func (x *Heap) GetStacks() *HeapStacks {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
+func (x *Heap) GetAllocations() *Allocations {
+	if x != nil {
+		return x.Allocations
+	}
+	return nil
+}
+
+func (x *Heap) GetCallSites() *CallSites {
+	if x != nil {
+		return x.CallSites
+	}
+	return nil
+}
+
+func (x *Heap) GetNames() []uint32 {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Heap) GetDataAccesses() []*DataAccess {
+	if x != nil {
+		return x.DataAccesses
+	}
+	return nil
+}
+
+// HeapAddresses is a piece of a raw heap profile. Its tables go on from those of earlier chunks.
+type HeapAddresses struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// They are numbered from 1, apart from those of the addresses part.
+	Binaries []*Binary `protobuf:"bytes,1,rep,name=binaries,proto3" json:"binaries,omitempty"`
+	// The frames, numbered from 0: each is inside a call instruction of a known binary.
+	Frames        *Places      `protobuf:"bytes,2,opt,name=frames,proto3" json:"frames,omitempty"`
+	Stacks        *HeapStacks  `protobuf:"bytes,3,opt,name=stacks,proto3" json:"stacks,omitempty"`
+	Allocations   *Allocations `protobuf:"bytes,4,opt,name=allocations,proto3" json:"allocations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeapAddresses) Reset() {
+	*x = HeapAddresses{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeapAddresses) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeapAddresses) ProtoMessage() {}
+
+func (x *HeapAddresses) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeapAddresses.ProtoReflect.Descriptor instead.
+func (*HeapAddresses) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *HeapAddresses) GetBinaries() []*Binary {
+	if x != nil {
+		return x.Binaries
+	}
+	return nil
+}
+
+func (x *HeapAddresses) GetFrames() *Places {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
+func (x *HeapAddresses) GetStacks() *HeapStacks {
+	if x != nil {
+		return x.Stacks
+	}
+	return nil
+}
+
+func (x *HeapAddresses) GetAllocations() *Allocations {
+	if x != nil {
+		return x.Allocations
+	}
+	return nil
+}
+
+// HeapFrames is a table of calls, numbered from 0.
+type HeapFrames struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The GUID of the calling function.
+	Function []uint64 `protobuf:"fixed64,1,rep,packed,name=function,proto3" json:"function,omitempty"`
+	// The line less the function's first line.
+	Offset []uint32 `protobuf:"varint,2,rep,packed,name=offset,proto3" json:"offset,omitempty"`
+	Column []uint32 `protobuf:"varint,3,rep,packed,name=column,proto3" json:"column,omitempty"`
+	// 1 if the function is inlined in that of the next frame outwards.
+	Inlined       []uint32 `protobuf:"varint,4,rep,packed,name=inlined,proto3" json:"inlined,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeapFrames) Reset() {
+	*x = HeapFrames{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeapFrames) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeapFrames) ProtoMessage() {}
+
+func (x *HeapFrames) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeapFrames.ProtoReflect.Descriptor instead.
+func (*HeapFrames) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *HeapFrames) GetFunction() []uint64 {
+	if x != nil {
+		return x.Function
+	}
+	return nil
+}
+
+func (x *HeapFrames) GetOffset() []uint32 {
+	if x != nil {
+		return x.Offset
+	}
+	return nil
+}
+
+func (x *HeapFrames) GetColumn() []uint32 {
+	if x != nil {
+		return x.Column
+	}
+	return nil
+}
+
+func (x *HeapFrames) GetInlined() []uint32 {
+	if x != nil {
+		return x.Inlined
+	}
+	return nil
+}
+
+// HeapStacks is a table of call stacks, numbered from 1. Each is a frame on top of an earlier stack, or of 0, the empty one.
+type HeapStacks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Frame         []uint32               `protobuf:"varint,1,rep,packed,name=frame,proto3" json:"frame,omitempty"`
+	Callers       []uint32               `protobuf:"varint,2,rep,packed,name=callers,proto3" json:"callers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeapStacks) Reset() {
+	*x = HeapStacks{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeapStacks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeapStacks) ProtoMessage() {}
+
+func (x *HeapStacks) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeapStacks.ProtoReflect.Descriptor instead.
+func (*HeapStacks) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *HeapStacks) GetFrame() []uint32 {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+func (x *HeapStacks) GetCallers() []uint32 {
+	if x != nil {
+		return x.Callers
+	}
+	return nil
+}
+
+// Allocations is a table of statistics by allocation context. Those of one stack and owner merge field by field.
+type Allocations struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Stack []uint32               `protobuf:"varint,1,rep,packed,name=stack,proto3" json:"stack,omitempty"`
+	// Zero for a context of every function in the innermost inline chain; else the GUID of the function that it is filed under.
+	Owner []uint64 `protobuf:"fixed64,2,rep,packed,name=owner,proto3" json:"owner,omitempty"`
+	// Has the bit 1<<tag for each field that is known. One that is not has the value zero.
+	Known []uint32 `protobuf:"varint,3,rep,packed,name=known,proto3" json:"known,omitempty"`
+	// More columns, by ascending tag.
+	Fields []*HeapField `protobuf:"bytes,4,rep,name=fields,proto3" json:"fields,omitempty"`
+	// How many of the next entries of histograms belong to the row: accesses for each 8 bytes of its blocks.
+	HistogramSize []uint32 `protobuf:"varint,5,rep,packed,name=histogram_size,json=histogramSize,proto3" json:"histogram_size,omitempty"`
+	Histograms    []uint64 `protobuf:"varint,6,rep,packed,name=histograms,proto3" json:"histograms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Allocations) Reset() {
+	*x = Allocations{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Allocations) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Allocations) ProtoMessage() {}
+
+func (x *Allocations) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Allocations.ProtoReflect.Descriptor instead.
+func (*Allocations) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *Allocations) GetStack() []uint32 {
+	if x != nil {
+		return x.Stack
+	}
+	return nil
+}
+
+func (x *Allocations) GetOwner() []uint64 {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *Allocations) GetKnown() []uint32 {
+	if x != nil {
+		return x.Known
+	}
+	return nil
+}
+
+func (x *Allocations) GetFields() []*HeapField {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Allocations) GetHistogramSize() []uint32 {
+	if x != nil {
+		return x.HistogramSize
+	}
+	return nil
+}
+
+func (x *Allocations) GetHistograms() []uint64 {
+	if x != nil {
+		return x.Histograms
+	}
+	return nil
+}
+
+// HeapField is a column of statistics.
+type HeapField struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in LLVM's MemProf, from 1 for AllocCount to 25 for MaxLifetimeAccessDensity. Merging keeps
+	// the least of 3, 6, 11, 21 and 24, the sum of 1, 2, 5, 10, 15 to 18, 20 and 23, and the greatest of the rest.
+	Tag           uint32   `protobuf:"varint,1,opt,name=tag,proto3" json:"tag,omitempty"`
+	Values        []uint64 `protobuf:"varint,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeapField) Reset() {
+	*x = HeapField{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeapField) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeapField) ProtoMessage() {}
+
+func (x *HeapField) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeapField.ProtoReflect.Descriptor instead.
+func (*HeapField) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *HeapField) GetTag() uint32 {
+	if x != nil {
+		return x.Tag
+	}
+	return 0
+}
+
+func (x *HeapField) GetValues() []uint64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+// CallSites is a table of the calls that lead to allocations. The stack of each is one inline chain.
+type CallSites struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Stack []uint32               `protobuf:"varint,1,rep,packed,name=stack,proto3" json:"stack,omitempty"`
+	// As in Allocations.
+	Owner []uint64 `protobuf:"fixed64,2,rep,packed,name=owner,proto3" json:"owner,omitempty"`
+	// How many of the next GUIDs of callees belong to the row.
+	NumCallees    []uint32 `protobuf:"varint,3,rep,packed,name=num_callees,json=numCallees,proto3" json:"num_callees,omitempty"`
+	Callees       []uint64 `protobuf:"fixed64,4,rep,packed,name=callees,proto3" json:"callees,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CallSites) Reset() {
+	*x = CallSites{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CallSites) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CallSites) ProtoMessage() {}
+
+func (x *CallSites) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CallSites.ProtoReflect.Descriptor instead.
+func (*CallSites) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *CallSites) GetStack() []uint32 {
+	if x != nil {
+		return x.Stack
+	}
+	return nil
+}
+
+func (x *CallSites) GetOwner() []uint64 {
+	if x != nil {
+		return x.Owner
+	}
+	return nil
+}
+
+func (x *CallSites) GetNumCallees() []uint32 {
+	if x != nil {
+		return x.NumCallees
+	}
+	return nil
+}
+
+func (x *CallSites) GetCallees() []uint64 {
+	if x != nil {
+		return x.Callees
+	}
+	return nil
+}
+
+// DataAccess is how often some static data was accessed.
+type DataAccess struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If it is empty, hash stands for the content of a string literal.
+	Symbol []byte `protobuf:"bytes,1,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Hash   uint64 `protobuf:"fixed64,2,opt,name=hash,proto3" json:"hash,omitempty"`
+	// It is an entry of another list: data that the binary has, and that no sample hit.
+	Cold          bool                   `protobuf:"varint,3,opt,name=cold,proto3" json:"cold,omitempty"`
+	Count         uint64                 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	Locations     []*DataAccess_Location `protobuf:"bytes,5,rep,name=locations,proto3" json:"locations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DataAccess) Reset() {
+	*x = DataAccess{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DataAccess) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DataAccess) ProtoMessage() {}
+
+func (x *DataAccess) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DataAccess.ProtoReflect.Descriptor instead.
+func (*DataAccess) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *DataAccess) GetSymbol() []byte {
+	if x != nil {
+		return x.Symbol
+	}
+	return nil
+}
+
+func (x *DataAccess) GetHash() uint64 {
+	if x != nil {
+		return x.Hash
+	}
+	return 0
+}
+
+func (x *DataAccess) GetCold() bool {
+	if x != nil {
+		return x.Cold
+	}
+	return false
+}
+
+func (x *DataAccess) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *DataAccess) GetLocations() []*DataAccess_Location {
+	if x != nil {
+		return x.Locations
+	}
+	return nil
+}
+
+// Provenance lists the recordings that the map came from. Those of several chunks add up.
+// It never holds the time or the paths of a conversion.
+type Provenance struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those of one binary, event and day add up. The newest 1,024 are kept.
+	Sources []*Source `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// The sum of the rest, with no texts.
+	Omitted       *Source `protobuf:"bytes,2,opt,name=omitted,proto3" json:"omitted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Provenance) Reset() {
+	*x = Provenance{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Provenance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Provenance) ProtoMessage() {}
+
+func (x *Provenance) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Provenance.ProtoReflect.Descriptor instead.
+func (*Provenance) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *Provenance) GetSources() []*Source {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *Provenance) GetOmitted() *Source {
+	if x != nil {
+		return x.Omitted
+	}
+	return nil
+}
+
+// Source is what some recordings sampled of one event in one binary.
+type Source struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last element of the binary's path where it ran.
+	Name []byte `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// In lower-case hexadecimal, or empty.
+	BuildId    string `protobuf:"bytes,2,opt,name=build_id,json=buildId,proto3" json:"build_id,omitempty"`
+	Event      []byte `protobuf:"bytes,3,opt,name=event,proto3" json:"event,omitempty"`
+	Recordings uint64 `protobuf:"varint,4,opt,name=recordings,proto3" json:"recordings,omitempty"`
+	Samples    uint64 `protobuf:"varint,5,opt,name=samples,proto3" json:"samples,omitempty"`
+	// The times of the first and the last recording in seconds since 1970, or zero.
+	Oldest        uint64 `protobuf:"varint,6,opt,name=oldest,proto3" json:"oldest,omitempty"`
+	Newest        uint64 `protobuf:"varint,7,opt,name=newest,proto3" json:"newest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Source) Reset() {
+	*x = Source{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Source) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Source) ProtoMessage() {}
+
+func (x *Source) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Source.ProtoReflect.Descriptor instead.
+func (*Source) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *Source) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *Source) GetBuildId() string {
+	if x != nil {
+		return x.BuildId
+	}
+	return ""
+}
+
+func (x *Source) GetEvent() []byte {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *Source) GetRecordings() uint64 {
+	if x != nil {
+		return x.Recordings
+	}
+	return 0
+}
+
+func (x *Source) GetSamples() uint64 {
+	if x != nil {
+		return x.Samples
+	}
+	return 0
+}
+
+func (x *Source) GetOldest() uint64 {
+	if x != nil {
+		return x.Oldest
+	}
+	return 0
+}
+
+func (x *Source) GetNewest() uint64 {
+	if x != nil {
+		return x.Newest
+	}
+	return 0
+}
+
+type DataAccess_Location struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          []byte                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Line          uint32                 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DataAccess_Location) Reset() {
+	*x = DataAccess_Location{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DataAccess_Location) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DataAccess_Location) ProtoMessage() {}
+
+func (x *DataAccess_Location) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DataAccess_Location.ProtoReflect.Descriptor instead.
+func (*DataAccess_Location) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48, 0}
+}
+
+func (x *DataAccess_Location) GetFile() []byte {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *DataAccess_Location) GetLine() uint32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
 var File_profconv_plugins_plugin_proto protoreflect.FileDescriptor
 
 const file_profconv_plugins_plugin_proto_rawDesc = "" +
@@ -3373,7 +4284,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x1dprofconv/plugins/plugin.proto\x12\x12profconv.plugin.v1\"\x11\n" +
 	"\x0fDescribeRequest\"E\n" +
 	"\rDescribeReply\x124\n" +
-	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xc0\x02\n" +
+	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xe7\x02\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x124\n" +
@@ -3392,7 +4303,8 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"extensions\x18\n" +
 	" \x03(\tR\n" +
 	"extensions\x12\x1c\n" +
-	"\tcompilers\x18\v \x03(\tR\tcompilers\"\xe4\x01\n" +
+	"\tcompilers\x18\v \x03(\tR\tcompilers\x12%\n" +
+	"\x0ekeeps_versions\x18\f \x01(\bR\rkeepsVersions\"\xe4\x01\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x123\n" +
@@ -3519,7 +4431,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x04DATA\x10\x00\x12\t\n" +
 	"\x05USAGE\x10\x01\x12\r\n" +
 	"\tNO_BINARY\x10\x02\x12\a\n" +
-	"\x03BUG\x10\x03\"\xb2\x06\n" +
+	"\x03BUG\x10\x03\"\xa3\t\n" +
 	"\x05Chunk\x12\x14\n" +
 	"\x05names\x18\x01 \x03(\fR\x05names\x12?\n" +
 	"\vsample_kind\x18\x02 \x01(\v2\x1e.profconv.plugin.v1.SampleKindR\n" +
@@ -3539,7 +4451,15 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\tbuild_ids\x18\x0e \x03(\tR\bbuildIds\x12*\n" +
 	"\x11call_target_names\x18\x0f \x03(\rR\x0fcallTargetNames\x12)\n" +
 	"\x11mem_op_size_names\x18\x10 \x03(\rR\x0ememOpSizeNames\x12!\n" +
-	"\fvtable_names\x18\x11 \x03(\rR\vvtableNames\"\xa2\x01\n" +
+	"\fvtable_names\x18\x11 \x03(\rR\vvtableNames\x12;\n" +
+	"\trecording\x18\x12 \x01(\v2\x1d.profconv.plugin.v1.RecordingR\trecording\x12,\n" +
+	"\x04heap\x18\x13 \x01(\v2\x18.profconv.plugin.v1.HeapR\x04heap\x12H\n" +
+	"\x0eheap_addresses\x18\x14 \x01(\v2!.profconv.plugin.v1.HeapAddressesR\rheapAddresses\x12?\n" +
+	"\n" +
+	"provenance\x18\xe8\a \x01(\v2\x1e.profconv.plugin.v1.ProvenanceR\n" +
+	"provenance\x12A\n" +
+	"\fmispredicted\x18\xe9\a \x03(\v2\x1c.profconv.plugin.v1.BranchesR\fmispredicted\x126\n" +
+	"\tnot_taken\x18\xea\a \x03(\v2\x18.profconv.plugin.v1.HitsR\bnotTaken\"\xa2\x01\n" +
 	"\n" +
 	"SampleKind\x12\x16\n" +
 	"\x06probes\x18\x01 \x01(\bR\x06probes\x12\x1a\n" +
@@ -3581,12 +4501,16 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x03(\rR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x03(\x04R\x05count\x12\x16\n" +
 	"\x06offset\x18\x03 \x03(\rR\x06offset\x12$\n" +
-	"\rdiscriminator\x18\x04 \x03(\rR\rdiscriminator\"k\n" +
+	"\rdiscriminator\x18\x04 \x03(\rR\rdiscriminator\"\x99\x01\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x18\n" +
 	"\asamples\x18\x02 \x01(\x04R\asamples\x12\x1a\n" +
 	"\bbranches\x18\x03 \x01(\bR\bbranches\x12\x18\n" +
-	"\acounted\x18\x04 \x01(\bR\acounted\"\xd0\x01\n" +
+	"\acounted\x18\x04 \x01(\bR\acounted\x12\x12\n" +
+	"\x04unit\x18\x05 \x01(\fR\x04unit\x12\x18\n" +
+	"\aperiods\x18\x06 \x01(\x04R\aperiods\"#\n" +
+	"\tRecording\x12\x16\n" +
+	"\x06period\x18\x01 \x01(\x04R\x06period\"\xd0\x01\n" +
 	"\x06Binary\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x19\n" +
 	"\bbuild_id\x18\x02 \x01(\tR\abuildId\x129\n" +
@@ -3649,7 +4573,72 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x05count\x18\x02 \x03(\x04R\x05count\"5\n" +
 	"\x05Trace\x12\x16\n" +
 	"\x06weight\x18\x01 \x01(\x04R\x06weight\x12\x14\n" +
-	"\x05guids\x18\x02 \x03(\x06R\x05guids2\xf4\x01\n" +
+	"\x05guids\x18\x02 \x03(\x06R\x05guids\"\xd2\x02\n" +
+	"\x04Heap\x126\n" +
+	"\x06frames\x18\x01 \x01(\v2\x1e.profconv.plugin.v1.HeapFramesR\x06frames\x126\n" +
+	"\x06stacks\x18\x02 \x01(\v2\x1e.profconv.plugin.v1.HeapStacksR\x06stacks\x12A\n" +
+	"\vallocations\x18\x03 \x01(\v2\x1f.profconv.plugin.v1.AllocationsR\vallocations\x12<\n" +
+	"\n" +
+	"call_sites\x18\x04 \x01(\v2\x1d.profconv.plugin.v1.CallSitesR\tcallSites\x12\x14\n" +
+	"\x05names\x18\x05 \x03(\rR\x05names\x12C\n" +
+	"\rdata_accesses\x18\x06 \x03(\v2\x1e.profconv.plugin.v1.DataAccessR\fdataAccesses\"\xf6\x01\n" +
+	"\rHeapAddresses\x126\n" +
+	"\bbinaries\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.BinaryR\bbinaries\x122\n" +
+	"\x06frames\x18\x02 \x01(\v2\x1a.profconv.plugin.v1.PlacesR\x06frames\x126\n" +
+	"\x06stacks\x18\x03 \x01(\v2\x1e.profconv.plugin.v1.HeapStacksR\x06stacks\x12A\n" +
+	"\vallocations\x18\x04 \x01(\v2\x1f.profconv.plugin.v1.AllocationsR\vallocations\"r\n" +
+	"\n" +
+	"HeapFrames\x12\x1a\n" +
+	"\bfunction\x18\x01 \x03(\x06R\bfunction\x12\x16\n" +
+	"\x06offset\x18\x02 \x03(\rR\x06offset\x12\x16\n" +
+	"\x06column\x18\x03 \x03(\rR\x06column\x12\x18\n" +
+	"\ainlined\x18\x04 \x03(\rR\ainlined\"<\n" +
+	"\n" +
+	"HeapStacks\x12\x14\n" +
+	"\x05frame\x18\x01 \x03(\rR\x05frame\x12\x18\n" +
+	"\acallers\x18\x02 \x03(\rR\acallers\"\xcd\x01\n" +
+	"\vAllocations\x12\x14\n" +
+	"\x05stack\x18\x01 \x03(\rR\x05stack\x12\x14\n" +
+	"\x05owner\x18\x02 \x03(\x06R\x05owner\x12\x14\n" +
+	"\x05known\x18\x03 \x03(\rR\x05known\x125\n" +
+	"\x06fields\x18\x04 \x03(\v2\x1d.profconv.plugin.v1.HeapFieldR\x06fields\x12%\n" +
+	"\x0ehistogram_size\x18\x05 \x03(\rR\rhistogramSize\x12\x1e\n" +
+	"\n" +
+	"histograms\x18\x06 \x03(\x04R\n" +
+	"histograms\"5\n" +
+	"\tHeapField\x12\x10\n" +
+	"\x03tag\x18\x01 \x01(\rR\x03tag\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\x04R\x06values\"r\n" +
+	"\tCallSites\x12\x14\n" +
+	"\x05stack\x18\x01 \x03(\rR\x05stack\x12\x14\n" +
+	"\x05owner\x18\x02 \x03(\x06R\x05owner\x12\x1f\n" +
+	"\vnum_callees\x18\x03 \x03(\rR\n" +
+	"numCallees\x12\x18\n" +
+	"\acallees\x18\x04 \x03(\x06R\acallees\"\xdd\x01\n" +
+	"\n" +
+	"DataAccess\x12\x16\n" +
+	"\x06symbol\x18\x01 \x01(\fR\x06symbol\x12\x12\n" +
+	"\x04hash\x18\x02 \x01(\x06R\x04hash\x12\x12\n" +
+	"\x04cold\x18\x03 \x01(\bR\x04cold\x12\x14\n" +
+	"\x05count\x18\x04 \x01(\x04R\x05count\x12E\n" +
+	"\tlocations\x18\x05 \x03(\v2'.profconv.plugin.v1.DataAccess.LocationR\tlocations\x1a2\n" +
+	"\bLocation\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\fR\x04file\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\rR\x04line\"x\n" +
+	"\n" +
+	"Provenance\x124\n" +
+	"\asources\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.SourceR\asources\x124\n" +
+	"\aomitted\x18\x02 \x01(\v2\x1a.profconv.plugin.v1.SourceR\aomitted\"\xb7\x01\n" +
+	"\x06Source\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12\x19\n" +
+	"\bbuild_id\x18\x02 \x01(\tR\abuildId\x12\x14\n" +
+	"\x05event\x18\x03 \x01(\fR\x05event\x12\x1e\n" +
+	"\n" +
+	"recordings\x18\x04 \x01(\x04R\n" +
+	"recordings\x12\x18\n" +
+	"\asamples\x18\x05 \x01(\x04R\asamples\x12\x16\n" +
+	"\x06oldest\x18\x06 \x01(\x04R\x06oldest\x12\x16\n" +
+	"\x06newest\x18\a \x01(\x04R\x06newest2\xf4\x01\n" +
 	"\aPlugins\x12R\n" +
 	"\bDescribe\x12#.profconv.plugin.v1.DescribeRequest\x1a!.profconv.plugin.v1.DescribeReply\x12L\n" +
 	"\x06Detect\x12!.profconv.plugin.v1.DetectRequest\x1a\x1f.profconv.plugin.v1.DetectReply\x12G\n" +
@@ -3668,55 +4657,67 @@ func file_profconv_plugins_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_profconv_plugins_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_profconv_plugins_plugin_proto_goTypes = []any{
-	(Option_Kind)(0),        // 0: profconv.plugin.v1.Option.Kind
-	(Start_Role)(0),         // 1: profconv.plugin.v1.Start.Role
-	(Message_Kind)(0),       // 2: profconv.plugin.v1.Message.Kind
-	(Failure_Kind)(0),       // 3: profconv.plugin.v1.Failure.Kind
-	(Binary_Origin)(0),      // 4: profconv.plugin.v1.Binary.Origin
-	(Function_Pseudo)(0),    // 5: profconv.plugin.v1.Function.Pseudo
-	(*DescribeRequest)(nil), // 6: profconv.plugin.v1.DescribeRequest
-	(*DescribeReply)(nil),   // 7: profconv.plugin.v1.DescribeReply
-	(*Plugin)(nil),          // 8: profconv.plugin.v1.Plugin
-	(*Option)(nil),          // 9: profconv.plugin.v1.Option
-	(*DetectRequest)(nil),   // 10: profconv.plugin.v1.DetectRequest
-	(*DetectReply)(nil),     // 11: profconv.plugin.v1.DetectReply
-	(*FromHost)(nil),        // 12: profconv.plugin.v1.FromHost
-	(*FromPlugin)(nil),      // 13: profconv.plugin.v1.FromPlugin
-	(*Start)(nil),           // 14: profconv.plugin.v1.Start
-	(*Compiler)(nil),        // 15: profconv.plugin.v1.Compiler
-	(*Input)(nil),           // 16: profconv.plugin.v1.Input
-	(*EndOfMap)(nil),        // 17: profconv.plugin.v1.EndOfMap
-	(*Message)(nil),         // 18: profconv.plugin.v1.Message
-	(*Request)(nil),         // 19: profconv.plugin.v1.Request
-	(*FindBinary)(nil),      // 20: profconv.plugin.v1.FindBinary
-	(*ReadInput)(nil),       // 21: profconv.plugin.v1.ReadInput
-	(*Reply)(nil),           // 22: profconv.plugin.v1.Reply
-	(*FoundBinary)(nil),     // 23: profconv.plugin.v1.FoundBinary
-	(*Layout)(nil),          // 24: profconv.plugin.v1.Layout
-	(*Segment)(nil),         // 25: profconv.plugin.v1.Segment
-	(*Done)(nil),            // 26: profconv.plugin.v1.Done
-	(*Failure)(nil),         // 27: profconv.plugin.v1.Failure
-	(*Chunk)(nil),           // 28: profconv.plugin.v1.Chunk
-	(*SampleKind)(nil),      // 29: profconv.plugin.v1.SampleKind
-	(*Symbols)(nil),         // 30: profconv.plugin.v1.Symbols
-	(*Callers)(nil),         // 31: profconv.plugin.v1.Callers
-	(*Counts)(nil),          // 32: profconv.plugin.v1.Counts
-	(*Targets)(nil),         // 33: profconv.plugin.v1.Targets
-	(*Event)(nil),           // 34: profconv.plugin.v1.Event
-	(*Binary)(nil),          // 35: profconv.plugin.v1.Binary
-	(*Hits)(nil),            // 36: profconv.plugin.v1.Hits
-	(*Ranges)(nil),          // 37: profconv.plugin.v1.Ranges
-	(*Branches)(nil),        // 38: profconv.plugin.v1.Branches
-	(*Stacks)(nil),          // 39: profconv.plugin.v1.Stacks
-	(*Places)(nil),          // 40: profconv.plugin.v1.Places
-	(*CounterKind)(nil),     // 41: profconv.plugin.v1.CounterKind
-	(*Function)(nil),        // 42: profconv.plugin.v1.Function
-	(*Sites)(nil),           // 43: profconv.plugin.v1.Sites
-	(*Values)(nil),          // 44: profconv.plugin.v1.Values
-	(*Trace)(nil),           // 45: profconv.plugin.v1.Trace
-	nil,                     // 46: profconv.plugin.v1.Start.OptionsEntry
+	(Option_Kind)(0),            // 0: profconv.plugin.v1.Option.Kind
+	(Start_Role)(0),             // 1: profconv.plugin.v1.Start.Role
+	(Message_Kind)(0),           // 2: profconv.plugin.v1.Message.Kind
+	(Failure_Kind)(0),           // 3: profconv.plugin.v1.Failure.Kind
+	(Binary_Origin)(0),          // 4: profconv.plugin.v1.Binary.Origin
+	(Function_Pseudo)(0),        // 5: profconv.plugin.v1.Function.Pseudo
+	(*DescribeRequest)(nil),     // 6: profconv.plugin.v1.DescribeRequest
+	(*DescribeReply)(nil),       // 7: profconv.plugin.v1.DescribeReply
+	(*Plugin)(nil),              // 8: profconv.plugin.v1.Plugin
+	(*Option)(nil),              // 9: profconv.plugin.v1.Option
+	(*DetectRequest)(nil),       // 10: profconv.plugin.v1.DetectRequest
+	(*DetectReply)(nil),         // 11: profconv.plugin.v1.DetectReply
+	(*FromHost)(nil),            // 12: profconv.plugin.v1.FromHost
+	(*FromPlugin)(nil),          // 13: profconv.plugin.v1.FromPlugin
+	(*Start)(nil),               // 14: profconv.plugin.v1.Start
+	(*Compiler)(nil),            // 15: profconv.plugin.v1.Compiler
+	(*Input)(nil),               // 16: profconv.plugin.v1.Input
+	(*EndOfMap)(nil),            // 17: profconv.plugin.v1.EndOfMap
+	(*Message)(nil),             // 18: profconv.plugin.v1.Message
+	(*Request)(nil),             // 19: profconv.plugin.v1.Request
+	(*FindBinary)(nil),          // 20: profconv.plugin.v1.FindBinary
+	(*ReadInput)(nil),           // 21: profconv.plugin.v1.ReadInput
+	(*Reply)(nil),               // 22: profconv.plugin.v1.Reply
+	(*FoundBinary)(nil),         // 23: profconv.plugin.v1.FoundBinary
+	(*Layout)(nil),              // 24: profconv.plugin.v1.Layout
+	(*Segment)(nil),             // 25: profconv.plugin.v1.Segment
+	(*Done)(nil),                // 26: profconv.plugin.v1.Done
+	(*Failure)(nil),             // 27: profconv.plugin.v1.Failure
+	(*Chunk)(nil),               // 28: profconv.plugin.v1.Chunk
+	(*SampleKind)(nil),          // 29: profconv.plugin.v1.SampleKind
+	(*Symbols)(nil),             // 30: profconv.plugin.v1.Symbols
+	(*Callers)(nil),             // 31: profconv.plugin.v1.Callers
+	(*Counts)(nil),              // 32: profconv.plugin.v1.Counts
+	(*Targets)(nil),             // 33: profconv.plugin.v1.Targets
+	(*Event)(nil),               // 34: profconv.plugin.v1.Event
+	(*Recording)(nil),           // 35: profconv.plugin.v1.Recording
+	(*Binary)(nil),              // 36: profconv.plugin.v1.Binary
+	(*Hits)(nil),                // 37: profconv.plugin.v1.Hits
+	(*Ranges)(nil),              // 38: profconv.plugin.v1.Ranges
+	(*Branches)(nil),            // 39: profconv.plugin.v1.Branches
+	(*Stacks)(nil),              // 40: profconv.plugin.v1.Stacks
+	(*Places)(nil),              // 41: profconv.plugin.v1.Places
+	(*CounterKind)(nil),         // 42: profconv.plugin.v1.CounterKind
+	(*Function)(nil),            // 43: profconv.plugin.v1.Function
+	(*Sites)(nil),               // 44: profconv.plugin.v1.Sites
+	(*Values)(nil),              // 45: profconv.plugin.v1.Values
+	(*Trace)(nil),               // 46: profconv.plugin.v1.Trace
+	(*Heap)(nil),                // 47: profconv.plugin.v1.Heap
+	(*HeapAddresses)(nil),       // 48: profconv.plugin.v1.HeapAddresses
+	(*HeapFrames)(nil),          // 49: profconv.plugin.v1.HeapFrames
+	(*HeapStacks)(nil),          // 50: profconv.plugin.v1.HeapStacks
+	(*Allocations)(nil),         // 51: profconv.plugin.v1.Allocations
+	(*HeapField)(nil),           // 52: profconv.plugin.v1.HeapField
+	(*CallSites)(nil),           // 53: profconv.plugin.v1.CallSites
+	(*DataAccess)(nil),          // 54: profconv.plugin.v1.DataAccess
+	(*Provenance)(nil),          // 55: profconv.plugin.v1.Provenance
+	(*Source)(nil),              // 56: profconv.plugin.v1.Source
+	nil,                         // 57: profconv.plugin.v1.Start.OptionsEntry
+	(*DataAccess_Location)(nil), // 58: profconv.plugin.v1.DataAccess.Location
 }
 var file_profconv_plugins_plugin_proto_depIdxs = []int32{
 	8,  // 0: profconv.plugin.v1.DescribeReply.plugins:type_name -> profconv.plugin.v1.Plugin
@@ -3731,7 +4732,7 @@ var file_profconv_plugins_plugin_proto_depIdxs = []int32{
 	19, // 9: profconv.plugin.v1.FromPlugin.request:type_name -> profconv.plugin.v1.Request
 	26, // 10: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
 	1,  // 11: profconv.plugin.v1.Start.role:type_name -> profconv.plugin.v1.Start.Role
-	46, // 12: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
+	57, // 12: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
 	15, // 13: profconv.plugin.v1.Start.compiler:type_name -> profconv.plugin.v1.Compiler
 	16, // 14: profconv.plugin.v1.Start.inputs:type_name -> profconv.plugin.v1.Input
 	2,  // 15: profconv.plugin.v1.Message.kind:type_name -> profconv.plugin.v1.Message.Kind
@@ -3746,35 +4747,54 @@ var file_profconv_plugins_plugin_proto_depIdxs = []int32{
 	29, // 24: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
 	30, // 25: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
 	34, // 26: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
-	35, // 27: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
-	36, // 28: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
-	37, // 29: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
-	38, // 30: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
-	39, // 31: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
-	41, // 32: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
-	42, // 33: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
-	45, // 34: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
-	31, // 35: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
-	32, // 36: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
-	33, // 37: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
-	4,  // 38: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
-	40, // 39: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
-	5,  // 40: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
-	43, // 41: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
-	43, // 42: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
-	43, // 43: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
-	44, // 44: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
-	6,  // 45: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
-	10, // 46: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
-	12, // 47: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
-	7,  // 48: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
-	11, // 49: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
-	13, // 50: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
-	48, // [48:51] is the sub-list for method output_type
-	45, // [45:48] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	36, // 27: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
+	37, // 28: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
+	38, // 29: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
+	39, // 30: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
+	40, // 31: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
+	42, // 32: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
+	43, // 33: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
+	46, // 34: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
+	35, // 35: profconv.plugin.v1.Chunk.recording:type_name -> profconv.plugin.v1.Recording
+	47, // 36: profconv.plugin.v1.Chunk.heap:type_name -> profconv.plugin.v1.Heap
+	48, // 37: profconv.plugin.v1.Chunk.heap_addresses:type_name -> profconv.plugin.v1.HeapAddresses
+	55, // 38: profconv.plugin.v1.Chunk.provenance:type_name -> profconv.plugin.v1.Provenance
+	39, // 39: profconv.plugin.v1.Chunk.mispredicted:type_name -> profconv.plugin.v1.Branches
+	37, // 40: profconv.plugin.v1.Chunk.not_taken:type_name -> profconv.plugin.v1.Hits
+	31, // 41: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
+	32, // 42: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
+	33, // 43: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
+	4,  // 44: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
+	41, // 45: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
+	5,  // 46: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
+	44, // 47: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
+	44, // 48: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
+	44, // 49: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
+	45, // 50: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
+	49, // 51: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
+	50, // 52: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	51, // 53: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
+	53, // 54: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
+	54, // 55: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
+	36, // 56: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
+	41, // 57: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
+	50, // 58: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	51, // 59: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
+	52, // 60: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
+	58, // 61: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
+	56, // 62: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
+	56, // 63: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
+	6,  // 64: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
+	10, // 65: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
+	12, // 66: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
+	7,  // 67: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
+	11, // 68: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
+	13, // 69: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
+	67, // [67:70] is the sub-list for method output_type
+	64, // [64:67] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_profconv_plugins_plugin_proto_init() }
@@ -3805,7 +4825,7 @@ func file_profconv_plugins_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_profconv_plugins_plugin_proto_rawDesc), len(file_profconv_plugins_plugin_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   41,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

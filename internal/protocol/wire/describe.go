@@ -37,7 +37,7 @@ func DecodePlugin(described *pluginpb.Plugin) (plugins.Plugin, error) {
 		return p, fmt.Errorf("the name %q is not of lower-case letters, digits and hyphens", p.Name)
 	case !described.Reads && !described.Transforms && !described.Writes:
 		return p, fmt.Errorf("%s neither reads, transforms nor writes", p.Name)
-	case described.Holds >= uint32(symbolmap.AddressesPart<<1):
+	case described.Holds&^uint32(symbolmap.AllParts()) != 0:
 		return p, fmt.Errorf("%s holds the unknown parts %d", p.Name, described.Holds)
 	case slices.Contains(p.Extensions, ""):
 		return p, fmt.Errorf("%s has an empty extension, which would fit every output", p.Name)

@@ -1,8 +1,12 @@
 package maptest
 
 import (
+	"fmt"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -11,7 +15,7 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Whole generates settled maps with any of the three parts.
+// Whole generates settled maps with any of the parts that version 1 of the schema holds.
 func Whole() *rapid.Generator[*symbolmap.Map] {
 	return rapid.Custom(func(t *rapid.T) *symbolmap.Map {
 		m, coin := &symbolmap.Map{}, func() bool { return rapid.Bool().Draw(t, "coin") }
@@ -63,10 +67,40 @@ func drawAddresses(t *rapid.T, a *symbolmap.Addresses) {
 }
 
 // Diff returns how two settled maps differ in any field, private ones too, or "" if they do not.
-// Their binaries must have been added in sorted order.
 func Diff(want, got *symbolmap.Map) string {
 	return cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty(),
-		cmpopts.IgnoreFields(symbolmap.Samples{}, "order"), cmpopts.IgnoreFields(symbolmap.Addresses{}, "sortedStacks")) // caches
+		cmpopts.IgnoreFields(symbolmap.Samples{}, "order"), // a cache
+		cmp.Transformer("dump", dumpAddresses))
+}
+
+// dumpAddresses hides only the order in which the binaries were added.
+func dumpAddresses(addresses symbolmap.Addresses) string {
+	var out strings.Builder
+	place := func(address symbolmap.Address) {
+		if address.Binary != nil {
+			fmt.Fprintf(&out, " %#v+%d", address.Binary.ID(), address.Offset)
+		}
+		out.WriteString(",")
+	}
+	for a := range addresses.Versions() {
+		fmt.Fprintf(&out, "period %d, events %#v\n", a.Period(), slices.Collect(a.Events()))
+		for b := range a.Binaries() {
+			fmt.Fprintf(&out, "%#v\n%v\n%v\n%v\n%v\n%v\n", b.ID(), maps.Collect(b.Hits()), maps.Collect(b.Ranges()),
+				maps.Collect(b.Branches()), maps.Collect(b.Mispredicted()), maps.Collect(b.NotTaken()))
+		}
+		for stack, n := range a.Stacks() {
+			for _, frame := range stack.Frames {
+				place(frame)
+			}
+			for _, jump := range stack.Jumps {
+				out.WriteString(" jump")
+				place(jump.From)
+				place(jump.To)
+			}
+			fmt.Fprintln(&out, " count", n)
+		}
+	}
+	return out.String()
 }
 
 // Version1 returns a map that uses everything that version 1 of the schema holds.

@@ -5,10 +5,10 @@ import (
 	"math"
 )
 
-// MaxDepth is the deepest that symbols may be inlined in a valid map.
+// MaxDepth is the deepest that symbols may be inlined, and the most frames of a heap stack, in a valid map.
 const MaxDepth = 10000
 
-func (s *Samples) settle(losses *Losses) {
+func (s *Samples) finalize(choice Choice, losses *Losses) {
 	var found findings
 	for _, root := range s.roots {
 		for _, caller := range root.Callers {
@@ -22,7 +22,11 @@ func (s *Samples) settle(losses *Losses) {
 	}
 	if mixed || found.losses {
 		for _, root := range s.roots {
-			root.settle(losses)
+			if choice.KeepAll {
+				root.keepVersions(losses)
+			} else {
+				root.finalize(choice, losses)
+			}
 		}
 	}
 	s.order = s.sortedKeys()
@@ -40,9 +44,9 @@ func (f *findings) name(name string) {
 }
 
 func (f *findings) symbol(s *Symbol) {
-	for ; s != nil; s = s.rival {
+	for ; s != nil; s = s.conflict {
 		s.sort()
-		f.losses = f.losses || s.rival != nil || s.saturated()
+		f.losses = f.losses || s.conflict != nil || s.saturated()
 		f.name(s.name)
 		for _, target := range s.targets {
 			f.name(target.Name)
@@ -80,7 +84,7 @@ func (s *Samples) eachName(visit func(string)) {
 }
 
 func (s *Symbol) eachName(visit func(string)) {
-	for ; s != nil; s = s.rival {
+	for ; s != nil; s = s.conflict {
 		visit(s.name)
 		for _, target := range s.targets {
 			visit(target.Name)
@@ -91,14 +95,14 @@ func (s *Symbol) eachName(visit func(string)) {
 	}
 }
 
-// settle returns the weight that it dropped, which the callers' totals must lose too.
-func (s *Symbol) settle(losses *Losses) (dropped uint64) {
-	if s.rival != nil {
-		dropped = s.keepHeaviest(losses)
+// finalize returns the weight that it dropped, which the callers' totals must lose too.
+func (s *Symbol) finalize(choice Choice, losses *Losses) (dropped uint64) {
+	if s.conflict != nil {
+		dropped = s.chooseVersion(choice, losses)
 	}
 	s.sort()
 	for _, callee := range s.inlined {
-		lost := callee.symbol.settle(losses)
+		lost := callee.symbol.finalize(choice, losses)
 		s.Total -= min(s.Total, lost)
 		dropped = Add(dropped, lost)
 	}
@@ -117,38 +121,6 @@ func (s *Symbol) saturated() bool {
 		largest = max(largest, target.Count)
 	}
 	return largest == math.MaxUint64
-}
-
-// keepHeaviest replaces s by its heaviest version. One without a checksum contradicts none, and is added.
-func (s *Symbol) keepHeaviest(losses *Losses) (dropped uint64) {
-	for version := s; version != nil; version = version.rival {
-		version.sort()
-	}
-	first := *s
-	var heaviest, unchecked *Symbol
-	for version := &first; version != nil; version = version.rival {
-		switch {
-		case version.Checksum == 0:
-			unchecked = version
-		case heaviest == nil:
-			heaviest = version
-		default:
-			losses.Checksums = append(losses.Checksums, s.name)
-			dropped = Add(dropped, min(version.Total, heaviest.Total))
-			if version.Total > heaviest.Total || version.Total == heaviest.Total && version.Checksum > heaviest.Checksum {
-				heaviest = version
-			}
-		}
-	}
-	if heaviest == nil {
-		heaviest, unchecked = unchecked, nil
-	}
-	*s = *heaviest
-	s.rival = nil
-	if unchecked != nil {
-		s.add(unchecked)
-	}
-	return dropped
 }
 
 func (s *Samples) validate() error {
@@ -174,7 +146,7 @@ func (s *Samples) validate() error {
 }
 
 func (s *Symbol) validate(depth int) error {
-	for version := s; version != nil; version = version.rival {
+	for version := s; version != nil; version = version.conflict {
 		if err := version.validateVersion(depth); err != nil {
 			return err
 		}
