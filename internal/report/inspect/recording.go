@@ -40,7 +40,7 @@ func describeRecording(a *symbolmap.Addresses) *Recording {
 	r := &Recording{Stacks: a.NumStacks(), Events: []RecordedEvent{}, Binaries: []RecordedBinary{}}
 	for event := range a.Events() {
 		r.Samples = symbolmap.Add(r.Samples, event.Samples)
-		r.Events = append(r.Events, RecordedEvent(event))
+		r.Events = append(r.Events, RecordedEvent{event.Name, event.Samples, event.Branches, event.Counted})
 	}
 	var allHits, allRanges float64
 	for b := range a.Binaries() {
