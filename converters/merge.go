@@ -42,14 +42,14 @@ func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
 	}
 	r.inputs = kept.Members
 	r.account(kept)
-	if kept.Map.Parts() == 0 {
+	if kept.Map.Parts() == 0 && !r.AllowEmpty {
 		return nil, r.noData()
 	}
 	return kept.Map, r.finalize(kept.Map, r.sourceOf(0))
 }
 
 func (r *run) keepMajority(groups []*group) (*group, error) {
-	kept, misfits := mix.Majority(groups, mix.Rule{Skipping: r.SkipDamaged, OneKind: r.SkipDamaged && !r.writesBothKinds()})
+	kept, misfits := mix.Majority(groups, mix.Rule{Skipping: r.SkipDamaged, OneKind: r.SkipDamaged && r.consumed() == 0 && !r.writesBothKinds()})
 	for _, misfit := range misfits {
 		for _, m := range misfit.Members {
 			if err := r.env(nil, "").Unmixed(m.Data.input, misfit.With.Data.input, misfit.Cause); err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Run does a job. If it returns no error, the output is whole and not empty; otherwise an old output file
+// Run does a job. If it returns no error, the output is whole and, unless the job allows that, not empty; otherwise an old output file
 // is untouched. The result is never nil: after a failure it holds what was learned until then.
 // A mistake in the job itself gives an error that matches [plugins.ErrUsage].
 func Run(ctx context.Context, job Job) (*Result, error) {
@@ -72,10 +72,11 @@ func (r *run) do(ctx context.Context) error {
 		return err
 	}
 	r.log.Map = m
-	if r.writer, err = r.chooseWriter(m.Parts()); err != nil {
+	written := cmp.Or(m.Parts()&^r.consumed(), m.Parts())
+	if r.writer, err = r.chooseWriter(written); err != nil {
 		return err
 	}
-	r.warnOfMisleadingName(m.Parts())
+	r.warnOfMisleadingName(written)
 	r.compiler = r.compilerOf(r.writer)
 	if err := r.transform(ctx, m); err != nil {
 		return err
@@ -147,6 +148,9 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		steps = steps[1:]
 	}
 	for _, step := range steps {
+		if m.Parts() == 0 {
+			break
+		}
 		if err = harness.Admit(step.Plugin, m.Parts()); err == nil {
 			err = step.Transform(ctx, r.env(step.values, step.Name), m)
 		}
@@ -159,7 +163,7 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		if err := r.finalize(m, "step "+step.Name); err != nil {
 			return err
 		}
-		if m.Parts() == 0 {
+		if m.Parts() == 0 && !r.AllowEmpty {
 			return fmt.Errorf("step %s leaves nothing of the profile; loosen its options", step.Name)
 		}
 	}
@@ -171,6 +175,17 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		}
 	}
 	return nil
+}
+
+// consumed returns the parts that the steps use up. Addresses go with the samples that they become.
+func (r *run) consumed() (parts symbolmap.Parts) {
+	for _, step := range r.steps {
+		parts |= step.Consumes
+	}
+	if parts&symbolmap.SamplesPart != 0 {
+		parts |= symbolmap.AddressesPart
+	}
+	return parts
 }
 
 // withSymbolizer returns the steps for a map with addresses: those of the job, and symbolization if it is needed and not among them.
@@ -191,7 +206,7 @@ func (r *run) withSymbolizer(writer *choice) ([]*choice, error) {
 // needsSymbols reports whether addresses are to become samples though no step asks for it.
 func (r *run) needsSymbols(writer *choice, stepsFollow bool) bool {
 	hasBinaries := len(r.Binaries)+len(r.DebugDirectories) > 0 || r.Debuginfod
-	if writer == nil {
+	if writer == nil || r.consumed()&symbolmap.SamplesPart != 0 {
 		return hasBinaries || stepsFollow
 	}
 	switch holds := holds(writer.Plugin); {

@@ -27,6 +27,9 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 	if parts == symbolmap.SamplesPart && !anyRan(&m.Samples) {
 		r.env(nil, "").Warnf("empty-input", 1, "every count is zero, so a compiler learns nothing from the profile; profile a longer run")
 	}
+	if parts == 0 {
+		r.env(nil, "").Warnf("empty-input", 1, "the profile has no function; if some were expected, check that the measured code ran")
+	}
 	if err := r.checkStrict(); err != nil {
 		return err
 	}
@@ -41,7 +44,7 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 	if err := r.checkStrict(); err != nil {
 		return err
 	}
-	if out.size == 0 && out.buffer.Buffered() == 0 {
+	if out.size == 0 && out.buffer.Buffered() == 0 && parts != 0 {
 		return cannotWrite(r.Output, cmp.Or(out.buffer.Flush(), fmt.Errorf("%s makes nothing of this profile; choose another format with --to", r.writer.Name)))
 	}
 	if err := out.flush(); err != nil {

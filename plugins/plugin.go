@@ -47,6 +47,9 @@ type Plugin struct {
 	// Needs is the parts that Transform works on; by default, any. A map with none of them is refused, and so is
 	// one with addresses that the step would pass over. A step that needs only addresses runs before symbolization.
 	Needs symbolmap.Parts
+	// Consumes is the parts that Transform uses up and leaves empty, as when it folds samples into counters.
+	// The writer is chosen for the rest, and inputs with these parts may stand beside those of another kind.
+	Consumes symbolmap.Parts
 
 	// Write encodes a map, and does not change it. If it fails, what it wrote to a file is thrown away.
 	// It warns about anything in the parts it holds that it has to leave out.

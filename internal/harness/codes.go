@@ -4,6 +4,7 @@ package harness
 // and to those that docs/troubleshooting.md explains. Codes are stable: pipelines name them with --allow.
 func Codes() []string {
 	return []string{
+		"ambiguous-static",
 		"attributes-dropped",
 		"binary-mismatch",
 		"bitmaps-differ",
@@ -49,6 +50,7 @@ func Codes() []string {
 		"not-go",
 		"not-symbolized",
 		"nothing-renamed",
+		"nothing-supplemented",
 		"offset-frames",
 		"other-build",
 		"paired-by-name",

@@ -11,6 +11,12 @@ import (
 // Scale is the unit of cutoffs: they are parts per million.
 const Scale = 1_000_000
 
+// The counts that make up HotCutoff of the total are hot, and those beyond ColdCutoff are cold.
+const (
+	HotCutoff  = 990_000
+	ColdCutoff = 999_999
+)
+
 // Cutoffs are those that LLVM and GCC store.
 var Cutoffs = []uint64{
 	10000, 100000, 200000, 300000, 400000, 500000, 600000, 700000,
