@@ -26,6 +26,7 @@ func mergeBenchmarks() []benchmark {
 			return r, nil
 		}),
 		merge("big.sample.fleet", "big-line", false, target{timesFaster: 5, memoryShare: 0.1}, usualRepeats, sampleMergeRace),
+		{"merges", "order", false, nil, racing("order", target{timesFaster: 1}, usualRepeats, orderRace)},
 	}
 }
 
