@@ -3,6 +3,7 @@ package compat
 import (
 	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -15,7 +16,7 @@ type coldThreshold struct {
 }
 
 func declareColdThreshold(flags *toolflags.Set) *coldThreshold {
-	t := &coldThreshold{flags: flags, cutoff: 999_999}
+	t := &coldThreshold{flags: flags, cutoff: summary.ColdCutoff}
 	flags.Number(&t.cutoff, "profile-summary-cutoff-cold", "what is beyond this share of all counts, in parts per million, is cold")
 	flags.Number(&t.count, "profile-summary-cold-count", "what weighs less is cold, whatever its share")
 	return t
@@ -39,7 +40,9 @@ func mergeColdContexts(s *symbolmap.Samples, threshold, frames uint64, trim bool
 	for root := range s.Roots() {
 		if root.Total < threshold {
 			kept := min(uint64(len(root.Callers)), max(frames, 1)-1)
-			merged.Root(root.Name(), root.Callers[len(root.Callers)-int(kept):]...).Merge(root.Clone())
+			cold := root.Clone()
+			cold.Attributes = 0 // they describe a context that is gone
+			merged.Root(root.Name(), root.Callers[len(root.Callers)-int(kept):]...).Merge(cold)
 		}
 	}
 	dropBelow(s, threshold)

@@ -40,8 +40,9 @@ type subcommand struct {
 // Tools returns the compatibility commands.
 func Tools() []Tool {
 	return []Tool{
-		{Name: "llvm-profdata", Arguments: "COMMAND", Purpose: "merge, show and overlap", commands: []subcommand{
+		{Name: "llvm-profdata", Arguments: "COMMAND", Purpose: "merge, show, overlap and order", commands: []subcommand{
 			{"merge", "INPUT...", setUpProfdataMerge}, {"show", "INPUT", setUpProfdataShow}, {"overlap", "BASE TEST", setUpProfdataOverlap},
+			{"order", "INPUT", setUpProfdataOrder},
 		}},
 		{Name: "llvm-profgen", Purpose: "a recording to a profile for clang", commands: []subcommand{{setup: setUpProfgen}}},
 		{Name: "create_llvm_prof", Purpose: "a recording to a profile for clang", google: true, commands: []subcommand{{setup: setUpCreateLLVMProf}}},
@@ -139,15 +140,11 @@ func (f Tool) withoutCommand(args []string) error {
 	case errors.Is(err, toolflags.ErrVersion):
 		return err
 	case len(args) == 0:
-		return errors.New("name a command first: merge, show or overlap")
-	case args[0] == "order":
-		return fmt.Errorf("order: %w", toolflags.Refused(noOrder))
+		return errors.New("name a command first: merge, show, overlap or order")
 	default:
-		return fmt.Errorf("there is no command %s; choose from merge, show, overlap", textio.Excerpt(args[0]))
+		return fmt.Errorf("there is no command %s; choose from merge, show, overlap, order", textio.Excerpt(args[0]))
 	}
 }
-
-const noOrder = "profconv does not order functions; LLVM's own tool reads the traces that it merges"
 
 // version starts with the words that callers search for.
 func (f Tool) version(release int) string {
@@ -170,7 +167,6 @@ func (f Tool) word(remedy plugins.Remedy) string {
 		"for":              "check PROFCONV_FOR",
 		"skip-damaged":     "leave the file out with PROFCONV_SKIP_DAMAGED=1",
 		"gcc-afdo:version": "leave out -gcov_version",
-		"trim:size":        "give a larger limit",
 	}[remedy.Setting]
 }
 
@@ -196,6 +192,6 @@ func declareHelp(flags *toolflags.Set, names string) {
 
 func declareLLVMFlags(flags *toolflags.Set) {
 	declareHelp(flags, "help h help-hidden help-list help-list-hidden")
-	flags.Refuse("color", "messages have no colours")
+	flags.Bool(new(bool), "color", "has no effect, as messages have no colours")
 	flags.Refuse("print-options print-all-options", "LLVM's own options do not exist here")
 }

@@ -157,7 +157,7 @@ func TestEveryFlagOfThePeersIsKnown(t *testing.T) {
 				for _, match := range regexp.MustCompile(listed).FindAllStringSubmatch(newDesk(t).try(peer+" "+c.name+" "+help).stdout, -1) {
 					flags = append(flags, match[1])
 				}
-				if len(flags) < 12 {
+				if len(flags) < 10 {
 					t.Fatalf("the help of %s lists only %q", peer, flags)
 				}
 				if unknown := slices.DeleteFunc(flags, j.flags.Knows); len(unknown) > 0 {
@@ -183,7 +183,7 @@ func TestManualListsTheRefusals(t *testing.T) {
 			}
 		}
 	}
-	want := []string{"| llvm-profdata | `order` | Refused: " + noOrder + " |"}
+	var want []string
 	for _, row := range order {
 		want = append(want, "| "+strings.Join(users[row], ", ")+" | "+row)
 	}

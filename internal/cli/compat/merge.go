@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,11 +15,8 @@ import (
 	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/mix"
-	"github.com/profconv/profconv/internal/profile/layout"
-	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -28,7 +24,6 @@ import (
 
 const (
 	noMemProf     = "MemProf heap profiles are not read"
-	noPassChoice  = "the discriminators of all passes are kept"
 	withContexts  = "sample profiles with calling contexts"
 	instrumented  = "instrumented profiles"
 	extBinary     = "ext-binary sample profiles"
@@ -51,10 +46,17 @@ type profdataMerge struct {
 	coldFrames, sizeLimit         uint64
 	cold                          *coldThreshold
 	counterOptions, sampleOptions options
+	discriminators                discriminatorFlags
+	supplement                    string
+	thresholds                    options
+	noVTableNames                 bool
+	// sampled outlasts the steps, which may leave no function to tell the kind by.
+	sampled bool
 }
 
 func setUpProfdataMerge(j *toolJob) action {
-	m := &profdataMerge{toolJob: j, coldFrames: 1, counterOptions: options{}, sampleOptions: options{}}
+	m := &profdataMerge{toolJob: j, coldFrames: 1, counterOptions: options{}, sampleOptions: options{}, thresholds: options{}}
+	j.Job.AllowEmpty = true
 	j.Job.Output, j.Quiet, m.inputs.WholeWeights = "-", true, true
 	f := j.flags
 	f.Text(&j.Job.Output, "output o", "FILE", "where to write; by default standard output")
@@ -98,10 +100,12 @@ func (m *profdataMerge) declareCounterFlags() {
 	declareWarningLimit(m.toolJob)
 	f.Func("temporal-profile-trace-reservoir-size", "N", "how many traces to keep", m.counterOptions.number("max-traces"))
 	f.Func("temporal-profile-max-trace-length", "N", "how many functions to keep of a trace", m.counterOptions.number("max-trace-length"))
-	f.Refuse("keep-vtable-symbols=false", "the names of vtables are always kept")
+	f.BoolFunc("keep-vtable-symbols", "write the names of vtables to an indexed profile; the default", func(on bool) error { m.noVTableNames = !on; return nil })
 	f.Refuse("profiled-binary= memprof-version= memprof-full-schema memprof-random-hotness memprof-random-hotness-seed=", noMemProf)
-	f.Refuse("supplement-instr-with-sample= zero-counter-threshold= suppl-min-size-threshold= instr-prof-cold-threshold=",
-		"instrumented profiles are not mixed with samples")
+	f.Text(&m.supplement, "supplement-instr-with-sample", "FILE", "warm up the functions that this sample profile finds busy")
+	f.Func("instr-prof-cold-threshold", "N", "supplement only functions with no counter above N", m.thresholds.number("cold"))
+	f.Func("suppl-min-size-threshold", "N", "supplement only functions with at least N counters; by default 10", m.thresholds.number("min-counters"))
+	f.Func("zero-counter-threshold", "SHARE", "with more zeros, a function is marked instead of scaled; by default 0.7", m.thresholds.text("zero-share"))
 }
 
 func (m *profdataMerge) declareSampleFlags() {
@@ -112,14 +116,15 @@ func (m *profdataMerge) declareSampleFlags() {
 	f.BoolFunc("split-layout", "split an ext-binary profile for ThinLTO", m.sampleOptions.flag("split"))
 	f.Func("prof-sym-list", "FILE", "add these names to the symbol list of an ext-binary profile", m.sampleOptions.text("symbol-list-file"))
 	f.Bool(&m.dropSymbolList, "drop-profile-symbol-list", "drop the symbol lists of the inputs")
-	f.Number(&m.sizeLimit, "output-size-limit", "drop the coldest functions until a binary sample profile has at most N bytes")
+	f.Number(&m.sizeLimit, "output-size-limit", "drop the coldest functions until a sample profile has at most N bytes")
 	f.Choice(&m.layout, "convert-sample-profile-layout", "nest|flat", "turn contexts into inline trees, or both into plain functions")
 	f.Bool(&m.copyToBase, "generate-merged-base-profiles", "when nesting, also add each context to the function of its name")
 	f.Bool(&m.mergeCold, "sample-merge-cold-context", "shorten cold contexts, and sum them")
 	f.Number(&m.coldFrames, "sample-frame-depth-for-cold-context", "how many frames stay of such a context; by default 1")
 	f.Bool(&m.trimCold, "sample-trim-cold-context", "drop cold contexts")
 	m.cold = declareColdThreshold(f)
-	f.Refuse("fs-discriminator-pass=", noPassChoice)
+	m.discriminators.declare(m.toolJob)
+	f.Func("sample-profile-format-version", "N", "the version of an ext-binary profile: 103, or 104 for LLVM 23", m.sampleOptions.number("version"))
 	f.Refuse("extbinary-write-vtable-type-prof", "counts of vtables in sample profiles are not kept")
 }
 
@@ -132,8 +137,10 @@ func (m *profdataMerge) run(ctx context.Context, args []string) error {
 		return errors.New("no input files specified; name a file, a folder or a list with -f")
 	case m.listInputs:
 		return listInputs(inputs)
-	case m.sizeLimit > 0 && (m.encoding == "text" || m.encoding == "gcc"):
-		return fmt.Errorf("--output-size-limit does not go with --%s; write --extbinary or --binary", m.encoding)
+	case m.supplement != "" && (m.kind == "sample" || m.encoding == "gcc"):
+		return errors.New("--supplement-instr-with-sample writes an instrumented profile; leave out --sample and --gcc")
+	case m.supplement != "":
+		inputs = append(inputs, converters.Input{Path: m.supplement})
 	}
 	if err := errors.Join(m.readEnvironment(), m.chooseCorrelation()); err != nil {
 		return err
@@ -141,7 +148,9 @@ func (m *profdataMerge) run(ctx context.Context, args []string) error {
 	if m.failureMode != "" {
 		m.Job.SkipDamaged = m.failureMode != "any"
 	}
-	m.Job.Keep = m.inputs.Lists
+	if m.Job.Keep = m.inputs.Lists; m.supplement != "" {
+		m.Job.Keep = append(m.Job.Keep, m.supplement)
+	}
 	m.Job.Jobs = int(min(m.threads, math.MaxInt16))
 	if err := m.addSteps(); err != nil {
 		return err
@@ -181,81 +190,10 @@ func (m *profdataMerge) chooseCorrelation() error {
 	return nil
 }
 
-func (m *profdataMerge) addSteps() error {
-	if m.renames != "" {
-		m.Job.Steps = append(m.Job.Steps, "rename:file="+harness.Escape(m.renames))
-	}
-	m.addLayoutSteps()
-	if err := errors.Join(m.addFilter("--function", m.keep, true), m.addFilter("--no-function", m.drop, false)); err != nil {
-		return err
-	}
-	if m.dropSymbolList {
-		m.addSampleStep("--drop-profile-symbol-list", sampleProfile, anySamples, func(s *symbolmap.Samples) { s.Unlist(func(string) bool { return true }) })
-	}
-	if m.sparse {
-		m.addBuiltinStep("--sparse", "sparse", symbolmap.CountersPart, instrumented)
-	}
-	if m.sizeLimit > 0 {
-		m.addBuiltinStep("--output-size-limit", fmt.Sprint("trim:size=", m.sizeLimit), symbolmap.SamplesPart, sampleProfile)
-	}
-	return nil
-}
-
-func (m *profdataMerge) addLayoutSteps() {
-	switch {
-	case m.mergeCold:
-		m.addSampleStep("--sample-merge-cold-context", withContexts, hasContexts, func(s *symbolmap.Samples) {
-			mergeColdContexts(s, m.cold.of(s), m.coldFrames, m.trimCold)
-		})
-	case m.trimCold:
-		m.addSampleStep("--sample-trim-cold-context", withContexts, hasContexts, func(s *symbolmap.Samples) { dropBelow(s, m.cold.of(s)) })
-	}
-	switch m.layout {
-	case "nest":
-		m.addSampleStep("--convert-sample-profile-layout", withContexts, hasContexts, func(s *symbolmap.Samples) { layout.Nest(s, m.copyToBase) })
-	case "flat":
-		m.addBuiltinStep("--convert-sample-profile-layout", "flatten", symbolmap.SamplesPart, sampleProfile)
-	}
-}
-
-// addBuiltinStep lets a flag stand for a step, if the profile is of the kind that the reference tool applies the flag to.
-func (m *profdataMerge) addBuiltinStep(flag, text string, part symbolmap.Parts, needs string) {
-	m.addStep(flag, func(ctx context.Context, env *plugins.Env, profile *symbolmap.Map) error {
-		if profile.Parts()&part == 0 {
-			m.warnUnused(flag[2:], needs)
-			return nil
-		}
-		step, env, err := configureBuiltin(text, env)
-		if err != nil {
-			return err
-		}
-		return step.Transform(ctx, env, profile)
-	})
-}
-
-// addFilter does not use the step filter, which also tries demangled names and takes a context by its last function.
-func (m *profdataMerge) addFilter(flag, text string, keep bool) error {
-	if text == "" {
-		return nil
-	}
-	pattern, err := regexp.Compile(text)
-	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	hashed := symbolmap.NameOfGUID(symbolmap.GUID(text))
-	m.addStep(flag, func(_ context.Context, _ *plugins.Env, profile *symbolmap.Map) error {
-		profile.Counters.Delete(func(f *symbolmap.Function) bool { return pattern.MatchString(f.Name) != keep })
-		profile.Samples.Delete(func(root symbolmap.Root) bool {
-			return (root.Name() == hashed || pattern.MatchString(names.StyleOf(false).Context(root.Callers, root.Name()))) != keep
-		})
-		return nil
-	})
-	return nil
-}
-
 // checkKind holds a profile to --instr or --sample.
 func checkKind(kind string, profile *symbolmap.Map) error {
 	switch counted := profile.Parts()&symbolmap.CountersPart != 0; {
+	case profile.Parts() == 0:
 	case mix.BothKinds(profile.Parts()):
 		return errors.New("some inputs are instrumented and others sampled, which do not mix; merge them separately")
 	case counted && kind == "sample":
@@ -266,17 +204,27 @@ func checkKind(kind string, profile *symbolmap.Map) error {
 	return nil
 }
 
+func (m *profdataMerge) isCounted(profile *symbolmap.Map) bool {
+	return profile.Parts() == symbolmap.CountersPart || profile.Parts() == 0 && !m.sampled
+}
+
 // review checks the kind of the profile, and warns of the flags that neither a step nor its writer takes.
 func (m *profdataMerge) review(profile *symbolmap.Map) error {
-	counted := profile.Parts() == symbolmap.CountersPart
+	counted := m.isCounted(profile)
+	if m.supplement == "" {
+		m.warnUnused("instr-prof-cold-threshold suppl-min-size-threshold zero-counter-threshold", "--supplement-instr-with-sample")
+	}
 	if !counted {
 		m.warnUnused("temporal-profile-trace-reservoir-size temporal-profile-max-trace-length", instrumented)
 	}
 	if !counted || m.encoding == "text" {
 		m.warnUnused("write-prev-version", "indexed profiles")
+		if m.noVTableNames {
+			m.warnUnused("keep-vtable-symbols", "indexed profiles")
+		}
 	}
 	if counted || !isExtended(m.encoding) {
-		m.warnUnused("compress-all-sections use-md5 gen-partial-profile split-layout prof-sym-list", extBinary)
+		m.warnUnused("compress-all-sections use-md5 gen-partial-profile split-layout prof-sym-list sample-profile-format-version", extBinary)
 	}
 	if !m.mergeCold {
 		m.warnUnused("sample-frame-depth-for-cold-context", "--sample-merge-cold-context")
@@ -295,7 +243,7 @@ func (m *profdataMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
 		return "", err
 	}
 	switch {
-	case profile.Parts() != symbolmap.CountersPart:
+	case !m.isCounted(profile):
 		return sampleSpec(m.encoding, m.sampleOptions), nil
 	case m.encoding == "text":
 		return m.counterOptions.spec("instr-text"), nil
@@ -304,6 +252,7 @@ func (m *profdataMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
 	case m.release != 0 && m.Job.For == "":
 		m.counterOptions["version"] = fmt.Sprint(max(compiler.IndexedVersion(plugins.Compiler{LLVM: m.release}), instrprof.OldestWritten))
 	}
+	m.counterOptions.set("vtable-names", !m.noVTableNames)
 	return m.counterOptions.spec("instr-indexed"), nil
 }
 

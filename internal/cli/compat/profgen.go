@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -162,7 +163,6 @@ func (p *profgen) trim(s *symbolmap.Samples) {
 		dropBelow(s, p.cold.of(s))
 		return
 	}
-	const hotCutoff = 990_000
-	hot := countAtCutoff(s, hotCutoff)
+	hot := countAtCutoff(s, summary.HotCutoff)
 	s.Delete(func(root symbolmap.Root) bool { return root.Total < hot && (!s.PreInlined || len(root.Callers) == 0) })
 }

@@ -24,20 +24,26 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// profdataReport is what show and overlap of llvm-profdata have in common.
+// profdataReport is what show, overlap and order of llvm-profdata have in common.
 type profdataReport struct {
 	*toolJob
-	kind, output string
+	kind, output   string
+	discriminators discriminatorFlags
 }
 
 func newProfdataReport(j *toolJob) profdataReport {
-	j.Quiet = true
+	j.Quiet, j.Job.AllowEmpty = true, true
 	return profdataReport{toolJob: j, output: "-"}
 }
 
-func (r *profdataReport) declare() {
+func (r *profdataReport) declareOutput() {
 	r.flags.Text(&r.output, "output o", "FILE", "where to write; by default standard output")
+}
+
+func (r *profdataReport) declare() {
+	r.declareOutput()
 	declareKind(r.toolJob, &r.kind)
+	r.discriminators.declare(r.toolJob)
 }
 
 // loaded is a profile with its file. Counters is nil for a sample profile.
@@ -64,7 +70,7 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 	switch m := result.Map; {
 	case m.Parts()&symbolmap.AddressesPart != 0:
 		err = errors.New("it is a recording; see it with profconv show, or convert it first")
-	case m.Parts() == symbolmap.CountersPart:
+	case m.Parts() == symbolmap.CountersPart, m.Parts() == 0 && strings.HasPrefix(result.Read[0].Format, "instr-"):
 		profile.counters, err = llvmtext.NewSource(&m.Counters, result.Read[0].Format, file.Data), checkKind(r.kind, m)
 	default:
 		if profile.samples, err = &m.Samples, checkKind(r.kind, m); err == nil && sampleprof.Magic(file.Data) == sampleprof.ExtBinaryMagic {
@@ -134,7 +140,6 @@ func setUpProfdataShow(j *toolJob) action {
 	f.Text(&s.debugInfo, "debug-info", "FILE", "show the counters that this debug information describes; takes no input")
 	declareWarningLimit(j)
 	f.Refuse("memory profiled-binary=", noMemProf)
-	f.Refuse("fs-discriminator-pass=", noPassChoice)
 	return s.run
 }
 
@@ -173,6 +178,7 @@ func (s *profdataShow) run(ctx context.Context, args []string) (err error) {
 func (s *profdataShow) describe(ctx context.Context, path string) (string, error) {
 	// A profile with only counters has no functions to show, but it has the ids of its binaries.
 	s.Job.ReadOptions = map[string]string{"uncorrelated": "true"}
+	s.discriminators.addStep(s.toolJob, false)
 	switch profile, err := s.load(ctx, path); {
 	case err != nil:
 		return "", err
@@ -264,7 +270,6 @@ func setUpProfdataOverlap(j *toolJob) action {
 	j.flags.Number(&o.options.ValueCutoff, "value-cutoff", "list the functions with a count of at least N in the test profile")
 	j.flags.Number(&o.options.SimilarityCutoff, "similarity-cutoff", "list the sampled functions that are less similar than N parts per million")
 	j.flags.Bool(&o.afterInlining, "cs", "compare the instrumented functions that were counted after inlining")
-	j.flags.Refuse("fs-discriminator-pass=", noPassChoice)
 	return o.run
 }
 
@@ -273,6 +278,7 @@ func (o *profdataOverlap) run(ctx context.Context, args []string) error {
 		return errors.New("name two profiles: the base and the test")
 	}
 	o.options.BasePath, o.options.TestPath = args[0], args[1]
+	o.discriminators.addStep(o.toolJob, false)
 	base, err := o.load(ctx, args[0])
 	if err != nil {
 		return err
@@ -284,7 +290,7 @@ func (o *profdataOverlap) run(ctx context.Context, args []string) error {
 	text, err := o.compare(base, test)
 	// For counters, the reference tool succeeds then, and prints nothing.
 	for i, zero := range []error{overlap.ErrZeroBase, overlap.ErrZeroTest} {
-		if errors.Is(err, zero) && base.counters != nil {
+		if errors.Is(err, zero) {
 			o.warn("no-counts", "Sum of edge counts for profile "+args[i]+" is 0, so there is nothing to compare")
 			err = nil
 		}
@@ -301,6 +307,15 @@ func (o *profdataOverlap) compare(base, test loaded) (string, error) {
 		return "", errors.New("one is instrumented and the other sampled; give two of a kind")
 	case base.samples != nil:
 		o.warnUnused("cs", instrumented)
+		var zeros string
+		for i, s := range []*symbolmap.Samples{base.samples, test.samples} {
+			if overlap.SumOfCounts(s) == 0 {
+				zeros += "Sum of sample counts for profile " + textio.Printable([]string{o.options.BasePath, o.options.TestPath}[i]) + " is 0.\n"
+			}
+		}
+		if zeros != "" {
+			return zeros, nil
+		}
 		comparison, err := overlap.CompareSamples(base.samples, test.samples)
 		if err != nil {
 			return "", err

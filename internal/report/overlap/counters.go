@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -99,7 +100,7 @@ type side struct {
 }
 
 func chooseSide(c *symbolmap.Counters, chosen func(*symbolmap.Function) bool) side {
-	s := side{named: map[string][]*symbolmap.Function{}, hot: instrprof.Summarize(c, []uint64{hotCutoff}, chosen).Entries[0].MinCount}
+	s := side{named: map[string][]*symbolmap.Function{}, hot: instrprof.Summarize(c, []uint64{summary.HotCutoff}, chosen).Entries[0].MinCount}
 	for f := range c.Functions() {
 		if chosen(f) {
 			s.functions, s.named[f.Name] = append(s.functions, f), append(s.named[f.Name], f)

@@ -46,6 +46,3 @@ const (
 	// Mismatched is an instrumented function of the test profile that has another hash or layout in the base.
 	Mismatched
 )
-
-// hotCutoff is the share of all counts, in parts per million, that LLVM calls hot.
-const hotCutoff = 990_000

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -57,12 +58,7 @@ func CompareSamples(base, test *symbolmap.Samples) (*Samples, error) {
 	learnNames(base, test)
 	learnNames(test, base)
 	c := comparison{baseHot: hotCount(base), testHot: hotCount(test)}
-	for root := range base.Roots() {
-		c.Base = symbolmap.Add(c.Base, measure(root.Symbol, 0).sum)
-	}
-	for root := range test.Roots() {
-		c.Test = symbolmap.Add(c.Test, measure(root.Symbol, 0).sum)
-	}
+	c.Base, c.Test = SumOfCounts(base), SumOfCounts(test)
 	switch {
 	case c.Base == 0:
 		return nil, ErrZeroBase
@@ -83,8 +79,16 @@ func CompareSamples(base, test *symbolmap.Samples) (*Samples, error) {
 	return &c.Samples, nil
 }
 
+// SumOfCounts adds the counts of all positions, which is what shares are taken of.
+func SumOfCounts(s *symbolmap.Samples) (sum uint64) {
+	for root := range s.Roots() {
+		sum = symbolmap.Add(sum, measure(root.Symbol, 0).sum)
+	}
+	return sum
+}
+
 func hotCount(s *symbolmap.Samples) uint64 {
-	return sampleprof.Summarize(s, []uint64{hotCutoff}).Entries[0].MinCount
+	return sampleprof.Summarize(s, []uint64{summary.HotCutoff}).Entries[0].MinCount
 }
 
 func learnNames(s, other *symbolmap.Samples) {

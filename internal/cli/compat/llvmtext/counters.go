@@ -203,7 +203,7 @@ func (p *countersPage) rankings(entries []summary.Entry) {
 		return
 	}
 	// The first cutoff that reaches the hot one stands in for it.
-	at, _ := slices.BinarySearchFunc(entries, hotCutoff, func(e summary.Entry, cutoff uint64) int { return cmp.Compare(e.Cutoff, cutoff) })
+	at, _ := slices.BinarySearchFunc(entries, summary.HotCutoff, func(e summary.Entry, cutoff uint64) int { return cmp.Compare(e.Cutoff, cutoff) })
 	threshold := entries[min(at, len(entries)-1)].MinCount
 	p.line("# Hot count threshold: %d", threshold)
 	for _, f := range p.hottest {
@@ -244,7 +244,7 @@ func (p *countersPage) fileFacts() {
 	if !p.Traces {
 		return
 	}
-	traces := slices.Collect(p.source.Traces())
+	traces := p.source.traces
 	p.line("Temporal Profile Traces (samples=%d seen=%d):", len(traces), symbolmap.Add(uint64(len(traces)), p.source.OmittedTraces))
 	for i, trace := range traces {
 		p.line("  Temporal Profile Trace %d (weight=%d count=%d):", i, trace.Weight, len(trace.Functions))

@@ -12,9 +12,6 @@ import (
 	"github.com/profconv/profconv/internal/textio"
 )
 
-// hotCutoff is the share of all counts, in parts per million, that LLVM calls hot.
-const hotCutoff = 990_000
-
 type page struct{ strings.Builder }
 
 // line prints its arguments as text that is safe for a terminal.

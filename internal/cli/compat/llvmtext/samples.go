@@ -150,7 +150,7 @@ func highestCount(root *symbolmap.Symbol) (highest uint64) {
 }
 
 func (p *page) hotFunctions(s *symbolmap.Samples, roots []symbolmap.Root, top uint64) {
-	threshold := sampleprof.Summarize(s, []uint64{hotCutoff}).Entries[0].MinCount
+	threshold := sampleprof.Summarize(s, []uint64{summary.HotCutoff}).Entries[0].MinCount
 	var hot []symbolmap.Root
 	var total, hotTotal uint64
 	for _, root := range roots {

@@ -16,10 +16,11 @@ import (
 )
 
 // Source is an instrumented profile with what LLVM's reports take from its file, and a map does not keep:
-// the order of functions and of build ids, and the version as it is written.
+// the order of functions, traces and build ids, and the version as it is written.
 type Source struct {
 	*symbolmap.Counters
 	functions []*symbolmap.Function
+	traces    []symbolmap.Trace
 	buildIDs  []string
 	version   uint64
 	indexed   bool
@@ -52,10 +53,14 @@ func NewSource(c *symbolmap.Counters, format string, file []byte) *Source {
 	switch {
 	case format == "instr-text":
 		found.searchText(file)
+		s.traces = tracesOfText(file)
 	case len(file) < 16:
 	case s.indexed && string(file[1:7]) == "lprofi":
 		s.version = uint64(binary.LittleEndian.Uint32(file[8:]))
 		found.searchIndexed(file, c)
+		if c.Kind&symbolmap.Temporal != 0 && s.version >= instrprof.WithTraces {
+			s.traces = tracesOfIndexed(file)
+		}
 	case format == "instr-raw" && (string(file[1:6]) == "lprof" || string(file[2:7]) == "forpl"):
 		target := instrprof.Target{BigEndian: file[0] == 0xff}
 		s.version = target.U64(file[8:])
@@ -66,12 +71,55 @@ func NewSource(c *symbolmap.Counters, format string, file []byte) *Source {
 		// What has no record stands in for the counters of a profile that needs its binary.
 		s.functions = slices.DeleteFunc(s.functions, func(f *symbolmap.Function) bool { return found[identify(f)] == unplaced })
 	}
+	if sorted := slices.Collect(c.Traces()); len(s.traces) != len(sorted) {
+		s.traces = sorted
+	}
 	sortBy(s.functions, func(f *symbolmap.Function) int { return found[identify(f)] })
 	sortBy(s.buildIDs, func(id string) int {
 		plain, _ := hex.DecodeString(id) // the map is valid
 		return bytes.Index(file, plain)
 	})
 	return s
+}
+
+// TracesInOrder returns the traces as the file has them.
+func (s *Source) TracesInOrder() []symbolmap.Trace { return s.traces }
+
+func tracesOfIndexed(file []byte) []symbolmap.Trace {
+	const tracesOffsetAt = 56
+	c := cursor.New("the traces", file)
+	c.Seek(tracesOffsetAt)
+	c.Seek(c.U64())
+	traces, _ := instrprof.ReadTraces(&c)
+	return traces
+}
+
+func tracesOfText(file []byte) (traces []symbolmap.Trace) {
+	lines := textio.NewScanner(bytes.NewReader(file))
+	next := func() string {
+		for lines.Scan() {
+			if line := strings.TrimSpace(string(lines.Line())); !strings.HasPrefix(line, "#") {
+				return line
+			}
+		}
+		return ""
+	}
+	number := func() uint64 { n, _ := strconv.ParseUint(next(), 0, 64); return n }
+	for strings.HasPrefix(next(), ":") {
+		if !strings.EqualFold(strings.TrimSpace(string(lines.Line())), instrprof.TracesFlag) {
+			continue
+		}
+		for n, _ := number(), number(); n > 0 && len(traces) < len(file); n-- {
+			trace := symbolmap.Trace{Weight: number()}
+			for name := range strings.SplitSeq(next(), ",") {
+				if name = strings.TrimSpace(name); name != "" {
+					trace.Functions = append(trace.Functions, symbolmap.GUID(name))
+				}
+			}
+			traces = append(traces, trace)
+		}
+	}
+	return traces
 }
 
 // sortBy is stable, and asks for each key once.
