@@ -106,6 +106,8 @@ type Reading struct {
 	Inputs []string `json:"inputs"`
 	// Versions lists the versions of the format that the reader reported.
 	Versions []uint64 `json:"versions,omitempty"`
+	// Compilers are those of the format's plugin.
+	Compilers []string `json:"-"`
 }
 
 // Skip is an input that was left out whole.

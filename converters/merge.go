@@ -164,7 +164,7 @@ func (r *run) account(kept *group) {
 		format := m.Data.reader.Name
 		at := slices.IndexFunc(r.log.Read, func(read Reading) bool { return read.Format == format })
 		if at < 0 {
-			at, r.log.Read = len(r.log.Read), append(r.log.Read, Reading{Format: format})
+			at, r.log.Read = len(r.log.Read), append(r.log.Read, Reading{Format: format, Compilers: m.Data.reader.Compilers})
 		}
 		read := &r.log.Read[at]
 		read.Inputs, faded = append(read.Inputs, m.Name), faded+m.Data.faded

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -87,7 +88,13 @@ func (c *checkFlags) check(ctx context.Context, env *runner.BinaryEnv, path stri
 	if err != nil {
 		return nil, err
 	}
-	verdict, err := check.Run(ctx, &env.Env, check.Profile{Path: path, Format: result.Read[0].Format, File: file.Data, Map: result.Map})
+	read, builtin := result.Read[0], runner.Builtin()
+	profile := check.Profile{Path: path, Format: read.Format, Compilers: read.Compilers, File: file.Data, Map: result.Map}
+	profile.Pprof = builtin[slices.IndexFunc(builtin, func(p plugins.Plugin) bool { return p.Name == "pprof" })]
+	if len(read.Versions) > 0 {
+		profile.Version = uint32(read.Versions[0])
+	}
+	verdict, err := check.Run(ctx, &env.Env, profile)
 	if err != nil {
 		return nil, err
 	}

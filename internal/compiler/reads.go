@@ -48,3 +48,17 @@ func ReadsSampleVersion(c plugins.Compiler, version uint64) bool {
 
 // FindsSemicolonNames reports whether a clang or a rustc looks for local functions of an IR profile as file;name.
 func FindsSemicolonNames(c plugins.Compiler) bool { return c.LLVM == 0 || c.LLVM >= 18 }
+
+// LegacyAFDO is the version that create_gcov writes by default, which only LLVM reads.
+const LegacyAFDO = 0x3430372a
+
+// Readers returns the compilers that read a file as it is, given those that the plugin of its format writes for.
+func Readers(format string, declared []string, version uint32) []string {
+	switch {
+	case format == "gcc-afdo" && version == LegacyAFDO:
+		return []string{"clang", "rustc"}
+	case format == "instr-text" || len(declared) == 0: // the text is written for a compiler's llvm-profdata
+		return nil
+	}
+	return declared
+}

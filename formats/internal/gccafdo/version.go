@@ -12,7 +12,7 @@ type version uint32
 
 const (
 	// legacy is the default of create_gcov. It has the layout of version 1, and only LLVM reads it.
-	legacy     version = 0x3430372a
+	legacy     version = compiler.LegacyAFDO
 	legacyName         = "legacy"
 )
 

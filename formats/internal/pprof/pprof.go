@@ -23,6 +23,7 @@ func Plugin() plugins.Plugin {
 		Options: []plugins.Option{
 			{Name: typeOption, Kind: plugins.Text, Use: plugins.ChoosesEvent, Doc: "the sample type to read, by name or index; by default the one that measures the CPU"},
 			{Name: contextsOption, Doc: "keep whole call stacks as calling contexts, when reading by lines"},
+			{Name: goEdgesOption, Doc: "read only the calls that go build -pgo takes, and refuse what it refuses"},
 		},
 		Detect: detect,
 		Read:   plugins.ReadEach(read),

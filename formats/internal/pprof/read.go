@@ -30,6 +30,9 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 	if err != nil {
 		return nil, err
 	}
+	if env.Options.Flag(goEdgesOption) {
+		return readGoEdges(data)
+	}
 	p, err := parse(data)
 	if err != nil || len(p.Sample) == 0 {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
 	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -164,18 +165,17 @@ func setUpCreateLLVMProf(j *toolJob) action {
 }
 
 func setUpCreateGcov(j *toolJob) action {
-	const legacyVersion = 0x3430372a
 	a, writer := newAutoFDO(j, "data.binary"), options{}
 	j.Job.Output = "fbdata.afdo"
 	j.flags.Text(&j.Job.Output, "gcov", "FILE", "where to write; by default fbdata.afdo")
 	j.flags.Func("gcov_version", "N", "1 for GCC up to 11, 2 for 12 to 15, 3 from 16 on; by default PROFCONV_FOR decides, else 2", func(text string) error {
 		switch n, err := toolflags.ParseNumber(text); {
-		case err == nil && n == legacyVersion:
+		case err == nil && n == compiler.LegacyAFDO:
 			writer["version"] = "legacy"
 		case err == nil && 1 <= n && n <= 3:
 			writer["version"] = fmt.Sprint(n)
 		default:
-			return fmt.Errorf("%s is not 1, 2, 3 or %#x", textio.Excerpt(text), legacyVersion)
+			return fmt.Errorf("%s is not 1, 2, 3 or %#x", textio.Excerpt(text), compiler.LegacyAFDO)
 		}
 		return nil
 	})

@@ -19,6 +19,11 @@ type Profile struct {
 	Format string
 	File   []byte
 	Map    *symbolmap.Map
+	// Compilers are those that the format's plugin names, and Version is what its reader reported.
+	Compilers []string
+	Version   uint32
+	// Pprof is the plugin of that format, which knows how Go reads it.
+	Pprof plugins.Plugin
 }
 
 // Verdict is all that a check found.
@@ -57,7 +62,10 @@ func (v *Verdict) warnf(format string, args ...any) {
 func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 	v := &Verdict{Format: p.Format, Compiler: env.For.String(), Flags: []string{}, Problems: []string{}, Warnings: []string{}}
 	if p.Format == pprofFormat && (env.For.Family == "" || env.For.Family == "go") {
-		p.Map = v.goEdges(p.File)
+		var err error
+		if p.Map, err = v.goEdges(ctx, p); err != nil {
+			return nil, err
+		}
 	}
 	v.checkFormat(p, env.For)
 	v.Readable = len(v.Problems) == 0

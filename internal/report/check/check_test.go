@@ -1,16 +1,18 @@
-package check
+package check_test
 
 import (
 	"bytes"
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/formats"
+	"github.com/profconv/profconv/internal/report/check"
 	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -31,13 +33,13 @@ func goProfile() *profile.Profile {
 	return p
 }
 
-func checkForGo(t *testing.T, p *profile.Profile, binaries ...string) (*Verdict, []byte) {
+func checkForGo(t *testing.T, p *profile.Profile, binaries ...string) (*check.Verdict, []byte) {
 	var file bytes.Buffer
 	if err := p.Write(&file); err != nil {
 		t.Fatal(err)
 	}
 	env := &plugins.Env{For: plugins.Compiler{Family: "go"}, Binaries: binaries}
-	v, err := Run(context.Background(), env, Profile{Path: "cpu.pprof", Format: pprofFormat, File: file.Bytes(), Map: &symbolmap.Map{}})
+	v, err := check.Run(t.Context(), env, pprofFile(file.Bytes()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +89,7 @@ func TestGoCallersAreMatched(t *testing.T) {
 	for by, flags := range map[string]string{"lines": "", "names": "-s -w"} {
 		testenv.Run(t, dir, "go", "build", "-ldflags="+flags, "-o", by, "main.go")
 		v, _ := checkForGo(t, goProfile(), filepath.Join(dir, by))
-		if m := v.Match; m.By != by || m.Share != 0.75 || len(m.Missing) != 1 || m.Missing[0] != (Unmatched{"main.gone", 0.25}) {
+		if m := v.Match; m.By != by || m.Share != 0.75 || len(m.Missing) != 1 || m.Missing[0] != (check.Unmatched{Name: "main.gone", Share: 0.25}) {
 			t.Errorf("by %s: %+v", by, m)
 		}
 	}
@@ -100,9 +102,27 @@ func FuzzGoEdges(f *testing.F) {
 	}
 	f.Add(seed.Bytes())
 	f.Fuzz(func(t *testing.T, file []byte) {
-		var v Verdict
-		if m := v.goEdges(file); len(v.Problems) > 0 && m.Parts() != 0 {
-			t.Fatalf("there are edges in spite of %q", v.Problems)
+		v, err := check.Run(t.Context(), &plugins.Env{}, pprofFile(file))
+		if err != nil || strings.Contains(strings.Join(v.Problems, ""), "internal error") {
+			t.Fatalf("%v, %+v", err, v)
 		}
 	})
+}
+
+func pprofFile(file []byte) check.Profile {
+	all := formats.Builtin()
+	p := all[slices.IndexFunc(all, func(p plugins.Plugin) bool { return p.Name == "pprof" })]
+	return check.Profile{Path: "cpu.pprof", Format: p.Name, Compilers: p.Compilers, Pprof: p, File: file, Map: &symbolmap.Map{}}
+}
+
+func TestTheFormatOfAPluginIsReadable(t *testing.T) {
+	m := &symbolmap.Map{}
+	m.Samples.Root("f").AddCount(symbolmap.Position{Offset: 1}, 100)
+	for name, want := range map[string]bool{"gcc": true, "clang": false} {
+		env := &plugins.Env{For: plugins.Compiler{Family: name, Major: 14}}
+		v, err := check.Run(t.Context(), env, check.Profile{Format: "mine", Compilers: []string{"gcc"}, Map: m})
+		if err != nil || v.Readable != want {
+			t.Errorf("%s: %+v, %v", name, v, err)
+		}
+	}
 }

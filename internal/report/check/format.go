@@ -3,7 +3,6 @@ package check
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -19,9 +18,6 @@ const (
 	indexedFormat   = "instr-indexed"
 	afdoFormat      = "gcc-afdo"
 	extBinaryFormat = "sample-extbinary"
-
-	// legacyAFDO is the version that create_gcov writes by default.
-	legacyAFDO = 0x3430372a
 )
 
 // The first LLVM that reads each feature.
@@ -34,31 +30,8 @@ const (
 	firstWithVTables     = 22
 )
 
-// readers returns the families of compilers that read a file, the usual one first.
-func readers(p Profile) []string {
-	switch p.Format {
-	case "sample-text", "sample-binary", extBinaryFormat, indexedFormat:
-		return []string{"clang", "rustc"}
-	case afdoFormat:
-		if version(p) == legacyAFDO {
-			return []string{"clang", "rustc"}
-		}
-		return []string{"gcc"}
-	case pprofFormat:
-		return []string{"go"}
-	}
-	return nil
-}
-
-func version(p Profile) uint32 {
-	switch {
-	case p.Format == indexedFormat && len(p.File) >= 12:
-		return binary.LittleEndian.Uint32(p.File[8:])
-	case p.Format == afdoFormat && len(p.File) >= 8:
-		return binary.LittleEndian.Uint32(p.File[4:])
-	}
-	return 0
-}
+// readers returns the compilers that read a file, the usual one first.
+func readers(p Profile) []string { return compiler.Readers(p.Format, p.Compilers, p.Version) }
 
 func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 	remedy := "convert it with --for " + cmp.Or(c.String(), "COMPILER")
@@ -74,14 +47,14 @@ func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 		v.problemf("no compiler reads text with a byte-order mark; %s", remedy)
 		return
 	}
-	v.Version = version(p)
+	v.Version = p.Version
 	switch {
 	case c.Family != "" && !slices.Contains(families, c.Family):
 		if p.Map.Parts() == symbolmap.CountersPart {
 			remedy = "make a sampled profile instead"
 		}
 		v.problemf("%s does not read this %s file, which is for %s; %s", c, p.Format, strings.Join(families, " and "), remedy)
-	case families[0] == "gcc":
+	case p.Format == afdoFormat && families[0] == "gcc":
 		v.checkAFDO(&p.Map.Samples, c, remedy)
 	case p.Format == indexedFormat:
 		v.checkIndexed(&p.Map.Counters, c, remedy)

@@ -1,4 +1,4 @@
-module example.com/profconv-bolt
+module example.com/profconv-hot-pages
 
 go 1.26.0
 
