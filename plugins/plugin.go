@@ -129,7 +129,7 @@ func (e usageError) Unwrap() error { return e.error }
 // Remedy is a next step that changes a setting. Commands have different names for a setting, so the remedy
 // travels as a value, and each command words it. Put it last in an error with %w, or in a warning with %v:
 //
-//	env.Warnf("my-code", 1, "the version is a guess; %v", plugins.Remedy{Setting: "for", Value: "gcc-N", Text: "add --for gcc-N"})
+//	env.Warnf(code, 1, "the version is a guess; %v", plugins.Remedy{Setting: "for", Value: "gcc-N", Text: "add --for gcc-N"})
 type Remedy struct {
 	// Setting is a flag of profconv convert without its dashes, or an option as PLUGIN:KEY.
 	Setting string `json:"setting"`

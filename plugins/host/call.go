@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/profconv/profconv/internal/protocol/mapcodec"
@@ -21,6 +22,9 @@ type call struct {
 	inputs []plugins.Input
 	given  *symbolmap.Map
 	output io.Writer
+	// onlyCheck says that the plugin is asked about its options, and does no work.
+	onlyCheck bool
+	further   map[string]io.Writer
 
 	stream  wire.HostStream
 	sending sync.Mutex
@@ -81,7 +85,7 @@ func (c *call) send(message *pluginpb.FromHost) error {
 
 func (c *call) sendTask() error {
 	start := wire.EncodeEnv(c.env)
-	start.Plugin, start.Role = c.name, c.role
+	start.Plugin, start.Role, start.OnlyCheck = c.name, c.role, c.onlyCheck
 	for _, input := range c.inputs {
 		start.Inputs = append(start.Inputs, describeInput(input))
 	}
@@ -114,6 +118,9 @@ func (c *call) handle(ctx context.Context, message *pluginpb.FromPlugin) error {
 		defer c.watch.excuse()()
 		_, err := c.output.Write(what.Output)
 		return err
+	case *pluginpb.FromPlugin_FurtherOutput:
+		defer c.watch.excuse()()
+		return c.writeFurther(string(what.FurtherOutput.Path), what.FurtherOutput.Data)
 	case *pluginpb.FromPlugin_Message:
 		return c.report(what.Message)
 	case *pluginpb.FromPlugin_Request:
@@ -124,7 +131,32 @@ func (c *call) handle(ctx context.Context, message *pluginpb.FromPlugin) error {
 	return nil
 }
 
+func (c *call) writeFurther(path string, data []byte) (err error) {
+	if c.further == nil {
+		c.further = map[string]io.Writer{}
+	}
+	if c.further[path] == nil {
+		if c.further[path], err = c.env.CreateOutput(path); err != nil {
+			return err
+		}
+	}
+	_, _ = c.further[path].Write(data) // it keeps its error, and the run fails with it under the file's name
+	return nil
+}
+
+func (c *call) setAside(name string) error {
+	i := slices.IndexFunc(c.inputs, func(input plugins.Input) bool { return input.Name == name })
+	if i < 0 || c.env.SetAside == nil {
+		return c.violation(errors.New("it set " + name + " aside, which it may not"))
+	}
+	c.env.SetAside(c.inputs[i])
+	return nil
+}
+
 func (c *call) report(encoded *pluginpb.Message) error {
+	if encoded.Kind == pluginpb.Message_SET_ASIDE {
+		return c.setAside(string(encoded.Key))
+	}
 	message, err := wire.DecodeMessage(encoded)
 	switch {
 	case err != nil:

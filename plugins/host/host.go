@@ -134,6 +134,12 @@ func (p *Process) offer(described []*pluginpb.Plugin) error {
 		if d.Detects {
 			offered.Detect = r.detect
 		}
+		if d.DetectsFolders {
+			offered.DetectFolder = r.detectFolder
+		}
+		if d.Checks {
+			offered.Check = r.check
+		}
 		if d.Reads {
 			offered.Read = r.read
 		}
@@ -155,12 +161,29 @@ type remote struct {
 }
 
 func (r remote) detect(head []byte) bool {
+	return r.ask(&pluginpb.DetectRequest{Plugin: r.name, Head: head}).GetDetected()
+}
+
+func (r remote) detectFolder(path string) (files []string) {
+	for _, file := range r.ask(&pluginpb.DetectRequest{Plugin: r.name, Folder: []byte(path)}).GetFiles() {
+		files = append(files, string(file))
+	}
+	return files
+}
+
+func (r remote) check(env *plugins.Env, role plugins.Role) error {
 	defer r.process.watch(r.process.limits.brief).stop()
-	reply, err := r.process.service.Detect(context.Background(), &pluginpb.DetectRequest{Plugin: r.name, Head: head})
+	_, err := (&call{remote: r, role: pluginpb.Start_Role(role), env: env, onlyCheck: true}).run(context.Background())
+	return err
+}
+
+func (r remote) ask(request *pluginpb.DetectRequest) *pluginpb.DetectReply {
+	defer r.process.watch(r.process.limits.brief).stop()
+	reply, err := r.process.service.Detect(context.Background(), request)
 	if err != nil {
 		r.process.halt(r.process.explain(err))
 	}
-	return reply.Detected
+	return reply
 }
 
 func (r remote) read(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {

@@ -32,6 +32,8 @@ func TestMain(m *testing.M) {
 		serve.Main(builtin()...)
 	case "profconv-honest":
 		serve.Main(honestPlugins()...)
+	case "profconv-extras":
+		serve.Main(extras())
 	case "profconv-faulty":
 		serve.Main(faultyPlugins()...)
 	case "profconv-misnamed":

@@ -2,9 +2,11 @@ package serve
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,6 +29,10 @@ type call struct {
 
 	sending  sync.Mutex
 	finished bool
+	// takesExtras says that the host knows more than version 1 did.
+	takesExtras bool
+	// further holds the *bufio.Writer of each further output, by path.
+	further sync.Map
 
 	lastProgress atomic.Pointer[time.Time]
 	lastID       atomic.Uint64
@@ -60,12 +66,32 @@ func (c *call) finish(err error) error {
 func (c *call) run(p plugins.Plugin, start *pluginpb.Start) (err error) {
 	ctx, env := c.stream.Context(), wire.DecodeEnv(start)
 	env.Report, env.Locate = c.report, c.locate
+	if c.takesExtras = start.TakesExtras; c.takesExtras {
+		env.Create = c.createFurther
+	}
+	if start.MaySetAside {
+		env.SetAside = c.setAside
+	}
+	// A host of version 1 has not asked before, and knows no needs.
+	early := *env
+	early.Locate, early.Create = nil, nil
+	refusal := harness.Check(&p, early, plugins.Role(start.Role))
+	if start.OnlyCheck {
+		return refusal
+	}
 	var m *symbolmap.Map
 	if start.Role != pluginpb.Start_READ {
 		if m, err = c.receiveMap(); err != nil {
 			return err
 		}
 	}
+	if refusal == nil && start.Role == pluginpb.Start_TRANSFORM {
+		refusal = harness.Admit(&p, m.Parts())
+	}
+	if refusal != nil {
+		return refusal
+	}
+	defer func() { err = cmp.Or(err, c.flushFurther()) }()
 	go c.deliverReplies()
 	switch {
 	case start.Role == pluginpb.Start_READ && p.Read != nil:
@@ -73,7 +99,7 @@ func (c *call) run(p plugins.Plugin, start *pluginpb.Start) (err error) {
 	case start.Role == pluginpb.Start_TRANSFORM && p.Transform != nil:
 		err = p.Transform(ctx, env, m)
 	case start.Role == pluginpb.Start_WRITE && p.Write != nil:
-		w := bufio.NewWriterSize(output{c}, wire.DataSize)
+		w := bufio.NewWriterSize(output{call: c}, wire.DataSize)
 		if err := p.Write(ctx, env, m, w); err != nil {
 			return err
 		}
@@ -110,8 +136,8 @@ func (c *call) receiveMap() (*symbolmap.Map, error) {
 }
 
 func (c *call) report(m plugins.Message) {
-	if m.Kind > plugins.DamagedMessage {
-		return // the protocol has no such kind
+	if m.Kind > plugins.DamagedMessage && !c.takesExtras {
+		return
 	}
 	if m.Kind == plugins.ProgressMessage && (m.Total == 0 || m.Count < m.Total) {
 		if last := c.lastProgress.Load(); last != nil && time.Since(*last) < progressInterval {
@@ -166,11 +192,44 @@ func (c *call) locate(ctx context.Context, query plugins.BinaryQuery) (plugins.B
 	return found, err
 }
 
-type output struct{ call *call }
+func (c *call) setAside(input plugins.Input) {
+	// If the stream is broken, the call fails as a whole.
+	_ = c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Message{Message: &pluginpb.Message{Kind: pluginpb.Message_SET_ASIDE, Key: []byte(input.Name)}}})
+}
+
+// createFurther leaves it to the host to end the call if the file may not be written.
+func (c *call) createFurther(path string) (io.Writer, error) {
+	out := output{c, path}
+	w := bufio.NewWriterSize(out, wire.DataSize)
+	if _, again := c.further.LoadOrStore(path, w); again || path == "" {
+		return nil, plugins.Usagef("the further output %q is empty or named twice; give each a name of its own", path)
+	}
+	return w, out.send(nil)
+}
+
+func (c *call) flushFurther() (err error) {
+	for _, w := range c.further.Range {
+		err = cmp.Or(err, w.(*bufio.Writer).Flush())
+	}
+	return err
+}
+
+// output is the main one, or with a path a further one.
+type output struct {
+	call *call
+	path string
+}
+
+func (o output) send(data []byte) error {
+	if o.path == "" {
+		return o.call.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Output{Output: data}})
+	}
+	return o.call.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_FurtherOutput{FurtherOutput: &pluginpb.FurtherOutput{Path: []byte(o.path), Data: data}}})
+}
 
 func (o output) Write(data []byte) (written int, err error) {
 	for piece := range slices.Chunk(data, wire.DataSize) {
-		if err := o.call.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Output{Output: piece}}); err != nil {
+		if err := o.send(piece); err != nil {
 			return written, err
 		}
 		written += len(piece)

@@ -69,7 +69,13 @@ func (s *server) Detect(_ context.Context, request *pluginpb.DetectRequest) (*pl
 	reply := &pluginpb.DetectReply{}
 	err := parallel.Guard(func() error {
 		reply.Detected = slices.ContainsFunc(s.offered, func(p plugins.Plugin) bool {
-			return p.Name == request.Plugin && p.Detect != nil && p.Detect(request.Head)
+			if p.Name != request.Plugin || len(request.Folder) == 0 || p.DetectFolder == nil {
+				return p.Name == request.Plugin && p.Detect != nil && p.Detect(request.Head)
+			}
+			for _, path := range p.DetectFolder(string(request.Folder)) {
+				reply.Files = append(reply.Files, []byte(path))
+			}
+			return reply.Files != nil
 		})
 		return nil
 	})

@@ -90,7 +90,7 @@ func TestRepeatingAStepChangesNothing(t *testing.T) {
 					t.Fatal(diff)
 				}
 			})
-			if applied < 10 {
+			if applied < 10 && !testing.Short() { // which draws a fifth as many
 				t.Errorf("the step took only %d profiles", applied)
 			}
 		})

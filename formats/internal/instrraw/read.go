@@ -6,6 +6,7 @@ package instrraw
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
 	"slices"
 	"sync"
@@ -140,7 +141,11 @@ func (r *reader) chooseFamily(inputs []plugins.Input) (*family, error) {
 	chosen := groups[0].Members[0]
 	for _, other := range groups[1:] {
 		for _, member := range other.Members {
-			if err := r.env.Unmixed(inputs[member.Index], inputs[chosen.Index], chosen.Data.kind.Mixes(member.Data.kind)); err != nil {
+			cause := chosen.Data.kind.Mixes(member.Data.kind)
+			if !r.env.SkipDamaged {
+				return nil, fmt.Errorf("%s: it does not mix with %s: %w", member.Name, chosen.Name, cause)
+			}
+			if err := r.env.Unmixed(inputs[member.Index], inputs[chosen.Index], cause); err != nil {
 				return nil, err
 			}
 		}

@@ -23,6 +23,13 @@ func (f fader) vanishes(n uint64) bool { return n > 0 && f(n) == 0 }
 
 // thinSymbol drops what vanishes under s, and returns the largest count that was there.
 func (f fader) thinSymbol(s *symbolmap.Symbol) (largest uint64) {
+	for version := range s.Versions() {
+		largest = max(largest, f.thinVersion(version))
+	}
+	return largest
+}
+
+func (f fader) thinVersion(s *symbolmap.Symbol) (largest uint64) {
 	largest = max(s.Total, s.Head)
 	var gone []symbolmap.Position
 	for at, n := range s.Counts() {

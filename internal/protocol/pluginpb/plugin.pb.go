@@ -17,11 +17,12 @@
 package pluginpb
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -133,7 +134,7 @@ func (x Start_Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Start_Role.Descriptor instead.
 func (Start_Role) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{8, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type Message_Kind int32
@@ -149,6 +150,12 @@ const (
 	Message_PROGRESS Message_Kind = 3
 	// The input named key is left out for the reason text.
 	Message_DAMAGED Message_Kind = 4
+	// Since 2. An input has the version count of its format.
+	Message_VERSION Message_Kind = 5
+	// Since 2. text is an item, in JSON, for the list named key in the report.
+	Message_DETAIL Message_Kind = 6
+	// Since 2. The input named key is left out, and the host will have it read in another call.
+	Message_SET_ASIDE Message_Kind = 7
 )
 
 // Enum value maps for Message_Kind.
@@ -159,13 +166,19 @@ var (
 		2: "TALLY",
 		3: "PROGRESS",
 		4: "DAMAGED",
+		5: "VERSION",
+		6: "DETAIL",
+		7: "SET_ASIDE",
 	}
 	Message_Kind_value = map[string]int32{
-		"NOTE":     0,
-		"WARNING":  1,
-		"TALLY":    2,
-		"PROGRESS": 3,
-		"DAMAGED":  4,
+		"NOTE":      0,
+		"WARNING":   1,
+		"TALLY":     2,
+		"PROGRESS":  3,
+		"DAMAGED":   4,
+		"VERSION":   5,
+		"DETAIL":    6,
+		"SET_ASIDE": 7,
 	}
 )
 
@@ -193,7 +206,7 @@ func (x Message_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Message_Kind.Descriptor instead.
 func (Message_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{12, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type Failure_Kind int32
@@ -249,7 +262,7 @@ func (x Failure_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Kind.Descriptor instead.
 func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23, 0}
 }
 
 // The place that offsets count from.
@@ -310,7 +323,7 @@ func (x Binary_Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Binary_Origin.Descriptor instead.
 func (Binary_Origin) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32, 0}
 }
 
 // A mark that stands in for the counts.
@@ -360,7 +373,7 @@ func (x Function_Pseudo) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Function_Pseudo.Descriptor instead.
 func (Function_Pseudo) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39, 0}
 }
 
 type DescribeRequest struct {
@@ -467,8 +480,14 @@ type Plugin struct {
 	Compilers []string `protobuf:"bytes,11,rep,name=compilers,proto3" json:"compilers,omitempty"`
 	// Since 2. The step or writer takes all versions of a function or of a recording. Otherwise the host chooses first.
 	KeepsVersions bool `protobuf:"varint,12,opt,name=keeps_versions,json=keepsVersions,proto3" json:"keeps_versions,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Since 2. The parts that the step works on, as in holds. Zero means any.
+	Needs uint32 `protobuf:"varint,13,opt,name=needs,proto3" json:"needs,omitempty"`
+	// Since 2. It checks its options before any input is read: see Start.only_check.
+	Checks bool `protobuf:"varint,14,opt,name=checks,proto3" json:"checks,omitempty"`
+	// Since 2. It recognises directories: see DetectRequest.folder.
+	DetectsFolders bool `protobuf:"varint,15,opt,name=detects_folders,json=detectsFolders,proto3" json:"detects_folders,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Plugin) Reset() {
@@ -585,14 +604,37 @@ func (x *Plugin) GetKeepsVersions() bool {
 	return false
 }
 
+func (x *Plugin) GetNeeds() uint32 {
+	if x != nil {
+		return x.Needs
+	}
+	return 0
+}
+
+func (x *Plugin) GetChecks() bool {
+	if x != nil {
+		return x.Checks
+	}
+	return false
+}
+
+func (x *Plugin) GetDetectsFolders() bool {
+	if x != nil {
+		return x.DetectsFolders
+	}
+	return false
+}
+
 // Option is a key in NAME:KEY=VALUE. The host checks values before it reads any input.
 type Option struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Doc           string                 `protobuf:"bytes,2,opt,name=doc,proto3" json:"doc,omitempty"`
-	Kind          Option_Kind            `protobuf:"varint,3,opt,name=kind,proto3,enum=profconv.plugin.v1.Option_Kind" json:"kind,omitempty"`
-	DefaultValue  string                 `protobuf:"bytes,4,opt,name=default_value,json=defaultValue,proto3" json:"default_value,omitempty"`
-	Choices       []string               `protobuf:"bytes,5,rep,name=choices,proto3" json:"choices,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Name         string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Doc          string                 `protobuf:"bytes,2,opt,name=doc,proto3" json:"doc,omitempty"`
+	Kind         Option_Kind            `protobuf:"varint,3,opt,name=kind,proto3,enum=profconv.plugin.v1.Option_Kind" json:"kind,omitempty"`
+	DefaultValue string                 `protobuf:"bytes,4,opt,name=default_value,json=defaultValue,proto3" json:"default_value,omitempty"`
+	Choices      []string               `protobuf:"bytes,5,rep,name=choices,proto3" json:"choices,omitempty"`
+	// Since 2. The value is a file that is read (1), a further output (2), or the event that a reader counts (3).
+	Use           uint32 `protobuf:"varint,6,opt,name=use,proto3" json:"use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -662,11 +704,20 @@ func (x *Option) GetChoices() []string {
 	return nil
 }
 
+func (x *Option) GetUse() uint32 {
+	if x != nil {
+		return x.Use
+	}
+	return 0
+}
+
 type DetectRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Plugin string                 `protobuf:"bytes,1,opt,name=plugin,proto3" json:"plugin,omitempty"`
 	// The start of the input, at most 16 KiB.
-	Head          []byte `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
+	Head []byte `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
+	// Since 2. If it is set, the question is whether this directory is one input.
+	Folder        []byte `protobuf:"bytes,3,opt,name=folder,proto3" json:"folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,9 +766,18 @@ func (x *DetectRequest) GetHead() []byte {
 	return nil
 }
 
+func (x *DetectRequest) GetFolder() []byte {
+	if x != nil {
+		return x.Folder
+	}
+	return nil
+}
+
 type DetectReply struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Detected      bool                   `protobuf:"varint,1,opt,name=detected,proto3" json:"detected,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Detected bool                   `protobuf:"varint,1,opt,name=detected,proto3" json:"detected,omitempty"`
+	// Since 2. The files of such a directory. The first becomes the input.
+	Files         [][]byte `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -757,6 +817,13 @@ func (x *DetectReply) GetDetected() bool {
 		return x.Detected
 	}
 	return false
+}
+
+func (x *DetectReply) GetFiles() [][]byte {
+	if x != nil {
+		return x.Files
+	}
+	return nil
 }
 
 type FromHost struct {
@@ -882,6 +949,7 @@ type FromPlugin struct {
 	//	*FromPlugin_Message
 	//	*FromPlugin_Request
 	//	*FromPlugin_Done
+	//	*FromPlugin_FurtherOutput
 	What          isFromPlugin_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -969,6 +1037,15 @@ func (x *FromPlugin) GetDone() *Done {
 	return nil
 }
 
+func (x *FromPlugin) GetFurtherOutput() *FurtherOutput {
+	if x != nil {
+		if x, ok := x.What.(*FromPlugin_FurtherOutput); ok {
+			return x.FurtherOutput
+		}
+	}
+	return nil
+}
+
 type isFromPlugin_What interface {
 	isFromPlugin_What()
 }
@@ -994,6 +1071,11 @@ type FromPlugin_Done struct {
 	Done *Done `protobuf:"bytes,5,opt,name=done,proto3,oneof"`
 }
 
+type FromPlugin_FurtherOutput struct {
+	// Since 2.
+	FurtherOutput *FurtherOutput `protobuf:"bytes,6,opt,name=further_output,json=furtherOutput,proto3,oneof"`
+}
+
 func (*FromPlugin_Chunk) isFromPlugin_What() {}
 
 func (*FromPlugin_Output) isFromPlugin_What() {}
@@ -1003,6 +1085,123 @@ func (*FromPlugin_Message) isFromPlugin_What() {}
 func (*FromPlugin_Request) isFromPlugin_What() {}
 
 func (*FromPlugin_Done) isFromPlugin_What() {}
+
+func (*FromPlugin_FurtherOutput) isFromPlugin_What() {}
+
+// FurtherOutput is the next bytes of a second file, which replaces the old one only if the whole run succeeds.
+type FurtherOutput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FurtherOutput) Reset() {
+	*x = FurtherOutput{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FurtherOutput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FurtherOutput) ProtoMessage() {}
+
+func (x *FurtherOutput) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FurtherOutput.ProtoReflect.Descriptor instead.
+func (*FurtherOutput) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *FurtherOutput) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *FurtherOutput) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+// Remedy is the end of a warning or a failure, where that names a setting. Each command words it in its own way.
+type Remedy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A flag of profconv convert without its dashes, or an option as PLUGIN:KEY.
+	Setting       []byte `protobuf:"bytes,1,opt,name=setting,proto3" json:"setting,omitempty"`
+	Value         []byte `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	Text          []byte `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Remedy) Reset() {
+	*x = Remedy{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Remedy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Remedy) ProtoMessage() {}
+
+func (x *Remedy) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Remedy.ProtoReflect.Descriptor instead.
+func (*Remedy) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Remedy) GetSetting() []byte {
+	if x != nil {
+		return x.Setting
+	}
+	return nil
+}
+
+func (x *Remedy) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *Remedy) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
 
 type Start struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1021,14 +1220,20 @@ type Start struct {
 	// For READ. The result is their merge, each multiplied by its weight.
 	Inputs []*Input `protobuf:"bytes,8,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The run writes no profile, as in show and diff.
-	Inspecting    bool `protobuf:"varint,9,opt,name=inspecting,proto3" json:"inspecting,omitempty"`
+	Inspecting bool `protobuf:"varint,9,opt,name=inspecting,proto3" json:"inspecting,omitempty"`
+	// Since 2. The host takes further outputs, and messages of the kinds VERSION and DETAIL.
+	TakesExtras bool `protobuf:"varint,20,opt,name=takes_extras,json=takesExtras,proto3" json:"takes_extras,omitempty"`
+	// Since 2. The plugin only checks the options for the role, and sends done. No map follows.
+	OnlyCheck bool `protobuf:"varint,21,opt,name=only_check,json=onlyCheck,proto3" json:"only_check,omitempty"`
+	// Since 2. An input that does not mix with the rest is to be left out, and named in a SET_ASIDE message.
+	MaySetAside   bool `protobuf:"varint,22,opt,name=may_set_aside,json=maySetAside,proto3" json:"may_set_aside,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[8]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1245,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[8]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1258,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{8}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Start) GetPlugin() string {
@@ -1119,6 +1324,27 @@ func (x *Start) GetInspecting() bool {
 	return false
 }
 
+func (x *Start) GetTakesExtras() bool {
+	if x != nil {
+		return x.TakesExtras
+	}
+	return false
+}
+
+func (x *Start) GetOnlyCheck() bool {
+	if x != nil {
+		return x.OnlyCheck
+	}
+	return false
+}
+
+func (x *Start) GetMaySetAside() bool {
+	if x != nil {
+		return x.MaySetAside
+	}
+	return false
+}
+
 type Compiler struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Family string                 `protobuf:"bytes,1,opt,name=family,proto3" json:"family,omitempty"`
@@ -1132,7 +1358,7 @@ type Compiler struct {
 
 func (x *Compiler) Reset() {
 	*x = Compiler{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[9]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1144,7 +1370,7 @@ func (x *Compiler) String() string {
 func (*Compiler) ProtoMessage() {}
 
 func (x *Compiler) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[9]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1157,7 +1383,7 @@ func (x *Compiler) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compiler.ProtoReflect.Descriptor instead.
 func (*Compiler) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{9}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Compiler) GetFamily() string {
@@ -1202,7 +1428,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[10]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1440,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[10]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1453,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{10}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Input) GetName() []byte {
@@ -1266,7 +1492,7 @@ type EndOfMap struct {
 
 func (x *EndOfMap) Reset() {
 	*x = EndOfMap{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[11]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1504,7 @@ func (x *EndOfMap) String() string {
 func (*EndOfMap) ProtoMessage() {}
 
 func (x *EndOfMap) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[11]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,24 +1517,27 @@ func (x *EndOfMap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndOfMap.ProtoReflect.Descriptor instead.
 func (*EndOfMap) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{11}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 // Message is something to tell the user.
 type Message struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          Message_Kind           `protobuf:"varint,1,opt,name=kind,proto3,enum=profconv.plugin.v1.Message_Kind" json:"kind,omitempty"`
-	Key           []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	Text          []byte                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
-	Count         uint64                 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
-	Total         uint64                 `protobuf:"varint,5,opt,name=total,proto3" json:"total,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  Message_Kind           `protobuf:"varint,1,opt,name=kind,proto3,enum=profconv.plugin.v1.Message_Kind" json:"kind,omitempty"`
+	Key   []byte                 `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	Text  []byte                 `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	Count uint64                 `protobuf:"varint,4,opt,name=count,proto3" json:"count,omitempty"`
+	Total uint64                 `protobuf:"varint,5,opt,name=total,proto3" json:"total,omitempty"`
+	// Since 2. Warnings with one code and one cause are shown once. Without a cause, each text is shown.
+	Cause         []byte  `protobuf:"bytes,6,opt,name=cause,proto3" json:"cause,omitempty"`
+	Remedy        *Remedy `protobuf:"bytes,7,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[12]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1549,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[12]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1562,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{12}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Message) GetKind() Message_Kind {
@@ -1371,6 +1600,20 @@ func (x *Message) GetTotal() uint64 {
 	return 0
 }
 
+func (x *Message) GetCause() []byte {
+	if x != nil {
+		return x.Cause
+	}
+	return nil
+}
+
+func (x *Message) GetRemedy() *Remedy {
+	if x != nil {
+		return x.Remedy
+	}
+	return nil
+}
+
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Any number that no unanswered request has. The reply repeats it.
@@ -1386,7 +1629,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[13]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1641,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[13]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1654,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{13}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Request) GetId() uint64 {
@@ -1477,7 +1720,7 @@ type FindBinary struct {
 
 func (x *FindBinary) Reset() {
 	*x = FindBinary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[14]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1489,7 +1732,7 @@ func (x *FindBinary) String() string {
 func (*FindBinary) ProtoMessage() {}
 
 func (x *FindBinary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[14]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1502,7 +1745,7 @@ func (x *FindBinary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindBinary.ProtoReflect.Descriptor instead.
 func (*FindBinary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{14}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FindBinary) GetBuildId() string {
@@ -1541,7 +1784,7 @@ type ReadInput struct {
 
 func (x *ReadInput) Reset() {
 	*x = ReadInput{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[15]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1553,7 +1796,7 @@ func (x *ReadInput) String() string {
 func (*ReadInput) ProtoMessage() {}
 
 func (x *ReadInput) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[15]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1566,7 +1809,7 @@ func (x *ReadInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadInput.ProtoReflect.Descriptor instead.
 func (*ReadInput) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{15}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadInput) GetInput() uint32 {
@@ -1604,7 +1847,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1616,7 +1859,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1629,7 +1872,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{16}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1676,7 +1919,7 @@ type FoundBinary struct {
 
 func (x *FoundBinary) Reset() {
 	*x = FoundBinary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1931,7 @@ func (x *FoundBinary) String() string {
 func (*FoundBinary) ProtoMessage() {}
 
 func (x *FoundBinary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1944,7 @@ func (x *FoundBinary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FoundBinary.ProtoReflect.Descriptor instead.
 func (*FoundBinary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{17}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *FoundBinary) GetPath() []byte {
@@ -1754,7 +1997,7 @@ type Layout struct {
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1766,7 +2009,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1779,7 +2022,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{18}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Layout) GetSegments() []*Segment {
@@ -1816,7 +2059,7 @@ type Segment struct {
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +2071,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +2084,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Segment) GetOffset() uint64 {
@@ -1882,7 +2125,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1894,7 +2137,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1907,7 +2150,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{20}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Done) GetFailure() *Failure {
@@ -1921,14 +2164,16 @@ type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  Failure_Kind           `protobuf:"varint,1,opt,name=kind,proto3,enum=profconv.plugin.v1.Failure_Kind" json:"kind,omitempty"`
 	// The cause and the next step.
-	Text          []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Text []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// Since 2.
+	Remedy        *Remedy `protobuf:"bytes,3,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +2185,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2198,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Failure) GetKind() Failure_Kind {
@@ -1966,6 +2211,13 @@ func (x *Failure) GetKind() Failure_Kind {
 func (x *Failure) GetText() []byte {
 	if x != nil {
 		return x.Text
+	}
+	return nil
+}
+
+func (x *Failure) GetRemedy() *Remedy {
+	if x != nil {
+		return x.Remedy
 	}
 	return nil
 }
@@ -2022,7 +2274,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2034,7 +2286,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2047,7 +2299,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{22}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Chunk) GetNames() [][]byte {
@@ -2230,7 +2482,7 @@ type SampleKind struct {
 
 func (x *SampleKind) Reset() {
 	*x = SampleKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2494,7 @@ func (x *SampleKind) String() string {
 func (*SampleKind) ProtoMessage() {}
 
 func (x *SampleKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2507,7 @@ func (x *SampleKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SampleKind.ProtoReflect.Descriptor instead.
 func (*SampleKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SampleKind) GetProbes() bool {
@@ -2325,7 +2577,7 @@ type Symbols struct {
 
 func (x *Symbols) Reset() {
 	*x = Symbols{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2337,7 +2589,7 @@ func (x *Symbols) String() string {
 func (*Symbols) ProtoMessage() {}
 
 func (x *Symbols) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2350,7 +2602,7 @@ func (x *Symbols) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbols.ProtoReflect.Descriptor instead.
 func (*Symbols) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Symbols) GetName() []uint32 {
@@ -2463,7 +2715,7 @@ type Callers struct {
 
 func (x *Callers) Reset() {
 	*x = Callers{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2475,7 +2727,7 @@ func (x *Callers) String() string {
 func (*Callers) ProtoMessage() {}
 
 func (x *Callers) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2488,7 +2740,7 @@ func (x *Callers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Callers.ProtoReflect.Descriptor instead.
 func (*Callers) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{25}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Callers) GetName() []uint32 {
@@ -2524,7 +2776,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2536,7 +2788,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2549,7 +2801,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{26}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Counts) GetCount() []uint64 {
@@ -2586,7 +2838,7 @@ type Targets struct {
 
 func (x *Targets) Reset() {
 	*x = Targets{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2598,7 +2850,7 @@ func (x *Targets) String() string {
 func (*Targets) ProtoMessage() {}
 
 func (x *Targets) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2611,7 +2863,7 @@ func (x *Targets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Targets.ProtoReflect.Descriptor instead.
 func (*Targets) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Targets) GetName() []uint32 {
@@ -2661,7 +2913,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2673,7 +2925,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2686,7 +2938,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{28}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Event) GetName() []byte {
@@ -2743,7 +2995,7 @@ type Recording struct {
 
 func (x *Recording) Reset() {
 	*x = Recording{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2755,7 +3007,7 @@ func (x *Recording) String() string {
 func (*Recording) ProtoMessage() {}
 
 func (x *Recording) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2768,7 +3020,7 @@ func (x *Recording) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recording.ProtoReflect.Descriptor instead.
 func (*Recording) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Recording) GetPeriod() uint64 {
@@ -2792,7 +3044,7 @@ type Binary struct {
 
 func (x *Binary) Reset() {
 	*x = Binary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2804,7 +3056,7 @@ func (x *Binary) String() string {
 func (*Binary) ProtoMessage() {}
 
 func (x *Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2817,7 +3069,7 @@ func (x *Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binary.ProtoReflect.Descriptor instead.
 func (*Binary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Binary) GetPath() []byte {
@@ -2853,7 +3105,7 @@ type Hits struct {
 
 func (x *Hits) Reset() {
 	*x = Hits{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2865,7 +3117,7 @@ func (x *Hits) String() string {
 func (*Hits) ProtoMessage() {}
 
 func (x *Hits) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2878,7 +3130,7 @@ func (x *Hits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hits.ProtoReflect.Descriptor instead.
 func (*Hits) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Hits) GetBinary() uint32 {
@@ -2915,7 +3167,7 @@ type Ranges struct {
 
 func (x *Ranges) Reset() {
 	*x = Ranges{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2927,7 +3179,7 @@ func (x *Ranges) String() string {
 func (*Ranges) ProtoMessage() {}
 
 func (x *Ranges) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2940,7 +3192,7 @@ func (x *Ranges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ranges.ProtoReflect.Descriptor instead.
 func (*Ranges) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Ranges) GetBinary() uint32 {
@@ -2984,7 +3236,7 @@ type Branches struct {
 
 func (x *Branches) Reset() {
 	*x = Branches{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2996,7 +3248,7 @@ func (x *Branches) String() string {
 func (*Branches) ProtoMessage() {}
 
 func (x *Branches) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3009,7 +3261,7 @@ func (x *Branches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Branches.ProtoReflect.Descriptor instead.
 func (*Branches) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Branches) GetBinary() uint32 {
@@ -3055,7 +3307,7 @@ type Stacks struct {
 
 func (x *Stacks) Reset() {
 	*x = Stacks{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3067,7 +3319,7 @@ func (x *Stacks) String() string {
 func (*Stacks) ProtoMessage() {}
 
 func (x *Stacks) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3080,7 +3332,7 @@ func (x *Stacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stacks.ProtoReflect.Descriptor instead.
 func (*Stacks) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Stacks) GetCount() []uint64 {
@@ -3122,7 +3374,7 @@ type Places struct {
 
 func (x *Places) Reset() {
 	*x = Places{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3134,7 +3386,7 @@ func (x *Places) String() string {
 func (*Places) ProtoMessage() {}
 
 func (x *Places) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3147,7 +3399,7 @@ func (x *Places) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Places.ProtoReflect.Descriptor instead.
 func (*Places) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Places) GetOffset() []uint64 {
@@ -3180,7 +3432,7 @@ type CounterKind struct {
 
 func (x *CounterKind) Reset() {
 	*x = CounterKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3192,7 +3444,7 @@ func (x *CounterKind) String() string {
 func (*CounterKind) ProtoMessage() {}
 
 func (x *CounterKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3205,7 +3457,7 @@ func (x *CounterKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CounterKind.ProtoReflect.Descriptor instead.
 func (*CounterKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CounterKind) GetKind() uint32 {
@@ -3252,7 +3504,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3264,7 +3516,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3277,7 +3529,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Function) GetName() uint32 {
@@ -3348,7 +3600,7 @@ type Sites struct {
 
 func (x *Sites) Reset() {
 	*x = Sites{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3360,7 +3612,7 @@ func (x *Sites) String() string {
 func (*Sites) ProtoMessage() {}
 
 func (x *Sites) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3373,7 +3625,7 @@ func (x *Sites) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sites.ProtoReflect.Descriptor instead.
 func (*Sites) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Sites) GetNumValues() []uint32 {
@@ -3401,7 +3653,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3413,7 +3665,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3426,7 +3678,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Values) GetValue() []uint64 {
@@ -3455,7 +3707,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3467,7 +3719,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3480,7 +3732,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{40}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Trace) GetWeight() uint64 {
@@ -3513,7 +3765,7 @@ type Heap struct {
 
 func (x *Heap) Reset() {
 	*x = Heap{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3525,7 +3777,7 @@ func (x *Heap) String() string {
 func (*Heap) ProtoMessage() {}
 
 func (x *Heap) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3538,7 +3790,7 @@ func (x *Heap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heap.ProtoReflect.Descriptor instead.
 func (*Heap) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{41}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Heap) GetFrames() *HeapFrames {
@@ -3598,7 +3850,7 @@ type HeapAddresses struct {
 
 func (x *HeapAddresses) Reset() {
 	*x = HeapAddresses{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3610,7 +3862,7 @@ func (x *HeapAddresses) String() string {
 func (*HeapAddresses) ProtoMessage() {}
 
 func (x *HeapAddresses) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3623,7 +3875,7 @@ func (x *HeapAddresses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapAddresses.ProtoReflect.Descriptor instead.
 func (*HeapAddresses) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{42}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *HeapAddresses) GetBinaries() []*Binary {
@@ -3670,7 +3922,7 @@ type HeapFrames struct {
 
 func (x *HeapFrames) Reset() {
 	*x = HeapFrames{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3682,7 +3934,7 @@ func (x *HeapFrames) String() string {
 func (*HeapFrames) ProtoMessage() {}
 
 func (x *HeapFrames) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3695,7 +3947,7 @@ func (x *HeapFrames) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapFrames.ProtoReflect.Descriptor instead.
 func (*HeapFrames) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{43}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *HeapFrames) GetFunction() []uint64 {
@@ -3737,7 +3989,7 @@ type HeapStacks struct {
 
 func (x *HeapStacks) Reset() {
 	*x = HeapStacks{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3749,7 +4001,7 @@ func (x *HeapStacks) String() string {
 func (*HeapStacks) ProtoMessage() {}
 
 func (x *HeapStacks) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3762,7 +4014,7 @@ func (x *HeapStacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapStacks.ProtoReflect.Descriptor instead.
 func (*HeapStacks) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{44}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *HeapStacks) GetFrame() []uint32 {
@@ -3798,7 +4050,7 @@ type Allocations struct {
 
 func (x *Allocations) Reset() {
 	*x = Allocations{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3810,7 +4062,7 @@ func (x *Allocations) String() string {
 func (*Allocations) ProtoMessage() {}
 
 func (x *Allocations) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3823,7 +4075,7 @@ func (x *Allocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocations.ProtoReflect.Descriptor instead.
 func (*Allocations) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{45}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Allocations) GetStack() []uint32 {
@@ -3881,7 +4133,7 @@ type HeapField struct {
 
 func (x *HeapField) Reset() {
 	*x = HeapField{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3893,7 +4145,7 @@ func (x *HeapField) String() string {
 func (*HeapField) ProtoMessage() {}
 
 func (x *HeapField) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3906,7 +4158,7 @@ func (x *HeapField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapField.ProtoReflect.Descriptor instead.
 func (*HeapField) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{46}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *HeapField) GetTag() uint32 {
@@ -3938,7 +4190,7 @@ type CallSites struct {
 
 func (x *CallSites) Reset() {
 	*x = CallSites{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3950,7 +4202,7 @@ func (x *CallSites) String() string {
 func (*CallSites) ProtoMessage() {}
 
 func (x *CallSites) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3963,7 +4215,7 @@ func (x *CallSites) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallSites.ProtoReflect.Descriptor instead.
 func (*CallSites) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{47}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *CallSites) GetStack() []uint32 {
@@ -4010,7 +4262,7 @@ type DataAccess struct {
 
 func (x *DataAccess) Reset() {
 	*x = DataAccess{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4022,7 +4274,7 @@ func (x *DataAccess) String() string {
 func (*DataAccess) ProtoMessage() {}
 
 func (x *DataAccess) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4035,7 +4287,7 @@ func (x *DataAccess) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DataAccess.ProtoReflect.Descriptor instead.
 func (*DataAccess) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *DataAccess) GetSymbol() []byte {
@@ -4087,7 +4339,7 @@ type Provenance struct {
 
 func (x *Provenance) Reset() {
 	*x = Provenance{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4099,7 +4351,7 @@ func (x *Provenance) String() string {
 func (*Provenance) ProtoMessage() {}
 
 func (x *Provenance) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4112,7 +4364,7 @@ func (x *Provenance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Provenance.ProtoReflect.Descriptor instead.
 func (*Provenance) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{49}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Provenance) GetSources() []*Source {
@@ -4148,7 +4400,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4160,7 +4412,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4173,7 +4425,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Source) GetName() []byte {
@@ -4235,7 +4487,7 @@ type DataAccess_Location struct {
 
 func (x *DataAccess_Location) Reset() {
 	*x = DataAccess_Location{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4247,7 +4499,7 @@ func (x *DataAccess_Location) String() string {
 func (*DataAccess_Location) ProtoMessage() {}
 
 func (x *DataAccess_Location) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4260,7 +4512,7 @@ func (x *DataAccess_Location) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DataAccess_Location.ProtoReflect.Descriptor instead.
 func (*DataAccess_Location) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50, 0}
 }
 
 func (x *DataAccess_Location) GetFile() []byte {
@@ -4284,7 +4536,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x1dprofconv/plugins/plugin.proto\x12\x12profconv.plugin.v1\"\x11\n" +
 	"\x0fDescribeRequest\"E\n" +
 	"\rDescribeReply\x124\n" +
-	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xe7\x02\n" +
+	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xbe\x03\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x124\n" +
@@ -4304,40 +4556,54 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	" \x03(\tR\n" +
 	"extensions\x12\x1c\n" +
 	"\tcompilers\x18\v \x03(\tR\tcompilers\x12%\n" +
-	"\x0ekeeps_versions\x18\f \x01(\bR\rkeepsVersions\"\xe4\x01\n" +
+	"\x0ekeeps_versions\x18\f \x01(\bR\rkeepsVersions\x12\x14\n" +
+	"\x05needs\x18\r \x01(\rR\x05needs\x12\x16\n" +
+	"\x06checks\x18\x0e \x01(\bR\x06checks\x12'\n" +
+	"\x0fdetects_folders\x18\x0f \x01(\bR\x0edetectsFolders\"\xf6\x01\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x123\n" +
 	"\x04kind\x18\x03 \x01(\x0e2\x1f.profconv.plugin.v1.Option.KindR\x04kind\x12#\n" +
 	"\rdefault_value\x18\x04 \x01(\tR\fdefaultValue\x12\x18\n" +
-	"\achoices\x18\x05 \x03(\tR\achoices\"@\n" +
+	"\achoices\x18\x05 \x03(\tR\achoices\x12\x10\n" +
+	"\x03use\x18\x06 \x01(\rR\x03use\"@\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04FLAG\x10\x00\x12\v\n" +
 	"\aINTEGER\x10\x01\x12\n" +
 	"\n" +
 	"\x06NUMBER\x10\x02\x12\b\n" +
 	"\x04TEXT\x10\x03\x12\v\n" +
-	"\aPATTERN\x10\x04\";\n" +
+	"\aPATTERN\x10\x04\"S\n" +
 	"\rDetectRequest\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x12\x12\n" +
-	"\x04head\x18\x02 \x01(\fR\x04head\")\n" +
+	"\x04head\x18\x02 \x01(\fR\x04head\x12\x16\n" +
+	"\x06folder\x18\x03 \x01(\fR\x06folder\"?\n" +
 	"\vDetectReply\x12\x1a\n" +
-	"\bdetected\x18\x01 \x01(\bR\bdetected\"\xe9\x01\n" +
+	"\bdetected\x18\x01 \x01(\bR\bdetected\x12\x14\n" +
+	"\x05files\x18\x02 \x03(\fR\x05files\"\xe9\x01\n" +
 	"\bFromHost\x121\n" +
 	"\x05start\x18\x01 \x01(\v2\x19.profconv.plugin.v1.StartH\x00R\x05start\x121\n" +
 	"\x05chunk\x18\x02 \x01(\v2\x19.profconv.plugin.v1.ChunkH\x00R\x05chunk\x12<\n" +
 	"\n" +
 	"end_of_map\x18\x03 \x01(\v2\x1c.profconv.plugin.v1.EndOfMapH\x00R\bendOfMap\x121\n" +
 	"\x05reply\x18\x04 \x01(\v2\x19.profconv.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04what\"\x83\x02\n" +
+	"\x04what\"\xcf\x02\n" +
 	"\n" +
 	"FromPlugin\x121\n" +
 	"\x05chunk\x18\x01 \x01(\v2\x19.profconv.plugin.v1.ChunkH\x00R\x05chunk\x12\x18\n" +
 	"\x06output\x18\x02 \x01(\fH\x00R\x06output\x127\n" +
 	"\amessage\x18\x03 \x01(\v2\x1b.profconv.plugin.v1.MessageH\x00R\amessage\x127\n" +
 	"\arequest\x18\x04 \x01(\v2\x1b.profconv.plugin.v1.RequestH\x00R\arequest\x12.\n" +
-	"\x04done\x18\x05 \x01(\v2\x18.profconv.plugin.v1.DoneH\x00R\x04doneB\x06\n" +
-	"\x04what\"\xdd\x03\n" +
+	"\x04done\x18\x05 \x01(\v2\x18.profconv.plugin.v1.DoneH\x00R\x04done\x12J\n" +
+	"\x0efurther_output\x18\x06 \x01(\v2!.profconv.plugin.v1.FurtherOutputH\x00R\rfurtherOutputB\x06\n" +
+	"\x04what\"7\n" +
+	"\rFurtherOutput\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"L\n" +
+	"\x06Remedy\x12\x18\n" +
+	"\asetting\x18\x01 \x01(\fR\asetting\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\fR\x04text\"\xc3\x04\n" +
 	"\x05Start\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x122\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x1e.profconv.plugin.v1.Start.RoleR\x04role\x12@\n" +
@@ -4349,7 +4615,11 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x06inputs\x18\b \x03(\v2\x19.profconv.plugin.v1.InputR\x06inputs\x12\x1e\n" +
 	"\n" +
 	"inspecting\x18\t \x01(\bR\n" +
-	"inspecting\x1a:\n" +
+	"inspecting\x12!\n" +
+	"\ftakes_extras\x18\x14 \x01(\bR\vtakesExtras\x12\x1d\n" +
+	"\n" +
+	"only_check\x18\x15 \x01(\bR\tonlyCheck\x12\"\n" +
+	"\rmay_set_aside\x18\x16 \x01(\bR\vmaySetAside\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"*\n" +
@@ -4368,19 +4638,25 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x16\n" +
 	"\x06weight\x18\x04 \x01(\x04R\x06weight\"\n" +
 	"\n" +
-	"\bEndOfMap\"\xd6\x01\n" +
+	"\bEndOfMap\"\xc8\x02\n" +
 	"\aMessage\x124\n" +
 	"\x04kind\x18\x01 \x01(\x0e2 .profconv.plugin.v1.Message.KindR\x04kind\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\fR\x04text\x12\x14\n" +
 	"\x05count\x18\x04 \x01(\x04R\x05count\x12\x14\n" +
-	"\x05total\x18\x05 \x01(\x04R\x05total\"C\n" +
+	"\x05total\x18\x05 \x01(\x04R\x05total\x12\x14\n" +
+	"\x05cause\x18\x06 \x01(\fR\x05cause\x122\n" +
+	"\x06remedy\x18\a \x01(\v2\x1a.profconv.plugin.v1.RemedyR\x06remedy\"k\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04NOTE\x10\x00\x12\v\n" +
 	"\aWARNING\x10\x01\x12\t\n" +
 	"\x05TALLY\x10\x02\x12\f\n" +
 	"\bPROGRESS\x10\x03\x12\v\n" +
-	"\aDAMAGED\x10\x04\"\xa4\x01\n" +
+	"\aDAMAGED\x10\x04\x12\v\n" +
+	"\aVERSION\x10\x05\x12\n" +
+	"\n" +
+	"\x06DETAIL\x10\x06\x12\r\n" +
+	"\tSET_ASIDE\x10\a\"\xa4\x01\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12A\n" +
 	"\vfind_binary\x18\x02 \x01(\v2\x1e.profconv.plugin.v1.FindBinaryH\x00R\n" +
@@ -4423,10 +4699,11 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"executable\x18\x04 \x01(\bR\n" +
 	"executable\"=\n" +
 	"\x04Done\x125\n" +
-	"\afailure\x18\x01 \x01(\v2\x1b.profconv.plugin.v1.FailureR\afailure\"\x88\x01\n" +
+	"\afailure\x18\x01 \x01(\v2\x1b.profconv.plugin.v1.FailureR\afailure\"\xbc\x01\n" +
 	"\aFailure\x124\n" +
 	"\x04kind\x18\x01 \x01(\x0e2 .profconv.plugin.v1.Failure.KindR\x04kind\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text\"3\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\x122\n" +
+	"\x06remedy\x18\x03 \x01(\v2\x1a.profconv.plugin.v1.RemedyR\x06remedy\"3\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04DATA\x10\x00\x12\t\n" +
 	"\x05USAGE\x10\x01\x12\r\n" +
@@ -4657,7 +4934,7 @@ func file_profconv_plugins_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_profconv_plugins_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
+var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_profconv_plugins_plugin_proto_goTypes = []any{
 	(Option_Kind)(0),            // 0: profconv.plugin.v1.Option.Kind
 	(Start_Role)(0),             // 1: profconv.plugin.v1.Start.Role
@@ -4673,128 +4950,133 @@ var file_profconv_plugins_plugin_proto_goTypes = []any{
 	(*DetectReply)(nil),         // 11: profconv.plugin.v1.DetectReply
 	(*FromHost)(nil),            // 12: profconv.plugin.v1.FromHost
 	(*FromPlugin)(nil),          // 13: profconv.plugin.v1.FromPlugin
-	(*Start)(nil),               // 14: profconv.plugin.v1.Start
-	(*Compiler)(nil),            // 15: profconv.plugin.v1.Compiler
-	(*Input)(nil),               // 16: profconv.plugin.v1.Input
-	(*EndOfMap)(nil),            // 17: profconv.plugin.v1.EndOfMap
-	(*Message)(nil),             // 18: profconv.plugin.v1.Message
-	(*Request)(nil),             // 19: profconv.plugin.v1.Request
-	(*FindBinary)(nil),          // 20: profconv.plugin.v1.FindBinary
-	(*ReadInput)(nil),           // 21: profconv.plugin.v1.ReadInput
-	(*Reply)(nil),               // 22: profconv.plugin.v1.Reply
-	(*FoundBinary)(nil),         // 23: profconv.plugin.v1.FoundBinary
-	(*Layout)(nil),              // 24: profconv.plugin.v1.Layout
-	(*Segment)(nil),             // 25: profconv.plugin.v1.Segment
-	(*Done)(nil),                // 26: profconv.plugin.v1.Done
-	(*Failure)(nil),             // 27: profconv.plugin.v1.Failure
-	(*Chunk)(nil),               // 28: profconv.plugin.v1.Chunk
-	(*SampleKind)(nil),          // 29: profconv.plugin.v1.SampleKind
-	(*Symbols)(nil),             // 30: profconv.plugin.v1.Symbols
-	(*Callers)(nil),             // 31: profconv.plugin.v1.Callers
-	(*Counts)(nil),              // 32: profconv.plugin.v1.Counts
-	(*Targets)(nil),             // 33: profconv.plugin.v1.Targets
-	(*Event)(nil),               // 34: profconv.plugin.v1.Event
-	(*Recording)(nil),           // 35: profconv.plugin.v1.Recording
-	(*Binary)(nil),              // 36: profconv.plugin.v1.Binary
-	(*Hits)(nil),                // 37: profconv.plugin.v1.Hits
-	(*Ranges)(nil),              // 38: profconv.plugin.v1.Ranges
-	(*Branches)(nil),            // 39: profconv.plugin.v1.Branches
-	(*Stacks)(nil),              // 40: profconv.plugin.v1.Stacks
-	(*Places)(nil),              // 41: profconv.plugin.v1.Places
-	(*CounterKind)(nil),         // 42: profconv.plugin.v1.CounterKind
-	(*Function)(nil),            // 43: profconv.plugin.v1.Function
-	(*Sites)(nil),               // 44: profconv.plugin.v1.Sites
-	(*Values)(nil),              // 45: profconv.plugin.v1.Values
-	(*Trace)(nil),               // 46: profconv.plugin.v1.Trace
-	(*Heap)(nil),                // 47: profconv.plugin.v1.Heap
-	(*HeapAddresses)(nil),       // 48: profconv.plugin.v1.HeapAddresses
-	(*HeapFrames)(nil),          // 49: profconv.plugin.v1.HeapFrames
-	(*HeapStacks)(nil),          // 50: profconv.plugin.v1.HeapStacks
-	(*Allocations)(nil),         // 51: profconv.plugin.v1.Allocations
-	(*HeapField)(nil),           // 52: profconv.plugin.v1.HeapField
-	(*CallSites)(nil),           // 53: profconv.plugin.v1.CallSites
-	(*DataAccess)(nil),          // 54: profconv.plugin.v1.DataAccess
-	(*Provenance)(nil),          // 55: profconv.plugin.v1.Provenance
-	(*Source)(nil),              // 56: profconv.plugin.v1.Source
-	nil,                         // 57: profconv.plugin.v1.Start.OptionsEntry
-	(*DataAccess_Location)(nil), // 58: profconv.plugin.v1.DataAccess.Location
+	(*FurtherOutput)(nil),       // 14: profconv.plugin.v1.FurtherOutput
+	(*Remedy)(nil),              // 15: profconv.plugin.v1.Remedy
+	(*Start)(nil),               // 16: profconv.plugin.v1.Start
+	(*Compiler)(nil),            // 17: profconv.plugin.v1.Compiler
+	(*Input)(nil),               // 18: profconv.plugin.v1.Input
+	(*EndOfMap)(nil),            // 19: profconv.plugin.v1.EndOfMap
+	(*Message)(nil),             // 20: profconv.plugin.v1.Message
+	(*Request)(nil),             // 21: profconv.plugin.v1.Request
+	(*FindBinary)(nil),          // 22: profconv.plugin.v1.FindBinary
+	(*ReadInput)(nil),           // 23: profconv.plugin.v1.ReadInput
+	(*Reply)(nil),               // 24: profconv.plugin.v1.Reply
+	(*FoundBinary)(nil),         // 25: profconv.plugin.v1.FoundBinary
+	(*Layout)(nil),              // 26: profconv.plugin.v1.Layout
+	(*Segment)(nil),             // 27: profconv.plugin.v1.Segment
+	(*Done)(nil),                // 28: profconv.plugin.v1.Done
+	(*Failure)(nil),             // 29: profconv.plugin.v1.Failure
+	(*Chunk)(nil),               // 30: profconv.plugin.v1.Chunk
+	(*SampleKind)(nil),          // 31: profconv.plugin.v1.SampleKind
+	(*Symbols)(nil),             // 32: profconv.plugin.v1.Symbols
+	(*Callers)(nil),             // 33: profconv.plugin.v1.Callers
+	(*Counts)(nil),              // 34: profconv.plugin.v1.Counts
+	(*Targets)(nil),             // 35: profconv.plugin.v1.Targets
+	(*Event)(nil),               // 36: profconv.plugin.v1.Event
+	(*Recording)(nil),           // 37: profconv.plugin.v1.Recording
+	(*Binary)(nil),              // 38: profconv.plugin.v1.Binary
+	(*Hits)(nil),                // 39: profconv.plugin.v1.Hits
+	(*Ranges)(nil),              // 40: profconv.plugin.v1.Ranges
+	(*Branches)(nil),            // 41: profconv.plugin.v1.Branches
+	(*Stacks)(nil),              // 42: profconv.plugin.v1.Stacks
+	(*Places)(nil),              // 43: profconv.plugin.v1.Places
+	(*CounterKind)(nil),         // 44: profconv.plugin.v1.CounterKind
+	(*Function)(nil),            // 45: profconv.plugin.v1.Function
+	(*Sites)(nil),               // 46: profconv.plugin.v1.Sites
+	(*Values)(nil),              // 47: profconv.plugin.v1.Values
+	(*Trace)(nil),               // 48: profconv.plugin.v1.Trace
+	(*Heap)(nil),                // 49: profconv.plugin.v1.Heap
+	(*HeapAddresses)(nil),       // 50: profconv.plugin.v1.HeapAddresses
+	(*HeapFrames)(nil),          // 51: profconv.plugin.v1.HeapFrames
+	(*HeapStacks)(nil),          // 52: profconv.plugin.v1.HeapStacks
+	(*Allocations)(nil),         // 53: profconv.plugin.v1.Allocations
+	(*HeapField)(nil),           // 54: profconv.plugin.v1.HeapField
+	(*CallSites)(nil),           // 55: profconv.plugin.v1.CallSites
+	(*DataAccess)(nil),          // 56: profconv.plugin.v1.DataAccess
+	(*Provenance)(nil),          // 57: profconv.plugin.v1.Provenance
+	(*Source)(nil),              // 58: profconv.plugin.v1.Source
+	nil,                         // 59: profconv.plugin.v1.Start.OptionsEntry
+	(*DataAccess_Location)(nil), // 60: profconv.plugin.v1.DataAccess.Location
 }
 var file_profconv_plugins_plugin_proto_depIdxs = []int32{
 	8,  // 0: profconv.plugin.v1.DescribeReply.plugins:type_name -> profconv.plugin.v1.Plugin
 	9,  // 1: profconv.plugin.v1.Plugin.options:type_name -> profconv.plugin.v1.Option
 	0,  // 2: profconv.plugin.v1.Option.kind:type_name -> profconv.plugin.v1.Option.Kind
-	14, // 3: profconv.plugin.v1.FromHost.start:type_name -> profconv.plugin.v1.Start
-	28, // 4: profconv.plugin.v1.FromHost.chunk:type_name -> profconv.plugin.v1.Chunk
-	17, // 5: profconv.plugin.v1.FromHost.end_of_map:type_name -> profconv.plugin.v1.EndOfMap
-	22, // 6: profconv.plugin.v1.FromHost.reply:type_name -> profconv.plugin.v1.Reply
-	28, // 7: profconv.plugin.v1.FromPlugin.chunk:type_name -> profconv.plugin.v1.Chunk
-	18, // 8: profconv.plugin.v1.FromPlugin.message:type_name -> profconv.plugin.v1.Message
-	19, // 9: profconv.plugin.v1.FromPlugin.request:type_name -> profconv.plugin.v1.Request
-	26, // 10: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
-	1,  // 11: profconv.plugin.v1.Start.role:type_name -> profconv.plugin.v1.Start.Role
-	57, // 12: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
-	15, // 13: profconv.plugin.v1.Start.compiler:type_name -> profconv.plugin.v1.Compiler
-	16, // 14: profconv.plugin.v1.Start.inputs:type_name -> profconv.plugin.v1.Input
-	2,  // 15: profconv.plugin.v1.Message.kind:type_name -> profconv.plugin.v1.Message.Kind
-	20, // 16: profconv.plugin.v1.Request.find_binary:type_name -> profconv.plugin.v1.FindBinary
-	21, // 17: profconv.plugin.v1.Request.read_input:type_name -> profconv.plugin.v1.ReadInput
-	27, // 18: profconv.plugin.v1.Reply.failure:type_name -> profconv.plugin.v1.Failure
-	23, // 19: profconv.plugin.v1.Reply.binary:type_name -> profconv.plugin.v1.FoundBinary
-	24, // 20: profconv.plugin.v1.FoundBinary.layout:type_name -> profconv.plugin.v1.Layout
-	25, // 21: profconv.plugin.v1.Layout.segments:type_name -> profconv.plugin.v1.Segment
-	27, // 22: profconv.plugin.v1.Done.failure:type_name -> profconv.plugin.v1.Failure
-	3,  // 23: profconv.plugin.v1.Failure.kind:type_name -> profconv.plugin.v1.Failure.Kind
-	29, // 24: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
-	30, // 25: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
-	34, // 26: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
-	36, // 27: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
-	37, // 28: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
-	38, // 29: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
-	39, // 30: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
-	40, // 31: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
-	42, // 32: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
-	43, // 33: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
-	46, // 34: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
-	35, // 35: profconv.plugin.v1.Chunk.recording:type_name -> profconv.plugin.v1.Recording
-	47, // 36: profconv.plugin.v1.Chunk.heap:type_name -> profconv.plugin.v1.Heap
-	48, // 37: profconv.plugin.v1.Chunk.heap_addresses:type_name -> profconv.plugin.v1.HeapAddresses
-	55, // 38: profconv.plugin.v1.Chunk.provenance:type_name -> profconv.plugin.v1.Provenance
-	39, // 39: profconv.plugin.v1.Chunk.mispredicted:type_name -> profconv.plugin.v1.Branches
-	37, // 40: profconv.plugin.v1.Chunk.not_taken:type_name -> profconv.plugin.v1.Hits
-	31, // 41: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
-	32, // 42: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
-	33, // 43: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
-	4,  // 44: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
-	41, // 45: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
-	5,  // 46: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
-	44, // 47: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
-	44, // 48: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
-	44, // 49: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
-	45, // 50: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
-	49, // 51: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
-	50, // 52: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
-	51, // 53: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
-	53, // 54: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
-	54, // 55: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
-	36, // 56: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
-	41, // 57: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
-	50, // 58: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
-	51, // 59: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
-	52, // 60: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
-	58, // 61: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
-	56, // 62: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
-	56, // 63: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
-	6,  // 64: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
-	10, // 65: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
-	12, // 66: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
-	7,  // 67: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
-	11, // 68: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
-	13, // 69: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
-	67, // [67:70] is the sub-list for method output_type
-	64, // [64:67] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	16, // 3: profconv.plugin.v1.FromHost.start:type_name -> profconv.plugin.v1.Start
+	30, // 4: profconv.plugin.v1.FromHost.chunk:type_name -> profconv.plugin.v1.Chunk
+	19, // 5: profconv.plugin.v1.FromHost.end_of_map:type_name -> profconv.plugin.v1.EndOfMap
+	24, // 6: profconv.plugin.v1.FromHost.reply:type_name -> profconv.plugin.v1.Reply
+	30, // 7: profconv.plugin.v1.FromPlugin.chunk:type_name -> profconv.plugin.v1.Chunk
+	20, // 8: profconv.plugin.v1.FromPlugin.message:type_name -> profconv.plugin.v1.Message
+	21, // 9: profconv.plugin.v1.FromPlugin.request:type_name -> profconv.plugin.v1.Request
+	28, // 10: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
+	14, // 11: profconv.plugin.v1.FromPlugin.further_output:type_name -> profconv.plugin.v1.FurtherOutput
+	1,  // 12: profconv.plugin.v1.Start.role:type_name -> profconv.plugin.v1.Start.Role
+	59, // 13: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
+	17, // 14: profconv.plugin.v1.Start.compiler:type_name -> profconv.plugin.v1.Compiler
+	18, // 15: profconv.plugin.v1.Start.inputs:type_name -> profconv.plugin.v1.Input
+	2,  // 16: profconv.plugin.v1.Message.kind:type_name -> profconv.plugin.v1.Message.Kind
+	15, // 17: profconv.plugin.v1.Message.remedy:type_name -> profconv.plugin.v1.Remedy
+	22, // 18: profconv.plugin.v1.Request.find_binary:type_name -> profconv.plugin.v1.FindBinary
+	23, // 19: profconv.plugin.v1.Request.read_input:type_name -> profconv.plugin.v1.ReadInput
+	29, // 20: profconv.plugin.v1.Reply.failure:type_name -> profconv.plugin.v1.Failure
+	25, // 21: profconv.plugin.v1.Reply.binary:type_name -> profconv.plugin.v1.FoundBinary
+	26, // 22: profconv.plugin.v1.FoundBinary.layout:type_name -> profconv.plugin.v1.Layout
+	27, // 23: profconv.plugin.v1.Layout.segments:type_name -> profconv.plugin.v1.Segment
+	29, // 24: profconv.plugin.v1.Done.failure:type_name -> profconv.plugin.v1.Failure
+	3,  // 25: profconv.plugin.v1.Failure.kind:type_name -> profconv.plugin.v1.Failure.Kind
+	15, // 26: profconv.plugin.v1.Failure.remedy:type_name -> profconv.plugin.v1.Remedy
+	31, // 27: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
+	32, // 28: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
+	36, // 29: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
+	38, // 30: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
+	39, // 31: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
+	40, // 32: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
+	41, // 33: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
+	42, // 34: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
+	44, // 35: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
+	45, // 36: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
+	48, // 37: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
+	37, // 38: profconv.plugin.v1.Chunk.recording:type_name -> profconv.plugin.v1.Recording
+	49, // 39: profconv.plugin.v1.Chunk.heap:type_name -> profconv.plugin.v1.Heap
+	50, // 40: profconv.plugin.v1.Chunk.heap_addresses:type_name -> profconv.plugin.v1.HeapAddresses
+	57, // 41: profconv.plugin.v1.Chunk.provenance:type_name -> profconv.plugin.v1.Provenance
+	41, // 42: profconv.plugin.v1.Chunk.mispredicted:type_name -> profconv.plugin.v1.Branches
+	39, // 43: profconv.plugin.v1.Chunk.not_taken:type_name -> profconv.plugin.v1.Hits
+	33, // 44: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
+	34, // 45: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
+	35, // 46: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
+	4,  // 47: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
+	43, // 48: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
+	5,  // 49: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
+	46, // 50: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
+	46, // 51: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
+	46, // 52: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
+	47, // 53: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
+	51, // 54: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
+	52, // 55: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	53, // 56: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
+	55, // 57: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
+	56, // 58: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
+	38, // 59: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
+	43, // 60: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
+	52, // 61: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	53, // 62: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
+	54, // 63: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
+	60, // 64: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
+	58, // 65: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
+	58, // 66: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
+	6,  // 67: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
+	10, // 68: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
+	12, // 69: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
+	7,  // 70: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
+	11, // 71: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
+	13, // 72: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
+	70, // [70:73] is the sub-list for method output_type
+	67, // [67:70] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_profconv_plugins_plugin_proto_init() }
@@ -4814,8 +5096,9 @@ func file_profconv_plugins_plugin_proto_init() {
 		(*FromPlugin_Message)(nil),
 		(*FromPlugin_Request)(nil),
 		(*FromPlugin_Done)(nil),
+		(*FromPlugin_FurtherOutput)(nil),
 	}
-	file_profconv_plugins_plugin_proto_msgTypes[13].OneofWrappers = []any{
+	file_profconv_plugins_plugin_proto_msgTypes[15].OneofWrappers = []any{
 		(*Request_FindBinary)(nil),
 		(*Request_ReadInput)(nil),
 	}
@@ -4825,7 +5108,7 @@ func file_profconv_plugins_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_profconv_plugins_plugin_proto_rawDesc), len(file_profconv_plugins_plugin_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   53,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -13,6 +13,7 @@ import (
 func EncodeEnv(env *plugins.Env) *pluginpb.Start {
 	start := &pluginpb.Start{
 		Options: map[string][]byte{}, Jobs: uint32(max(env.Jobs, 0)), SkipDamaged: env.SkipDamaged, Inspecting: env.Inspecting,
+		TakesExtras: true, MaySetAside: env.SetAside != nil,
 		Compiler: &pluginpb.Compiler{Family: env.For.Family, Major: uint32(env.For.Major), Minor: uint32(env.For.Minor), Llvm: uint32(env.For.LLVM)},
 	}
 	for name, value := range env.Options {
@@ -42,15 +43,32 @@ func DecodeEnv(start *pluginpb.Start) *plugins.Env {
 
 // EncodeMessage translates a message.
 func EncodeMessage(m plugins.Message) *pluginpb.Message {
-	return &pluginpb.Message{Kind: pluginpb.Message_Kind(m.Kind), Key: []byte(m.Key), Text: []byte(m.Text), Count: m.Count, Total: m.Total}
+	return &pluginpb.Message{
+		Kind: pluginpb.Message_Kind(m.Kind), Key: []byte(m.Key), Text: []byte(m.Text), Count: m.Count, Total: m.Total,
+		Cause: []byte(m.Cause), Remedy: encodeRemedy(m.Remedy),
+	}
 }
 
 // DecodeMessage translates a message.
 func DecodeMessage(m *pluginpb.Message) (plugins.Message, error) {
-	if m.Kind < 0 || m.Kind > pluginpb.Message_DAMAGED {
+	if m.Kind < 0 || m.Kind > pluginpb.Message_DETAIL {
 		return plugins.Message{}, fmt.Errorf("a message has the unknown kind %d", m.Kind)
 	}
-	return plugins.Message{Kind: plugins.MessageKind(m.Kind), Key: string(m.Key), Text: string(m.Text), Count: m.Count, Total: m.Total}, nil
+	return plugins.Message{
+		Kind: plugins.MessageKind(m.Kind), Key: string(m.Key), Text: string(m.Text), Count: m.Count, Total: m.Total,
+		Cause: string(m.Cause), Remedy: decodeRemedy(m.Remedy),
+	}, nil
+}
+
+func encodeRemedy(r plugins.Remedy) *pluginpb.Remedy {
+	if r == (plugins.Remedy{}) {
+		return nil
+	}
+	return &pluginpb.Remedy{Setting: []byte(r.Setting), Value: []byte(r.Value), Text: []byte(r.Text)}
+}
+
+func decodeRemedy(r *pluginpb.Remedy) plugins.Remedy {
+	return plugins.Remedy{Setting: string(r.GetSetting()), Value: string(r.GetValue()), Text: string(r.GetText())}
 }
 
 // sentinel returns the error that a failure of that kind matches, or nil.
@@ -71,7 +89,8 @@ func EncodeError(err error) *pluginpb.Failure {
 	if err == nil {
 		return nil
 	}
-	failure := &pluginpb.Failure{Text: []byte(err.Error())}
+	remedy, _ := errors.AsType[plugins.Remedy](err)
+	failure := &pluginpb.Failure{Text: []byte(err.Error()), Remedy: encodeRemedy(remedy)}
 	for kind := pluginpb.Failure_USAGE; kind <= pluginpb.Failure_BUG; kind++ {
 		if errors.Is(err, sentinel(kind)) {
 			failure.Kind = kind
@@ -85,13 +104,20 @@ func DecodeError(failure *pluginpb.Failure) error {
 	if failure == nil {
 		return nil
 	}
-	return remoteError{string(failure.Text), failure.Kind}
+	return remoteError{string(failure.Text), failure.Kind, decodeRemedy(failure.Remedy)}
 }
 
 type remoteError struct {
-	text string
-	kind pluginpb.Failure_Kind
+	text   string
+	kind   pluginpb.Failure_Kind
+	remedy plugins.Remedy
 }
 
 func (e remoteError) Error() string { return e.text }
-func (e remoteError) Unwrap() error { return sentinel(e.kind) }
+
+func (e remoteError) Unwrap() error {
+	if e.remedy == (plugins.Remedy{}) {
+		return sentinel(e.kind)
+	}
+	return errors.Join(sentinel(e.kind), e.remedy)
+}
