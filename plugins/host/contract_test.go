@@ -144,8 +144,8 @@ func TestDescriptionCrosses(t *testing.T) {
 
 func TestProtocolCoversTheContract(t *testing.T) {
 	for contract, fields := range map[reflect.Type]int{
-		reflect.TypeFor[plugins.Plugin](): 11, reflect.TypeFor[plugins.Option](): 5, reflect.TypeFor[plugins.Env](): 8,
-		reflect.TypeFor[plugins.Input](): 5, reflect.TypeFor[plugins.Compiler](): 4, reflect.TypeFor[plugins.Message](): 5,
+		reflect.TypeFor[plugins.Plugin](): 15, reflect.TypeFor[plugins.Option](): 6, reflect.TypeFor[plugins.Env](): 10,
+		reflect.TypeFor[plugins.Input](): 5, reflect.TypeFor[plugins.Compiler](): 4, reflect.TypeFor[plugins.Message](): 7,
 		reflect.TypeFor[plugins.BinaryQuery](): 3, reflect.TypeFor[plugins.Binary](): 5,
 		reflect.TypeFor[plugins.Layout](): 3, reflect.TypeFor[plugins.Segment](): 4,
 	} {

@@ -53,6 +53,9 @@ type Share struct {
 
 // Equalize scales one input to the common total, times its factor.
 func Equalize(m *symbolmap.Map, f Factor) Share {
+	// A merge would otherwise weigh recordings by their periods again.
+	m.Addresses.Normalize()
+	m.Addresses.SetPeriod(0)
 	total := Total(m)
 	if total == 0 {
 		return Share{}
