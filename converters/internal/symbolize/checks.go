@@ -2,8 +2,10 @@ package symbolize
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -34,26 +36,45 @@ func (c *conversion) checkDescribed() error {
 			textio.Number(total), unit, p.Code.Path)}
 	case len(p.Missing) > 0:
 		c.env.Warnf("missing-split-dwarf", uint64(len(p.Missing)), "%s: %v", p.Code.Path, p.Missing[0])
-	case t[counts.Undescribed] > total/10:
+	case t[counts.NoDebugInfo] > total/10:
 		c.env.Warnf("no-debug-info", 1, "%s of the %s in %s are in code without debug information; build all of it with -g",
-			textio.Percent(t[counts.Undescribed], total), unit, p.Code.Path)
+			textio.Percent(t[counts.NoDebugInfo], total), unit, p.Code.Path)
 	}
 	return nil
 }
 
-// allowContexts reports whether that many branches with call stacks are nearly all. If only some recordings
-// of a merge have call stacks, contexts would leave out the others.
-func (c *conversion) allowContexts(inStacks uint64) bool {
-	var all uint64
-	for b := range c.recording.Binaries() {
-		_, _, branches := b.Totals()
-		all = symbolmap.Add(all, branches)
+// allowContexts reports whether nearly all branches into a binary come with call stacks; inStacks counts those of all binaries.
+// If only some of its recordings have call stacks, contexts would leave out the others.
+func (c *conversion) allowContexts(b *pairing.Binary, inStacks uint64) bool {
+	if inStacks == 0 {
+		return false
+	}
+	var all, own, ownInStacks uint64
+	var mappings []*symbolmap.Binary
+	for _, m := range b.Mappings {
+		mappings = append(mappings, m.Recorded)
+	}
+	for recorded := range c.recording.Binaries() {
+		_, _, branches := recorded.Totals()
+		if all = symbolmap.Add(all, branches); slices.Contains(mappings, recorded) {
+			own = symbolmap.Add(own, branches)
+		}
 	}
 	// Hardware gives a few samples with an empty call stack.
 	const tolerance = 20
-	if inStacks > 0 && inStacks < all-all/tolerance {
-		c.env.Notef("some samples have call stacks and some do not, so the profile has no calling contexts")
+	if lacking := all - min(all, inStacks); lacking <= own/tolerance || own == 0 {
+		return true
+	}
+	for stack, n := range c.recording.Stacks() {
+		for _, entry := range stack.Jumps {
+			if slices.Contains(mappings, entry.To.Binary) {
+				ownInStacks = symbolmap.Add(ownInStacks, n)
+			}
+		}
+	}
+	if ownInStacks > 0 && ownInStacks < own-own/tolerance {
+		c.env.Notef("some samples of %s have call stacks and some do not, so its profile has no calling contexts", b.Path)
 		return false
 	}
-	return inStacks > 0
+	return ownInStacks > 0
 }

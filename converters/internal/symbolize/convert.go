@@ -9,6 +9,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -23,10 +24,10 @@ type conversion struct {
 	recording *symbolmap.Addresses
 }
 
-func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, t *target, withBranches bool, samples *symbolmap.Samples) error {
+func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, b *pairing.Binary, kind counts.Kind, samples *symbolmap.Samples) error {
 	// GCC reads neither probes nor contexts.
 	forGCC := env.For.Family == "gcc"
-	p, err := program.Open(t.Binary, program.Options{Package: env.Options["dwp"], ForGCC: forGCC})
+	p, err := program.Open(b.Binary, program.Options{Package: env.Options["dwp"], ForGCC: forGCC})
 	if err != nil {
 		return err
 	}
@@ -38,20 +39,20 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 		}
 	}
 	if probeFile == nil && !p.Debug.HasDWARF() {
-		for _, b := range t.recorded {
-			counts.ReportWhole(env, b, withBranches, counts.Undescribed)
+		for _, m := range b.Mappings {
+			counts.ReportWhole(env, m.Recorded, kind, counts.NoDebugInfo)
 		}
-		return nothingError{fmt.Errorf("%s has no debug information; build it with -g (and with clang -fdebug-info-for-profiling), or give its debug file with --binary, --debug-file-directory or --debuginfod", t.Path)}
+		return nothingError{fmt.Errorf("%s has no debug information; build it with -g (and with clang -fdebug-info-for-profiling), or give its debug file with --binary, --debug-file-directory or --debuginfod", b.Path)}
 	}
 	c := &conversion{env: env, program: p, recording: recording}
-	if c.Recorded, err = counts.Gather(p, t.recorded, withBranches); err != nil {
-		return fmt.Errorf("%s: %w", t.Path, err)
+	if c.Recorded, err = b.Gather(p, kind); err != nil {
+		return err
 	}
 	withContexts := false
-	if !withBranches {
+	if !kind.HasBranches() {
 		c.WantStacks(recording)
-	} else if env.Options.Flag("contexts") && !forGCC {
-		withContexts = c.allowContexts(c.WantStacks(recording))
+	} else if kind == counts.BranchStacks && env.Options.Flag("contexts") && !forGCC {
+		withContexts = c.allowContexts(b, c.WantStacks(recording))
 	}
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
@@ -59,13 +60,13 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 		return err
 	}
 	defer c.Report(env)
-	if err := c.Sift(env); err != nil {
+	if err := b.CheckFit(env, c.Recorded); err != nil {
 		return err
 	}
 	if err := c.checkDescribed(); err != nil {
 		return err
 	}
-	if !withBranches {
+	if !kind.HasBranches() {
 		if err := c.estimate(ctx); err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 // countLines gives each line the largest count among its instructions. Totals weigh each instruction by its bytes.
 func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples) error {
-	functions, activities, levels := c.program.Functions, c.activities(), counts.Sum(c.Ranges)
+	functions, activities, disjoint := c.program.Functions, c.activities(), counts.Sum(c.Ranges)
 	roots := make([]*symbolmap.Symbol, len(functions))
 	for i, f := range functions {
 		if activities[i].touched {
@@ -24,7 +24,7 @@ func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples)
 	return parallel.For(ctx, c.env.Threads(), len(functions), func(worker, i int) error {
 		if roots[i] != nil {
 			counter := &counters[worker]
-			counter.program, counter.levels = c.program, levels
+			counter.program, counter.disjoint = c.program, disjoint
 			counter.count(functions[i], &activities[i], roots[i])
 		}
 		return nil
@@ -33,8 +33,8 @@ func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples)
 
 // lineCounter fills the inline tree of one function after another.
 type lineCounter struct {
-	program *program.Program
-	levels  counts.Levels
+	program  *program.Program
+	disjoint counts.DisjointRanges
 
 	root   *symbolmap.Symbol
 	source *dwarf.Function
@@ -74,7 +74,7 @@ func zeroed[T any](s []T, n int) []T {
 }
 
 func (l *lineCounter) countBody(part *program.Part, ran bool) {
-	shapes, levels := l.program.Text.Shapes(part.Start, part.End), l.levels.From(part.Start)
+	shapes, disjoint := l.program.Text.Shapes(part.Start, part.End), l.disjoint.From(part.Start)
 	offset := 0
 	for i := range part.Spans {
 		span, end := &part.Spans[i], len(shapes)
@@ -86,8 +86,8 @@ func (l *lineCounter) countBody(part *program.Part, ran bool) {
 		for offset < end {
 			size := program.SizeOf(shapes[offset])
 			if size > 0 {
-				levels = levels.Advance(part.Start + uint64(offset))
-				n := levels[0].Count
+				disjoint = disjoint.Advance(part.Start + uint64(offset))
+				n := disjoint[0].Count
 				largest, total, found = max(largest, n), symbolmap.Add(total, symbolmap.Multiply(n, size)), true
 			}
 			offset += max(int(size), 1)

@@ -16,7 +16,7 @@ import (
 func (c *conversion) countProbes(ctx context.Context, samples *symbolmap.Samples) error {
 	frames := c.probes.Frames
 	p := probeCounter{
-		program: c.program, table: c.probes, activities: c.activities(), levels: counts.Sum(c.Ranges),
+		program: c.program, table: c.probes, activities: c.activities(), disjoint: counts.Sum(c.Ranges),
 		symbols: make([]*symbolmap.Symbol, len(frames)), totals: make([]uint64, len(frames)),
 	}
 	p.assignCalls()
@@ -55,7 +55,7 @@ type probeCounter struct {
 	program    *program.Program
 	table      *probe.Table
 	activities []activity
-	levels     counts.Levels
+	disjoint   counts.DisjointRanges
 	calls      map[*probe.Probe][]call
 	// symbols and totals are by frame. A symbol is made when its frame first gets a count.
 	symbols []*symbolmap.Symbol
@@ -83,7 +83,7 @@ func (p *probeCounter) assignCalls() {
 func (p *probeCounter) count(tree []int32) *symbolmap.Symbol {
 	root := &symbolmap.Symbol{}
 	var part *program.Part
-	var levels counts.Levels
+	var disjoint counts.DisjointRanges
 	for _, index := range tree {
 		frame := &p.table.Frames[index]
 		for i := frame.First; i < frame.End; i++ {
@@ -92,9 +92,9 @@ func (p *probeCounter) count(tree []int32) *symbolmap.Symbol {
 				if part = p.program.PartAt(probe.Address); part == nil {
 					continue
 				}
-				levels = p.levels.Between(part.Start, part.End)
+				disjoint = p.disjoint.Between(part.Start, part.End)
 			}
-			p.countProbe(probe, levels.From(probe.Address)[0].Count, p.activities[part.Function.Index].ran, root)
+			p.countProbe(probe, disjoint.From(probe.Address)[0].Count, p.activities[part.Function.Index].ran, root)
 		}
 	}
 	found := false

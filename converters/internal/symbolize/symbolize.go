@@ -10,6 +10,7 @@ import (
 
 	"github.com/profconv/profconv/converters/internal/contexts"
 	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -43,23 +44,22 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	}
 	recording := m.Addresses
 	m.Addresses = symbolmap.Addresses{}
-	targets, err := chooseTargets(ctx, env, &recording)
+	paired, err := pairing.Pair(ctx, env, &recording, pairing.Chosen)
 	if err != nil {
 		return err
 	}
-	branches := counts.HasBranches(&recording)
-	if !branches {
+	kind := counts.KindOf(&recording)
+	switch kind {
+	case counts.AddressCounts:
 		env.Notef("there are no branch stacks, so the profile is weaker than one from perf record -b")
+	case counts.LoneBranches:
+		env.Notef("each branch stack has one entry, so the counts of blocks are estimated from the branches into and out of them")
 	}
-	for b := range recording.Binaries() {
-		if !slices.ContainsFunc(targets, func(t *target) bool { return slices.Contains(t.recorded, b) }) {
-			counts.ReportWhole(env, b, branches, counts.Elsewhere)
-		}
-	}
+	paired.TallyUnpaired(env, kind)
 	var failures []error
-	for _, t := range targets {
+	for _, b := range paired.Binaries {
 		var part symbolmap.Map
-		err := convert(ctx, env, &recording, t, branches, &part.Samples)
+		err := convert(ctx, env, &recording, b, kind, &part.Samples)
 		if _, nothing := errors.AsType[nothingError](err); nothing {
 			failures = append(failures, err)
 			continue
@@ -68,10 +68,10 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 			return err
 		}
 		if err := m.Merge(&part); err != nil {
-			return fmt.Errorf("the profile of %s does not mix with the rest: %w", t.Path, err)
+			return fmt.Errorf("the profile of %s does not mix with the rest: %w", b.Path, err)
 		}
 	}
-	if len(failures) == len(targets) {
+	if len(failures) == len(paired.Binaries) {
 		return failures[0]
 	}
 	for _, failure := range failures {

@@ -4,18 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Inode tells apart the files that had one path. What is not known is zero.
-type Inode struct{ Device, Number, Generation uint64 }
-
-// replaces reports whether the two are surely different files of one file system.
-// One path on two devices is most often one program in two containers.
-func (i Inode) replaces(old Inode) bool {
-	return i.Device == old.Device && i.Number != 0 && old.Number != 0 &&
-		(i.Number != old.Number || i.Generation != old.Generation && i.Generation != 0 && old.Generation != 0)
-}
+// Inode tells apart the files that had one path.
+type Inode = pairing.Inode
 
 // file is what a mapping says about its file.
 type file struct {
@@ -89,7 +83,7 @@ func (s *images) identify(i *image) (symbolmap.BinaryID, doubt) {
 	case id.BuildID != "":
 	case wasDeleted && len(listed) == 1:
 		id.BuildID = listed[0]
-	case len(listed) > 1 || s.newest[pathOnDevice{id.Path, i.inode.Device}].replaces(i.inode):
+	case len(listed) > 1 || s.newest[pathOnDevice{id.Path, i.inode.Device}].Replaces(i.inode):
 		id.Path += replacedMark
 		return id, replaced
 	case len(s.buildIDs[id.Path]) == 1:
@@ -98,4 +92,14 @@ func (s *images) identify(i *image) (symbolmap.BinaryID, doubt) {
 		return id, deleted
 	}
 	return id, noDoubt
+}
+
+// Inodes returns, for each path, the file that was mapped last on each device.
+func (p *Processes) Inodes() map[string][]Inode {
+	inodes := map[string][]Inode{}
+	for at, inode := range p.images.newest {
+		path := strings.TrimSuffix(at.path, deletedMark)
+		inodes[path] = append(inodes[path], inode)
+	}
+	return inodes
 }

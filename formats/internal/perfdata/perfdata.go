@@ -16,6 +16,7 @@ import (
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -70,6 +71,19 @@ func detectFolder(folder string) []string {
 }
 
 func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
+	s, err := scan(ctx, env, input, r)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.finish()
+	if err != nil {
+		return nil, err
+	}
+	pairing.WarnOfRebuilds(ctx, env, input, &m.Addresses, s.processes.Inodes())
+	return m, nil
+}
+
+func scan(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*scanner, error) {
 	head := make([]byte, pipeHeaderSize)
 	n, err := readFull(r, head)
 	switch {
@@ -91,17 +105,14 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 	if piped {
 		s := newScanner(env, order, streamWindow)
 		s.parts = []part{{r: r, start: pipeHeaderSize}}
-		if err := s.run(ctx); err != nil {
-			return nil, err
-		}
-		return s.finish()
+		return s, s.run(ctx)
 	}
 	return readSpooled(ctx, env, io.MultiReader(bytes.NewReader(head), r), order)
 }
 
 // readFile counts in one pass. Only if a mapping turns out to lie far behind samples that
 // it concerns does it take a second, with all mappings known.
-func readFile(ctx context.Context, env *plugins.Env, file *source) (*symbolmap.Map, error) {
+func readFile(ctx context.Context, env *plugins.Env, file *source) (*scanner, error) {
 	pass := func(first *scanner) (*scanner, error) {
 		s := newScanner(env, file.order, fileWindow)
 		if s.canRepeat = first == nil; first != nil {
@@ -116,14 +127,11 @@ func readFile(ctx context.Context, env *plugins.Env, file *source) (*symbolmap.M
 	if err == nil && s.mustRepeat() {
 		s, err = pass(s)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return s.finish()
+	return s, err
 }
 
 // readSpooled takes a stream in file mode, whose header points to parts in any order.
-func readSpooled(ctx context.Context, env *plugins.Env, r io.Reader, order byteOrder) (*symbolmap.Map, error) {
+func readSpooled(ctx context.Context, env *plugins.Env, r io.Reader, order byteOrder) (*scanner, error) {
 	spoolError := func(err error) error {
 		return fmt.Errorf("cannot keep a copy in %s, which TMPDIR chooses: %w", os.TempDir(), fileio.Cause(err))
 	}

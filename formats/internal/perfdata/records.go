@@ -158,7 +158,7 @@ func readMapping(c *cursor.Cursor, kind uint32, misc uint16) *perfcount.Mapping 
 	m := &perfcount.Mapping{Start: c.U64(), Size: c.U64(), Offset: c.U64(), Data: misc&miscMmapData != 0}
 	if kind == recordMmap2 {
 		if misc&miscMmapBuildID == 0 {
-			m.Inode = perfcount.Inode{Device: c.U64(), Number: c.U64(), Generation: c.U64()}
+			m.Inode = perfcount.Inode{Device: uint64(c.U32())<<32 | uint64(c.U32()), Number: c.U64(), Generation: c.U64()}
 		} else if id := c.Bytes(4 + maxBuildID); id != nil {
 			m.BuildID = hex.EncodeToString(id[4:][:min(id[0], maxBuildID)])
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -65,5 +66,10 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 	if err := p.lines.Err(); err != nil {
 		return nil, err
 	}
-	return p.finish()
+	m, err := p.finish()
+	if err != nil {
+		return nil, err
+	}
+	pairing.WarnOfRebuilds(ctx, env, input, &m.Addresses, p.tasks.processes.Inodes())
+	return m, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -27,7 +28,7 @@ type builder struct {
 	forGo   bool
 	profile profile.Profile
 
-	functions map[function]*profile.Function
+	functions map[frames.Function]*profile.Function
 	locations map[string]*profile.Location
 	stacks    map[string]int
 	values    [][columns]uint64 // by sample
@@ -35,30 +36,30 @@ type builder struct {
 }
 
 func newBuilder(forGo bool) *builder {
-	return &builder{forGo: forGo, functions: map[function]*profile.Function{}, locations: map[string]*profile.Location{}, stacks: map[string]int{}}
+	return &builder{forGo: forGo, functions: map[frames.Function]*profile.Function{}, locations: map[string]*profile.Location{}, stacks: map[string]int{}}
 }
 
-func (b *builder) function(f function) *profile.Function {
+func (b *builder) function(f frames.Function) *profile.Function {
 	known := b.functions[f]
 	if known == nil {
 		// pprof demangles a name that equals the system's.
-		known = &profile.Function{ID: uint64(len(b.functions) + 1), Name: f.name, SystemName: f.name, Filename: f.file, StartLine: f.start}
+		known = &profile.Function{ID: uint64(len(b.functions) + 1), Name: f.Name, SystemName: f.Name, Filename: f.File, StartLine: f.Start}
 		b.functions[f], b.profile.Function = known, append(b.profile.Function, known)
 	}
 	return known
 }
 
 // location takes frames innermost first. The mapping may be nil.
-func (b *builder) location(mapping *profile.Mapping, address uint64, frames ...frame) *profile.Location {
+func (b *builder) location(mapping *profile.Mapping, address uint64, inlined ...frames.Frame) *profile.Location {
 	var mappingID uint64
 	if mapping != nil {
 		mappingID = mapping.ID
 	}
 	key := binary.AppendUvarint(binary.AppendUvarint(b.key[:0], address), mappingID)
-	lines := make([]profile.Line, len(frames))
-	for i, f := range frames {
-		lines[i] = profile.Line{Function: b.function(f.function), Line: f.line}
-		key = binary.AppendVarint(binary.AppendUvarint(key, lines[i].Function.ID), f.line)
+	lines := make([]profile.Line, len(inlined))
+	for i, f := range inlined {
+		lines[i] = profile.Line{Function: b.function(f.Function), Line: f.Line}
+		key = binary.AppendVarint(binary.AppendUvarint(key, lines[i].Function.ID), f.Line)
 	}
 	b.key = key
 	known := b.locations[string(key)]
@@ -92,7 +93,7 @@ func (b *builder) add(c column, n uint64, stack ...*profile.Location) {
 
 // addCall counts calls from the top of a stack. Go sees no edge between equal frames at one address,
 // so the callee gets another address than the caller's zero.
-func (b *builder) addCall(n uint64, callee function, caller ...*profile.Location) {
+func (b *builder) addCall(n uint64, callee frames.Function, caller ...*profile.Location) {
 	if n == 0 {
 		return
 	}
@@ -100,7 +101,7 @@ func (b *builder) addCall(n uint64, callee function, caller ...*profile.Location
 	if b.forGo {
 		address = 1
 	}
-	entry := b.location(nil, address, frame{function: callee, line: callee.start})
+	entry := b.location(nil, address, frames.Frame{Function: callee, Line: callee.Start})
 	b.add(callsColumn, n, append([]*profile.Location{entry}, caller...)...)
 }
 

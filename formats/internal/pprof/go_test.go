@@ -183,8 +183,3 @@ func TestMissingStartLinesAskForTheBinary(t *testing.T) {
 	expectSamples(t, "leaf:3:0\n 1: 3\nwork:0:0\n 3: twice:0\n  1: 0 leaf:3\n",
 		newRun(t, "", "", fixturePath("calls")).Decode(t, encode(t, profileOf("3 leaf@0:5 twice@0:9,work@0:15"))))
 }
-
-func TestDivide(t *testing.T) {
-	expect(t, []uint64{8, 2, 0}, divide(10, []candidate{{weight: 15}, {weight: 4}, {weight: 1}}))
-	expect(t, []uint64{1 << 63, 1<<63 - 1}, divide(1<<64-1, []candidate{{weight: 9}, {weight: 9}}))
-}

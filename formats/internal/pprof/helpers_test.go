@@ -15,6 +15,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/sampletext"
 	"github.com/profconv/profconv/internal/binary/locate"
+	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/internal/testing/plugintest"
 	"github.com/profconv/profconv/internal/testing/testenv"
@@ -97,16 +98,16 @@ func profileOf(stacks ...string) *profile.Profile {
 		words := strings.Fields(text)
 		var stack []*profile.Location
 		for _, word := range words[1:] {
-			var frames []frame
+			var inlined []frames.Frame
 			for line := range strings.SplitSeq(word, ",") {
-				var f frame
-				fmt.Sscan(strings.NewReplacer("@", " ", ":", " ").Replace(line), &f.name, &f.start, &f.line)
-				frames = append(frames, f)
+				var f frames.Frame
+				fmt.Sscan(strings.NewReplacer("@", " ", ":", " ").Replace(line), &f.Name, &f.Start, &f.Line)
+				inlined = append(inlined, f)
 			}
 			if addresses[word] == 0 {
 				addresses[word] = uint64(len(addresses) + 1)
 			}
-			stack = append(stack, b.location(nil, addresses[word], frames...))
+			stack = append(stack, b.location(nil, addresses[word], inlined...))
 		}
 		n, _ := strconv.ParseUint(words[0], 10, 64)
 		b.add(samplesColumn, n, stack...)

@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/recorded/frames"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -25,7 +28,7 @@ type reader struct {
 	unit string
 }
 
-func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) (*symbolmap.Map, error) {
+func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Reader) (*symbolmap.Map, error) {
 	data, err := io.ReadAll(in)
 	if err != nil {
 		return nil, err
@@ -59,6 +62,7 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 		return m, r.readLines(&m.Samples)
 	}
 	r.readAddresses(&m.Addresses, events)
+	pairing.WarnOfRebuilds(ctx, env, input, &m.Addresses, nil)
 	return m, nil
 }
 
@@ -109,21 +113,25 @@ func (r *reader) chooseLines(ctx context.Context) (bool, error) {
 	case r.weigh(hasLine) == 0 && !r.env.Inspecting:
 		return false, errors.New("its samples have neither lines nor addresses; profile a build with debug information")
 	}
-	binaries, missing, err := r.findBinaries(ctx)
+	paired, err := r.findBinaries(ctx)
 	if err != nil {
 		return false, err
 	}
+	binaries := paired.Binaries
 	started := slices.ContainsFunc(r.profile.Function, func(f *profile.Function) bool { return f.StartLine > 0 })
 	// Addresses add discriminators and probes, which Go has no use for.
 	wantsAddresses := hasAddresses && r.env.For.Family != goFamily && slices.ContainsFunc(r.profile.Mapping, isFile)
 	switch {
-	case wantsAddresses && slices.ContainsFunc(binaries, func(b plugins.Binary) bool { return (!started || !b.InPlace) && hasDWARF(b) }):
+	case wantsAddresses && slices.ContainsFunc(binaries, func(b *pairing.Binary) bool {
+		return (!started || !b.InPlace) && b.Format == objfile.ELF && b.HasDWARF
+	}):
 		return false, nil
 	case len(binaries) == 0 && !started && !r.env.Inspecting:
-		return false, fmt.Errorf("it does not say at which line each function starts, and compilers count from there; give the program with --binary (%w)", missing)
+		return false, fmt.Errorf("it does not say at which line each function starts, and compilers count from there; give the program with --binary (%w)", whyMissing(paired))
 	case len(binaries) == 0 || len(r.startless()) == 0:
 		return true, nil
 	}
+	paired.NameGuesses(r.env)
 	before := len(r.startless())
 	if err := r.addStartLines(ctx, binaries); err != nil {
 		return false, err
@@ -135,48 +143,28 @@ func (r *reader) chooseLines(ctx context.Context) (bool, error) {
 	return started || !hasAddresses || after == 0, nil
 }
 
-// findBinaries returns those of the mappings that are at hand; if there are none, missing says why.
-// A profile without mappings takes all that the user gave.
-func (r *reader) findBinaries(ctx context.Context) (binaries []plugins.Binary, missing, err error) {
-	var queries []plugins.BinaryQuery
+// findBinaries pairs the mappings that are files. A profile without any takes all that the user gave.
+func (r *reader) findBinaries(ctx context.Context) (paired *pairing.Result, err error) {
+	var mappings []*pairing.Mapping
 	for _, m := range r.profile.Mapping {
-		if id := identify(m); isFile(m) {
-			queries = append(queries, plugins.BinaryQuery{BuildID: id.BuildID, Path: id.Path, NeedsCode: true})
+		if isFile(m) {
+			mappings = append(mappings, &pairing.Mapping{ID: identify(m), Weight: 1})
 		}
 	}
-	if queries == nil {
-		for _, path := range r.env.Binaries {
-			queries = append(queries, plugins.BinaryQuery{Path: path, NeedsCode: true})
-		}
+	if mappings == nil {
+		paired = &pairing.Result{}
+		paired.Binaries, err = pairing.Given(ctx, r.env)
+	} else {
+		paired, err = pairing.Find(ctx, r.env, mappings)
 	}
-	for _, query := range queries {
-		switch found, err := r.env.FindBinary(ctx, query); {
-		case errors.Is(err, plugins.ErrNoBinary):
-			if missing == nil {
-				missing = err
-			}
-		case err != nil:
-			return nil, nil, err
-		case !slices.Contains(binaries, found):
-			binaries = append(binaries, found)
-		}
+	if err == nil && len(paired.Binaries) == 0 && len(r.env.Binaries) > 0 {
+		return nil, fmt.Errorf("it is not a profile of %s: %w", textio.Some(r.env.Binaries), whyMissing(paired))
 	}
-	if missing == nil {
-		missing = errors.New("the profile does not name it")
-	}
-	if len(binaries) == 0 && len(r.env.Binaries) > 0 {
-		return nil, nil, fmt.Errorf("it is not a profile of %s: %w", textio.Some(r.env.Binaries), missing)
-	}
-	return binaries, missing, nil
+	return paired, err
 }
 
-func hasDWARF(b plugins.Binary) bool {
-	f, err := objfile.Open(b.DebugPath)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return f.Format == objfile.ELF && f.HasDWARF()
+func whyMissing(paired *pairing.Result) error {
+	return cmp.Or(paired.FirstMissing(), errors.New("the profile does not name it"))
 }
 
 // startless returns the functions that have lines and no start line.
@@ -192,10 +180,10 @@ func (r *reader) startless() map[*profile.Function]bool {
 	return functions
 }
 
-func (r *reader) addStartLines(ctx context.Context, binaries []plugins.Binary) error {
-	declared, err := readDeclarations(ctx, r.env, binaries)
+func (r *reader) addStartLines(ctx context.Context, binaries []*pairing.Binary) error {
+	declared, err := frames.Declarations(ctx, r.env, binaries)
 	for f := range r.startless() {
-		f.StartLine = declared[nameOf(f)].start
+		f.StartLine = declared[nameOf(f)].Start
 	}
 	return err
 }

@@ -7,15 +7,11 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 const kernelPath = "[kernel.kallsyms]"
-
-// isSpecial reports whether a mapping's name stands for no file, as [vdso] and //anon do.
-func isSpecial(path string) bool {
-	return strings.HasPrefix(path, "[") || strings.HasPrefix(path, "//")
-}
 
 // identify names the binary of a mapping. Without a mapping, or with one that has no extent, addresses are the linker's.
 func identify(m *profile.Mapping) symbolmap.BinaryID {
@@ -39,7 +35,7 @@ func identify(m *profile.Mapping) symbolmap.BinaryID {
 
 func isAnonymous(m *profile.Mapping) bool { return m == nil || m.File == "" && m.BuildID == "" }
 
-func isFile(m *profile.Mapping) bool { return !isAnonymous(m) && !isSpecial(m.File) }
+func isFile(m *profile.Mapping) bool { return !isAnonymous(m) && !objfile.IsPseudoPath(m.File) }
 
 // isPlaced reports whether a location is an address in some binary. If no mapping has a name, it is the one that the user gives.
 func (r *reader) isPlaced(l *profile.Location) bool {

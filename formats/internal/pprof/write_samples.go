@@ -9,6 +9,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/recorded/frames"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -18,7 +20,7 @@ type treeWriter struct {
 	*builder
 	samples *symbolmap.Samples
 	// declared has the true files and start lines, if the user gave binaries.
-	declared map[string]function
+	declared map[string]frames.Function
 	// stack is a place for the innermost location, then the calling context from the inside out.
 	stack          []*profile.Location
 	discriminators bool
@@ -61,12 +63,12 @@ const (
 )
 
 func checkGrowth(samples *symbolmap.Samples) error {
-	var locations, frames uint64
+	var locations, levels uint64
 	var measure func(s *symbolmap.Symbol, depth uint64)
 	measure = func(s *symbolmap.Symbol, depth uint64) {
 		counts, targets, _ := s.Len()
 		n := uint64(1 + counts + targets)
-		locations, frames = locations+n, frames+n*depth
+		locations, levels = locations+n, levels+n*depth
 		for _, callee := range s.Inlined() {
 			measure(callee, depth+1)
 		}
@@ -74,40 +76,34 @@ func checkGrowth(samples *symbolmap.Samples) error {
 	for root := range samples.Roots() {
 		measure(root.Symbol, 0)
 	}
-	if frames > max(anyDepth, maxMeanDepth*locations) {
-		return fmt.Errorf("the counts are inlined %d deep on average, beyond the limit of %d for pprof; add --step flatten:depth=%[2]d", frames/locations, maxMeanDepth)
+	if levels > max(anyDepth, maxMeanDepth*locations) {
+		return fmt.Errorf("the counts are inlined %d deep on average, beyond the limit of %d for pprof; add --step flatten:depth=%[2]d", levels/locations, maxMeanDepth)
 	}
 	return nil
 }
 
-func declarationsOfGiven(ctx context.Context, env *plugins.Env) (map[string]function, error) {
-	var binaries []plugins.Binary
-	for _, path := range env.Binaries {
-		switch found, err := env.FindBinary(ctx, plugins.BinaryQuery{Path: path, NeedsCode: true}); {
-		case errors.Is(err, plugins.ErrNoBinary): // a debug file, which is found with its binary
-		case err != nil:
-			return nil, err
-		case !slices.Contains(binaries, found):
-			binaries = append(binaries, found)
-		}
+func declarationsOfGiven(ctx context.Context, env *plugins.Env) (map[string]frames.Function, error) {
+	binaries, err := pairing.Given(ctx, env)
+	if err != nil {
+		return nil, err
 	}
-	return readDeclarations(ctx, env, binaries)
+	return frames.Declarations(ctx, env, binaries)
 }
 
-func (w *treeWriter) declaration(name string) function {
-	if f := w.declared[name]; f.start > 0 {
+func (w *treeWriter) declaration(name string) frames.Function {
+	if f := w.declared[name]; f.Start > 0 {
 		return f
 	}
-	return function{name: name, start: 1}
+	return frames.Function{Name: name, Start: 1}
 }
 
-func (w *treeWriter) frame(name string, at symbolmap.Position) frame {
+func (w *treeWriter) frame(name string, at symbolmap.Position) frames.Frame {
 	w.discriminators = w.discriminators || at.Discriminator != 0
 	f, offset := w.declaration(name), int64(at.Offset)
 	if offset <= offsetMask && !w.samples.Probes {
 		offset = int64(int16(offset))
 	}
-	return frame{function: f, line: f.start + offset}
+	return frames.Frame{Function: f, Line: f.Start + offset}
 }
 
 func (w *treeWriter) addRoot(root symbolmap.Root) {
@@ -146,8 +142,10 @@ func (w *treeWriter) addUnlistedCall(root symbolmap.Root) {
 }
 
 // addSymbol takes the calls that s is inlined at, innermost first.
-func (w *treeWriter) addSymbol(s *symbolmap.Symbol, outer []frame) {
-	framesAt := func(at symbolmap.Position) []frame { return append([]frame{w.frame(s.Name(), at)}, outer...) }
+func (w *treeWriter) addSymbol(s *symbolmap.Symbol, outer []frames.Frame) {
+	framesAt := func(at symbolmap.Position) []frames.Frame {
+		return append([]frames.Frame{w.frame(s.Name(), at)}, outer...)
+	}
 	stackAt := func(at symbolmap.Position) []*profile.Location {
 		w.stack[0] = w.location(nil, 0, framesAt(at)...)
 		return w.stack

@@ -13,12 +13,7 @@ import (
 )
 
 func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
-	var sampled []*symbolmap.Binary
-	for b := range m.Addresses.Binaries() {
-		if hits, ranges, branches := b.Totals(); hits|ranges|branches != 0 {
-			sampled = append(sampled, b)
-		}
-	}
+	sampled := sampledIn(&m.Addresses)
 	if len(sampled) == 0 {
 		return errors.New("there are no samples in any binary; record a longer run")
 	}
@@ -27,13 +22,13 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 	placed, external := sampled[0], symbolmap.External
 	if hits, _, _ := placed.Totals(); len(env.Binaries) == 0 && len(sampled) == 1 && hits == 0 && placed.ID() == (symbolmap.BinaryID{Origin: originOf(env)}) {
 		// It is in this form already, so no binary is needed.
-		if counts.ReportWhole(env, placed, true, counts.Written); originOf(env) == symbolmap.AddressZero {
+		if counts.ReportWhole(env, placed, counts.BranchStacks, counts.Written); originOf(env) == symbolmap.AddressZero {
 			external = externalAddress
 		}
 	} else {
 		var base uint64
 		var err error
-		if placed, base, err = place(ctx, env, sampled, counts.HasBranches(&m.Addresses)); err != nil {
+		if placed, base, err = place(ctx, env, &m.Addresses); err != nil {
 			return err
 		}
 		external = externalAddress - base

@@ -125,8 +125,13 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
 			chunks[i].wanted = true
 		}
 	}
-	batches = p.undecoded()
-	return parallel.For(ctx, env.Threads(), len(batches), func(_, i int) error { p.decode(batches[i]); return nil })
+	return p.DecodeWanted(ctx, env.Threads())
+}
+
+// DecodeWanted finds the instructions of the wanted code, as [Program.Load] does, and reads no debug information.
+func (p *Program) DecodeWanted(ctx context.Context, threads int) error {
+	batches := p.undecoded()
+	return parallel.For(ctx, threads, len(batches), func(_, i int) error { p.decode(batches[i]); return nil })
 }
 
 // undecoded returns the wanted chunks that are not decoded yet, in batches that are worth a goroutine's while.

@@ -14,7 +14,7 @@ import (
 // External is the address of anything outside the program.
 const External uint64 = math.MaxUint64
 
-// Hit is the number of samples at an instruction.
+// Hit is an address count: the number of samples at an instruction.
 type Hit struct{ Address, Count uint64 }
 
 // Range is code that ran straight through, from one instruction to another, both included.
@@ -30,22 +30,22 @@ type Stack struct {
 	Count  uint64
 }
 
-// Level says that Count holds for each address from Start up to the next level.
-type Level struct{ Start, Count uint64 }
+// Boundary says that Count holds for each address from Start up to the next boundary.
+type Boundary struct{ Start, Count uint64 }
 
-// Levels is the number of executions at every address. The first starts at zero, and the last has a count of zero.
-type Levels []Level
+// DisjointRanges is the number of executions at every address. The first boundary is at zero, and the last has a count of zero.
+type DisjointRanges []Boundary
 
 // Sum adds up overlapping ranges.
-func Sum(ranges []Range) Levels {
-	starts, ends := make([]Level, len(ranges)), make([]Level, len(ranges))
+func Sum(ranges []Range) DisjointRanges {
+	starts, ends := make([]Boundary, len(ranges)), make([]Boundary, len(ranges))
 	for i, r := range ranges {
-		starts[i], ends[i] = Level{r.First, r.Count}, Level{r.Last + 1, r.Count}
+		starts[i], ends[i] = Boundary{r.First, r.Count}, Boundary{r.Last + 1, r.Count}
 	}
-	byStart := func(a, b Level) int { return cmp.Compare(a.Start, b.Start) }
+	byStart := func(a, b Boundary) int { return cmp.Compare(a.Start, b.Start) }
 	slices.SortFunc(starts, byStart)
 	slices.SortFunc(ends, byStart)
-	levels := append(make(Levels, 0, 2*len(ranges)+1), Level{})
+	boundaries := append(make(DisjointRanges, 0, 2*len(ranges)+1), Boundary{})
 	// The sum has 128 bits, so that it comes down rightly after it has saturated.
 	var high, low, carry uint64
 	for len(ends) > 0 {
@@ -57,36 +57,36 @@ func Sum(ranges []Range) Levels {
 			low, carry = bits.Sub64(low, ends[0].Count, 0)
 			at, high, ends = ends[0].Start, high-carry, ends[1:]
 		}
-		level := Level{at, low}
+		boundary := Boundary{at, low}
 		if high > 0 {
-			level.Count = math.MaxUint64
+			boundary.Count = math.MaxUint64
 		}
-		if last := len(levels) - 1; levels[last].Start == at {
-			levels[last] = level
+		if last := len(boundaries) - 1; boundaries[last].Start == at {
+			boundaries[last] = boundary
 		} else {
-			levels = append(levels, level)
+			boundaries = append(boundaries, boundary)
 		}
 	}
-	return levels
+	return boundaries
 }
 
-// From returns the levels from the one that holds at an address.
-func (l Levels) From(address uint64) Levels {
-	return l[sort.Search(len(l), func(i int) bool { return l[i].Start > address })-1:]
+// From returns the boundaries from the one that holds at an address.
+func (d DisjointRanges) From(address uint64) DisjointRanges {
+	return d[sort.Search(len(d), func(i int) bool { return d[i].Start > address })-1:]
 }
 
-// Advance returns l.From(address) for an address that is near, and not before the first level.
-func (l Levels) Advance(address uint64) Levels {
-	for len(l) > 1 && l[1].Start <= address {
-		l = l[1:]
+// Advance returns d.From(address) for an address that is near, and not before the first boundary.
+func (d DisjointRanges) Advance(address uint64) DisjointRanges {
+	for len(d) > 1 && d[1].Start <= address {
+		d = d[1:]
 	}
-	return l
+	return d
 }
 
-// Between returns the levels that hold from start up to end, for quicker searches among them.
-func (l Levels) Between(start, end uint64) Levels {
-	l = l.From(start)
-	return l[:len(l)-len(l.From(end))+1]
+// Between returns the boundaries that hold from start up to end, for quicker searches among them.
+func (d DisjointRanges) Between(start, end uint64) DisjointRanges {
+	d = d.From(start)
+	return d[:len(d)-len(d.From(end))+1]
 }
 
 // RaiseToCalls makes each count of s at least the sum of its call targets: the oldest branch

@@ -22,11 +22,11 @@ func TestSumEqualsCountingEachAddress(t *testing.T) {
 			}
 			ranges = append(ranges, r)
 		}
-		levels := Sum(ranges)
+		disjoint := Sum(ranges)
 		for i, n := range want {
 			address := uint64(i)
-			if levels.From(address)[0].Count != n || levels.Advance(address)[0].Count != n || levels.Between(address/2, address+1).From(address)[0].Count != n {
-				t.Fatalf("at %d: want %d in %v", address, n, levels)
+			if disjoint.From(address)[0].Count != n || disjoint.Advance(address)[0].Count != n || disjoint.Between(address/2, address+1).From(address)[0].Count != n {
+				t.Fatalf("at %d: want %d in %v", address, n, disjoint)
 			}
 		}
 	})

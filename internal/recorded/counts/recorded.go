@@ -7,15 +7,16 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Recorded is what a recording says about one program. It has hits, or else ranges and branches.
+// Recorded is what a recording says about one program. It has address counts, or else ranges and branches.
 type Recorded struct {
 	Hits     []Hit
 	Ranges   []Range
 	Branches []Branch
-	// Tallies is filled by [Recorded.Sift].
+	// Tallies is filled by [Recorded.Validate].
 	Tallies struct{ Hits, Ranges, Branches Tally }
 
 	program *program.Program
+	kind    Kind
 	// addressers turn the offsets of each recorded name of the program into addresses.
 	addressers map[*symbolmap.Binary]addresser
 }
@@ -31,19 +32,9 @@ func (a addresser) at(offset uint64) uint64 {
 	return External
 }
 
-// HasBranches reports whether a recording is to be counted by its branch stacks.
-func HasBranches(recording *symbolmap.Addresses) bool {
-	for b := range recording.Binaries() {
-		if _, ranges, _ := b.Totals(); ranges > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // Gather turns the offsets of binaries that are all p into addresses, and marks their code as wanted.
-func Gather(p *program.Program, binaries []*symbolmap.Binary, withBranches bool) (*Recorded, error) {
-	r := &Recorded{program: p, addressers: map[*symbolmap.Binary]addresser{}}
+func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recorded, error) {
+	r := &Recorded{program: p, kind: kind, addressers: map[*symbolmap.Binary]addresser{}}
 	for _, b := range binaries {
 		var err error
 		if r.addressers[b], err = p.Code.Addresser(b.ID().Origin, p.SymbolFile()); err != nil {
@@ -55,7 +46,7 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, withBranches bool)
 			p.Want(address)
 			return address
 		}
-		if !withBranches {
+		if !kind.HasBranches() {
 			for offset, n := range b.Hits() {
 				r.Hits = append(r.Hits, Hit{want(offset), n})
 			}

@@ -1,10 +1,8 @@
-package pprof
+package frames
 
 import (
 	"context"
 	"slices"
-
-	"github.com/google/pprof/profile"
 
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -22,7 +20,7 @@ const (
 
 // appendSites appends the instructions of a stack: return addresses step back into their calls.
 // The first frame under the kernel's is where the program was interrupted, and stays.
-func (w *recordingWriter) appendSites(sites, frames []symbolmap.Address) []symbolmap.Address {
+func (w *Recording) appendSites(sites, frames []symbolmap.Address) []symbolmap.Address {
 	exact := w.userStart(frames)
 	for i, f := range frames {
 		if i > 0 && i != exact && f.Binary != nil && f.Offset > 0 {
@@ -34,7 +32,7 @@ func (w *recordingWriter) appendSites(sites, frames []symbolmap.Address) []symbo
 }
 
 // userStart returns the index of the first frame outside the kernel.
-func (w *recordingWriter) userStart(frames []symbolmap.Address) int {
+func (w *Recording) userStart(frames []symbolmap.Address) int {
 	for i, f := range slices.Backward(frames) {
 		if f.Binary != nil && f.Binary.ID().Origin >= symbolmap.KernelText {
 			return i + 1
@@ -43,7 +41,7 @@ func (w *recordingWriter) userStart(frames []symbolmap.Address) int {
 	return 0
 }
 
-func (w *recordingWriter) addStacks(ctx context.Context) error {
+func (w *Recording) addStacks(ctx context.Context) error {
 	var (
 		outcomes = map[string]uint64{}
 		leaves   = map[symbolmap.Address]uint64{}
@@ -56,8 +54,8 @@ func (w *recordingWriter) addStacks(ctx context.Context) error {
 			outcomes[outcome] = symbolmap.Add(outcomes[outcome], n)
 		}
 	}
-	for _, m := range w.modules {
-		hits, _, _ := m.Totals()
+	for _, m := range w.mappings {
+		hits, _, _ := m.Recorded.Totals()
 		stackless = symbolmap.Add(stackless, hits)
 	}
 	repair := newCallerRepair(w)
@@ -76,9 +74,9 @@ func (w *recordingWriter) addStacks(ctx context.Context) error {
 		}
 	}
 	// A precise event's address may differ from the top of its stack, so the total bounds what is left.
-	for _, m := range w.modules {
-		for offset, n := range m.Hits() {
-			leaf := symbolmap.Address{Binary: m.Binary, Offset: offset}
+	for _, m := range w.mappings {
+		for offset, n := range m.Recorded.Hits() {
+			leaf := symbolmap.Address{Binary: m.Recorded, Offset: offset}
 			if n = min(n-min(n, leaves[leaf]), stackless); n > 0 {
 				stackless -= n
 				add([]symbolmap.Address{leaf}, n)
@@ -92,36 +90,36 @@ func (w *recordingWriter) addStacks(ctx context.Context) error {
 	return nil
 }
 
-func (w *recordingWriter) addStack(sites []symbolmap.Address, n uint64) (outcome string) {
+func (w *Recording) addStack(sites []symbolmap.Address, n uint64) (outcome string) {
 	if w.forGo {
 		return w.addStackForGo(sites, n)
 	}
-	stack := make([]*profile.Location, len(sites))
+	stack := make([]int, len(sites))
 	for i, site := range sites {
-		stack[i] = w.locationAt(site)
+		stack[i] = w.locationAt(site).number
 	}
-	if w.add(samplesColumn, n, stack...); len(stack[0].Line) == 0 {
+	if w.sink.AddSample(n, stack); !w.locationAt(sites[0]).named {
 		return bare
 	}
 	return symbolized
 }
 
 // addStackForGo writes a stack as the Go runtime would: time in the kernel or a library counts for the Go code that waits for it.
-func (w *recordingWriter) addStackForGo(sites []symbolmap.Address, n uint64) (outcome string) {
-	var stack []*profile.Location
+func (w *Recording) addStackForGo(sites []symbolmap.Address, n uint64) (outcome string) {
+	var stack []int
 	started := false
 	for _, site := range sites {
 		m := w.byBinary[site.Binary]
 		address, found := m.addressOf(site.Offset)
 		if found {
-			_, found = m.image.routineAt(address)
+			_, found = m.binary.rangeAt(address)
 		}
-		if started && (!found || !m.image.mayCall(address)) {
+		if started && (!found || !m.binary.mayCall(address)) {
 			break
 		}
 		if started = started || found; found {
-			if l := w.locationAt(site); len(l.Line) > 0 {
-				stack = append(stack, l)
+			if l := w.locationAt(site); l.named {
+				stack = append(stack, l.number)
 			}
 		}
 	}
@@ -129,7 +127,7 @@ func (w *recordingWriter) addStackForGo(sites []symbolmap.Address, n uint64) (ou
 		return inOtherFiles
 	}
 	if len(stack) > 0 {
-		w.add(samplesColumn, n, stack...)
+		w.sink.AddSample(n, stack)
 	}
 	if len(stack) < 2 {
 		return noCaller
@@ -138,27 +136,31 @@ func (w *recordingWriter) addStackForGo(sites []symbolmap.Address, n uint64) (ou
 }
 
 // mayCall tells a true caller from what an unwinder found in code without frame pointers.
-func (m *image) mayCall(address uint64) bool {
-	return m.program == nil || m.instructionAt(address).Kind.IsCall()
+func (b *binary) mayCall(address uint64) bool {
+	return b.program == nil || b.instructionAt(address).Kind.IsCall()
 }
 
-func (w *recordingWriter) locationAt(site symbolmap.Address) *profile.Location {
-	if w.places[site] == nil {
+// location is what the sink calls a site, and whether it has frames.
+type location struct {
+	number int
+	named  bool
+}
+
+func (w *Recording) locationAt(site symbolmap.Address) location {
+	l, known := w.locations[site]
+	if !known {
 		m := w.byBinary[site.Binary]
-		var frames []frame
+		var frames []Frame
 		if address, found := m.addressOf(site.Offset); found {
-			frames = w.visible(m.image.framesAt(address))
+			frames = w.visible(m.binary.framesAt(address))
 		}
-		if m == nil {
-			w.places[site] = w.location(nil, 0)
-		} else {
-			w.places[site] = w.locationIn(m, site.Offset, frames...)
-		}
+		l = location{w.sink.Location(m, site.Offset, frames...), len(frames) > 0}
+		w.locations[site] = l
 	}
-	return w.places[site]
+	return l
 }
 
 // visible leaves out wrappers for Go, which looks for the function that an interface call reaches in the end.
-func (w *recordingWriter) visible(frames []frame) []frame {
-	return slices.DeleteFunc(frames, func(f frame) bool { return w.forGo && f.wrapper })
+func (w *Recording) visible(frames []Frame) []Frame {
+	return slices.DeleteFunc(frames, func(f Frame) bool { return w.forGo && f.wrapper })
 }

@@ -1,4 +1,4 @@
-package pprof
+package frames
 
 import (
 	"cmp"
@@ -17,14 +17,14 @@ import (
 // Go gives none to small leaves, which are just what it wants to inline, so the stack of such a sample
 // shows the function as called by its caller's caller.
 type callerRepair struct {
-	w *recordingWriter
+	w *Recording
 	// skips says that the stacks were made by frame pointers. Those of runtime/pprof and of LBR are whole.
 	skips bool
 	// callees has the functions that were seen to be called from each site.
-	callees map[symbolmap.Address]map[routine]bool
-	hits    map[*module]map[uint64]uint64 // by address
-	// callsTo has all direct calls of an image by target, once that is needed.
-	callsTo map[*image]map[uint64][]uint64
+	callees map[symbolmap.Address]map[functionRange]bool
+	hits    map[*Mapping]map[uint64]uint64 // by address
+	// callsTo has all direct calls of a binary by target, once that is needed.
+	callsTo map[*binary]map[uint64][]uint64
 	answers map[gap][]candidate
 
 	restored, shared, lost uint64
@@ -32,19 +32,19 @@ type callerRepair struct {
 
 // gap is a function without a frame, and the call site that the stack shows under it.
 type gap struct {
-	leaf routine
+	leaf functionRange
 	site symbolmap.Address
 }
 
 // candidate is a call that may fill a gap.
 type candidate struct{ address, weight uint64 }
 
-func newCallerRepair(w *recordingWriter) *callerRepair {
+func newCallerRepair(w *Recording) *callerRepair {
 	c := &callerRepair{
-		w: w, callees: map[symbolmap.Address]map[routine]bool{}, hits: map[*module]map[uint64]uint64{},
-		callsTo: map[*image]map[uint64][]uint64{}, answers: map[gap][]candidate{},
+		w: w, callees: map[symbolmap.Address]map[functionRange]bool{}, hits: map[*Mapping]map[uint64]uint64{},
+		callsTo: map[*binary]map[uint64][]uint64{}, answers: map[gap][]candidate{},
 	}
-	if !slices.ContainsFunc(w.modules, canRepair) {
+	if !slices.ContainsFunc(w.mappings, canRepair) {
 		return c
 	}
 	var (
@@ -57,9 +57,9 @@ func newCallerRepair(w *recordingWriter) *callerRepair {
 		if m, g, found := c.gapIn(sites); found {
 			first++
 			// A direct call shows whether the function under the leaf is its caller.
-			if call := c.callAt(m, g.site); call.Kind == insn.Call && m.image.leadsTo(call.target(), g.leaf) {
+			if call := c.callAt(m, g.site); call.Kind == insn.Call && m.binary.leadsTo(call.target(), g.leaf) {
 				whole = symbolmap.Add(whole, n)
-			} else if call.Kind == insn.Call && !m.image.isWrapperAt(call.target()) {
+			} else if call.Kind == insn.Call && !m.binary.isWrapperAt(call.target()) {
 				broken = symbolmap.Add(broken, n)
 			}
 		}
@@ -71,8 +71,8 @@ func newCallerRepair(w *recordingWriter) *callerRepair {
 	return c
 }
 
-func canRepair(m *module) bool {
-	return m != nil && m.image != nil && m.image.goTable != nil && m.image.program != nil
+func canRepair(m *Mapping) bool {
+	return m != nil && m.binary != nil && m.binary.goTable != nil && m.binary.program != nil
 }
 
 // isFromProfiler reports whether the event is a sample type of runtime/pprof, not one of perf.
@@ -86,72 +86,72 @@ func isFromProfiler(addresses *symbolmap.Addresses) bool {
 func (c *callerRepair) noteCall(site, inCallee symbolmap.Address) {
 	m := c.w.byBinary[inCallee.Binary]
 	if address, found := m.addressOf(inCallee.Offset); found && site.Binary == inCallee.Binary {
-		if r, found := m.image.routineAt(address); found {
+		if r, found := m.binary.rangeAt(address); found {
 			if c.callees[site] == nil {
-				c.callees[site] = map[routine]bool{}
+				c.callees[site] = map[functionRange]bool{}
 			}
 			c.callees[site][r] = true
 		}
 	}
 }
 
-func (c *callerRepair) gapIn(sites []symbolmap.Address) (*module, gap, bool) {
+func (c *callerRepair) gapIn(sites []symbolmap.Address) (*Mapping, gap, bool) {
 	i := c.w.userStart(sites)
 	if i >= len(sites) || !canRepair(c.w.byBinary[sites[i].Binary]) {
 		return nil, gap{}, false
 	}
 	m := c.w.byBinary[sites[i].Binary]
 	address, found := m.addressOf(sites[i].Offset)
-	if !found || !m.image.isFrameless(address) {
+	if !found || !m.binary.isFrameless(address) {
 		return nil, gap{}, false
 	}
 	var g gap
-	if g.leaf, _ = m.image.routineAt(address); i+1 < len(sites) && sites[i+1].Binary == m.Binary {
+	if g.leaf, _ = m.binary.rangeAt(address); i+1 < len(sites) && sites[i+1].Binary == m.Recorded {
 		g.site = sites[i+1]
 	}
 	return m, g, g.site.Binary != nil
 }
 
-func (c *callerRepair) callAt(m *module, site symbolmap.Address) instruction {
+func (c *callerRepair) callAt(m *Mapping, site symbolmap.Address) instruction {
 	address, _ := m.addressOf(site.Offset)
-	return m.image.instructionAt(address)
+	return m.binary.instructionAt(address)
 }
 
 // isFrameless reports whether the frame pointer is still, or again, the caller's at an address of Go code.
-func (m *image) isFrameless(address uint64) bool {
+func (b *binary) isFrameless(address uint64) bool {
 	const setFramePointer = "\x48\x89\xe5" // MOVQ SP, BP
-	f := m.goTable.FuncAt(address)
+	f := b.goTable.FuncAt(address)
 	if f == nil {
 		return false
 	}
-	code := m.program.Text.Code(address)
-	return f.StackDepth(address) == 0 || m.file.Arch == objfile.AMD64 && string(code[:min(len(code), len(setFramePointer))]) == setFramePointer
+	code := b.program.Text.Code(address)
+	return f.StackDepth(address) == 0 || b.file.Arch == objfile.AMD64 && string(code[:min(len(code), len(setFramePointer))]) == setFramePointer
 }
 
-func (m *image) isWrapperAt(address uint64) bool {
-	f := m.goTable.FuncAt(address)
-	return f != nil && m.goTable.IsWrapper(f.Declaration)
+func (b *binary) isWrapperAt(address uint64) bool {
+	f := b.goTable.FuncAt(address)
+	return f != nil && b.goTable.IsWrapper(f.Declaration)
 }
 
-// reached returns the routine at an address, and those that it jumps on to.
-func (m *image) reached(address uint64) (routines []routine) {
-	r, found := m.routineAt(address)
+// reached returns the function range at an address, and those that it jumps on to.
+func (b *binary) reached(address uint64) (functions []functionRange) {
+	r, found := b.rangeAt(address)
 	if !found {
 		return nil
 	}
-	routines = append(routines, r)
-	for _, i := range m.instructions(r) {
+	functions = append(functions, r)
+	for _, i := range b.instructions(r) {
 		if i.Kind == insn.Jump && (i.target() < r.start || i.target() >= r.end) {
-			if next, found := m.routineAt(i.target()); found && !slices.Contains(routines, next) {
-				routines = append(routines, next)
+			if next, found := b.rangeAt(i.target()); found && !slices.Contains(functions, next) {
+				functions = append(functions, next)
 			}
 		}
 	}
-	return routines
+	return functions
 }
 
-func (m *image) leadsTo(address uint64, r routine) bool {
-	return slices.Contains(m.reached(address), r)
+func (b *binary) leadsTo(address uint64, r functionRange) bool {
+	return slices.Contains(b.reached(address), r)
 }
 
 // complete yields a stack with its caller put back. If several calls fit, they share the samples.
@@ -180,7 +180,7 @@ func (c *callerRepair) complete(sites []symbolmap.Address, n uint64) iter.Seq2[[
 		}
 		under, _ := m.addressOf(g.site.Offset)
 		for i, share := range divide(n, candidates) {
-			caller := symbolmap.Address{Binary: m.Binary, Offset: g.site.Offset + candidates[i].address - under}
+			caller := symbolmap.Address{Binary: m.Recorded, Offset: g.site.Offset + candidates[i].address - under}
 			if share > 0 && !yield(slices.Insert(slices.Clone(sites), after, caller), share) {
 				return
 			}
@@ -206,18 +206,18 @@ func divide(n uint64, candidates []candidate) []uint64 {
 }
 
 // candidates returns the calls that may fill a gap, the likeliest first.
-func (c *callerRepair) candidates(m *module, g gap) []candidate {
-	var skipped []routine
+func (c *callerRepair) candidates(m *Mapping, g gap) []candidate {
+	var skipped []functionRange
 	call := c.callAt(m, g.site)
 	if call.Kind == insn.Call {
-		skipped = m.image.reached(call.target())
+		skipped = m.binary.reached(call.target())
 	} else {
-		skipped = slices.SortedFunc(maps.Keys(c.callees[g.site]), func(a, b routine) int { return cmp.Compare(a.start, b.start) })
+		skipped = slices.SortedFunc(maps.Keys(c.callees[g.site]), func(a, b functionRange) int { return cmp.Compare(a.start, b.start) })
 	}
 	var direct, indirect []uint64
 	for _, r := range skipped {
-		for _, i := range m.image.instructions(r) {
-			if i.Kind == insn.Call && m.image.leadsTo(i.target(), g.leaf) {
+		for _, i := range m.binary.instructions(r) {
+			if i.Kind == insn.Call && m.binary.leadsTo(i.target(), g.leaf) {
 				direct = append(direct, i.address)
 			} else if i.Kind == insn.IndirectCall {
 				indirect = append(indirect, i.address)
@@ -226,7 +226,7 @@ func (c *callerRepair) candidates(m *module, g gap) []candidate {
 	}
 	if direct == nil && call.Kind != insn.Call {
 		// The skipped function may have no sample of its own. It is still known if no other calls the leaf.
-		if all := c.directCalls(m.image)[g.leaf.start]; len(all) > 0 && m.image.inOneFunction(all) && (indirect == nil || !m.image.isWrapperAt(all[0])) {
+		if all := c.directCalls(m.binary)[g.leaf.start]; len(all) > 0 && m.binary.inOneFunction(all) && (indirect == nil || !m.binary.isWrapperAt(all[0])) {
 			direct = all
 		}
 	}
@@ -236,27 +236,27 @@ func (c *callerRepair) candidates(m *module, g gap) []candidate {
 	return c.weigh(m, direct)
 }
 
-func (m *image) inOneFunction(sorted []uint64) bool {
-	return m.goTable.FuncAt(sorted[0]) == m.goTable.FuncAt(sorted[len(sorted)-1])
+func (b *binary) inOneFunction(sorted []uint64) bool {
+	return b.goTable.FuncAt(sorted[0]) == b.goTable.FuncAt(sorted[len(sorted)-1])
 }
 
-func (c *callerRepair) directCalls(m *image) map[uint64][]uint64 {
-	if c.callsTo[m] == nil {
+func (c *callerRepair) directCalls(b *binary) map[uint64][]uint64 {
+	if c.callsTo[b] == nil {
 		calls := map[uint64][]uint64{}
-		for f := range m.goTable.Funcs() {
-			for _, i := range m.decode(routine{start: f.Entry, end: f.End}) {
+		for f := range b.goTable.Funcs() {
+			for _, i := range b.decode(functionRange{start: f.Entry, end: f.End}) {
 				if i.Kind == insn.Call {
 					calls[i.target()] = append(calls[i.target()], i.address)
 				}
 			}
 		}
-		c.callsTo[m] = calls
+		c.callsTo[b] = calls
 	}
-	return c.callsTo[m]
+	return c.callsTo[b]
 }
 
 // weigh takes a call to have run about as often as the straight code around it was sampled.
-func (c *callerRepair) weigh(m *module, calls []uint64) (candidates []candidate) {
+func (c *callerRepair) weigh(m *Mapping, calls []uint64) (candidates []candidate) {
 	var total uint64
 	for _, address := range calls {
 		candidates = append(candidates, candidate{address, c.hitsAround(m, address)})
@@ -271,17 +271,17 @@ func (c *callerRepair) weigh(m *module, calls []uint64) (candidates []candidate)
 	return slices.DeleteFunc(candidates, func(c candidate) bool { return c.weight == 0 })
 }
 
-func (c *callerRepair) hitsAround(m *module, call uint64) (sum uint64) {
+func (c *callerRepair) hitsAround(m *Mapping, call uint64) (sum uint64) {
 	if c.hits[m] == nil {
 		c.hits[m] = map[uint64]uint64{}
-		for offset, n := range m.Hits() {
+		for offset, n := range m.Recorded.Hits() {
 			if address, found := m.addressOf(offset); found {
 				c.hits[m][address] = n
 			}
 		}
 	}
-	r, _ := m.image.routineAt(call)
-	for _, i := range m.image.instructions(r) {
+	r, _ := m.binary.rangeAt(call)
+	for _, i := range m.binary.instructions(r) {
 		sum = symbolmap.Add(sum, c.hits[m][i.address])
 		switch {
 		case i.Kind <= insn.Nop || i.address == call:

@@ -1,22 +1,20 @@
 package counts
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/insn"
-	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Fate is what becomes of a hit, a range or a branch.
-type Fate int
+// Outcome is what becomes of an address count, a range or a branch.
+type Outcome int
 
-// The fates. Only the first two are kept.
+// The outcomes. Only the first two are kept.
 const (
-	Attributed Fate = iota
-	Undescribed
+	Attributed Outcome = iota
+	NoDebugInfo
 	Written // for those of the first two that stay addresses
 	Elsewhere
 	inStub
@@ -24,33 +22,36 @@ const (
 	impossible
 	repeated
 	withItsStack
-	fates
+	outcomes
 )
 
-var outcomes = [fates]string{
+var outcomeNames = [outcomes]string{
 	"attributed", "in code without debug information", "written", "in other binaries", "in library stubs",
 	"dropped: not at an instruction", "dropped: passing a call, jump or return", "dropped: repeated entry", "dropped with their call stacks",
 }
 
-// Tally counts things by their fate.
-type Tally [fates]uint64
+// Tally counts things by their outcome.
+type Tally [outcomes]uint64
 
-// add counts a fate, and reports whether the item is to be dropped.
-func (t *Tally) add(f Fate, n uint64) bool {
-	t[f] = symbolmap.Add(t[f], n)
-	return f > Undescribed || n == 0
+// add counts an outcome, and reports whether the item is to be dropped.
+func (t *Tally) add(o Outcome, n uint64) bool {
+	t[o] = symbolmap.Add(t[o], n)
+	return o > NoDebugInfo || n == 0
 }
 
 // KeepOnly says that calling contexts used only so many of the sound items.
 func (t *Tally) KeepOnly(used uint64) {
-	kept := min(t[Attributed], used-min(used, t[Undescribed]))
+	kept := min(t[Attributed], used-min(used, t[NoDebugInfo]))
 	t[Attributed], t[withItsStack] = kept, t[Attributed]-kept
 }
 
 // MarkWritten says that the sound items needed no debug information.
 func (t *Tally) MarkWritten() {
-	t[Written], t[Attributed], t[Undescribed] = symbolmap.Add(t[Attributed], t[Undescribed]), 0, 0
+	t[Written], t[Attributed], t[NoDebugInfo] = symbolmap.Add(t[Attributed], t[NoDebugInfo]), 0, 0
 }
+
+// Misfits returns the number of items that the code rules out.
+func (t *Tally) Misfits() uint64 { return symbolmap.Add(t[offInstruction], t[impossible]) }
 
 // Total returns the number of all items.
 func (t *Tally) Total() (sum uint64) {
@@ -62,57 +63,54 @@ func (t *Tally) Total() (sum uint64) {
 
 // Report passes the tallies on to the summary.
 func (r *Recorded) Report(env *plugins.Env) {
-	for f := range fates {
-		report(env, f, r.Tallies.Hits[f], r.Tallies.Ranges[f], r.Tallies.Branches[f])
+	for o := range outcomes {
+		report(env, o, r.Tallies.Hits[o], r.Tallies.Ranges[o], r.Tallies.Branches[o])
 	}
 }
 
-// ReportWhole gives one fate to all that was recorded of a binary.
-func ReportWhole(env *plugins.Env, b *symbolmap.Binary, withBranches bool, f Fate) {
+// ReportWhole gives one outcome to all that was recorded of a binary.
+func ReportWhole(env *plugins.Env, b *symbolmap.Binary, kind Kind, o Outcome) {
 	hits, ranges, branches := b.Totals()
-	if withBranches {
+	if kind.HasBranches() {
 		hits = 0
 	}
-	report(env, f, hits, ranges, branches)
+	report(env, o, hits, ranges, branches)
 }
 
 // report follows the samples that the reader counted further, if there are no branch stacks.
-func report(env *plugins.Env, f Fate, hits, ranges, branches uint64) {
-	env.Tally("counted samples", outcomes[f], hits)
-	env.Tally("ranges", outcomes[f], ranges)
-	env.Tally("branches", outcomes[f], branches)
+func report(env *plugins.Env, o Outcome, hits, ranges, branches uint64) {
+	env.Tally("counted samples", outcomeNames[o], hits)
+	env.Tally("ranges", outcomeNames[o], ranges)
+	env.Tally("branches", outcomeNames[o], branches)
 }
 
 // Deciding returns the tally that shows how well the program fits, and what it counts.
 func (r *Recorded) Deciding() (*Tally, string) {
-	if r.Tallies.Hits.Total() > 0 {
+	switch r.kind {
+	case AddressCounts:
 		return &r.Tallies.Hits, "samples"
+	case LoneBranches:
+		return &r.Tallies.Branches, "branches"
 	}
 	return &r.Tallies.Ranges, "ranges"
 }
 
-// Interrupts and gaps in the hardware's records spoil a few ranges in a hundred; another build spoils most.
-const (
-	suspectShare  = 0.1
-	hopelessShare = 0.5
-)
-
-// Sift drops what cannot have happened in the loaded program, and tallies everything.
-// It warns, or fails, if so much is dropped that the program is probably another build.
-func (r *Recorded) Sift(env *plugins.Env) error {
+// Validate drops what cannot have happened in the loaded program, and tallies everything. Lone branches then get their ranges.
+// The verdict on the tallies is that of package pairing, which calls it.
+func (r *Recorded) Validate() {
 	text, doubled := r.program.Text, map[Branch]uint64{}
-	r.Hits = slices.DeleteFunc(r.Hits, func(hit Hit) bool { return r.Tallies.Hits.add(r.fateAt(hit.Address), hit.Count) })
+	r.Hits = slices.DeleteFunc(r.Hits, func(hit Hit) bool { return r.Tallies.Hits.add(r.outcomeAt(hit.Address), hit.Count) })
 	r.Ranges = slices.DeleteFunc(r.Ranges, func(code Range) bool {
-		f := r.fateAt(code.First)
+		o := r.outcomeAt(code.First)
 		switch {
-		case f > Undescribed:
+		case o > NoDebugInfo:
 		case text.Kind(code.Last) == insn.Invalid:
-			f = offInstruction
+			o = offInstruction
 		case !text.FallsThrough(code.First, code.Last):
-			f = impossible
+			o = impossible
 			doubled[Branch{From: code.Last, To: code.First}] += code.Count
 		}
-		return r.Tallies.Ranges.add(f, code.Count)
+		return r.Tallies.Ranges.add(o, code.Count)
 	})
 	r.dropDoubles(doubled)
 	for i := range r.Branches {
@@ -120,26 +118,17 @@ func (r *Recorded) Sift(env *plugins.Env) error {
 			b.From = External
 		}
 	}
-	r.Branches = slices.DeleteFunc(r.Branches, func(b Branch) bool { return r.Tallies.Branches.add(r.fateAt(b.To), b.Count) })
-
-	t, unit := r.Deciding()
-	bad, total := symbolmap.Add(t[offInstruction], t[impossible]), t.Total()
-	misfit := fmt.Errorf("%s of the %s in %s do not fit its code, so it is probably not the build that ran; give the binary that was recorded, or record again",
-		textio.Percent(bad, total), unit, r.program.Code.Path)
-	if float64(bad) > hopelessShare*float64(total) {
-		return misfit
+	r.Branches = slices.DeleteFunc(r.Branches, func(b Branch) bool { return r.Tallies.Branches.add(r.outcomeAt(b.To), b.Count) })
+	if r.kind == LoneBranches {
+		r.deriveRanges()
 	}
-	if float64(bad) > suspectShare*float64(total) {
-		env.Warnf("binary-mismatch", 1, "%v", misfit)
-	}
-	return nil
 }
 
-func (r *Recorded) fateAt(address uint64) Fate {
+func (r *Recorded) outcomeAt(address uint64) Outcome {
 	switch text := r.program.Text; {
 	case text.Kind(address) != insn.Invalid:
 		if r.program.PartAt(address) == nil {
-			return Undescribed
+			return NoDebugInfo
 		}
 		return Attributed
 	case !text.Contains(address) && r.program.Code.InCode(address):
