@@ -5,76 +5,50 @@ import (
 	"debug/pe"
 	"encoding/hex"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/profconv/profconv/internal/cursor"
 )
 
 // readPE reads a Windows executable or library. Its symbols are in a PDB file, which is not read.
 func (f *File) readPE(data []byte) error {
-	const signatureAt, symbolSize, sectionSize = 0x3c, 18, 40
-	c := cursor.New("the PE file", data)
-	c.Seek(signatureAt)
-	c.Seek(uint64(c.U32()))
-	if string(c.Bytes(4)) != "PE\x00\x00" {
-		c.Failf("the signature is missing")
+	header, err := readHeaders("PE", pe.NewFile, data)
+	if err != nil {
+		return err
 	}
-	machine, sections, _, symbolsAt, symbols := c.U16(), c.U16(), c.U32(), c.U32(), c.U32()
-	optionalSize, flags := c.U16(), c.U16()
-	f.Format, f.Program = COFF, flags&pe.IMAGE_FILE_DLL == 0
-	switch machine {
+	f.Format, f.Program = COFF, header.Characteristics&pe.IMAGE_FILE_DLL == 0
+	switch header.Machine {
 	case pe.IMAGE_FILE_MACHINE_AMD64:
 		f.Arch = AMD64
 	case pe.IMAGE_FILE_MACHINE_ARM64:
 		f.Arch = ARM64
 	default:
-		f.Arch = Arch(fmt.Sprintf("machine %#x", machine))
+		f.Arch = Arch(fmt.Sprintf("machine %#x", header.Machine))
 	}
-	base, debugAt, debugSize := f.readOptionalHeader(c.Bytes(uint64(optionalSize)))
-	longNames := data[min(uint64(symbolsAt)+uint64(symbols)*symbolSize, uint64(len(data))):]
-	for range c.Count(uint64(sections), sectionSize) {
-		f.readPESection(&c, data, base, longNames)
+	var base uint64
+	var debug pe.DataDirectory
+	f.PointerSize = 4
+	switch optional := header.OptionalHeader.(type) {
+	case *pe.OptionalHeader32:
+		base, debug = uint64(optional.ImageBase), optional.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_DEBUG]
+	case *pe.OptionalHeader64:
+		f.PointerSize, base, debug = 8, optional.ImageBase, optional.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_DEBUG]
 	}
-	if c.Err() != nil {
-		return fmt.Errorf("%w; copy or build it again", c.Err())
-	}
-	for _, s := range f.Segments {
-		if at := base + debugAt - s.Address; debugSize > 0 && at < s.Size {
-			directory, _ := stored("", data, s.Offset+at, debugSize)() // one that cannot be read is like none
+	for _, s := range header.Sections {
+		segment := Segment{
+			Offset: uint64(s.Offset), Address: base + uint64(s.VirtualAddress), Size: uint64(min(s.Size, s.VirtualSize)),
+			Executable: s.Characteristics&pe.IMAGE_SCN_MEM_EXECUTE != 0,
+		}
+		f.Segments = append(f.Segments, segment)
+		f.Sections = append(f.Sections, &Section{
+			Name: s.Name, Address: segment.Address, Size: uint64(s.VirtualSize), Executable: segment.Executable, Stored: segment.Size > 0,
+			data: stored(s.Name, data, segment.Offset, segment.Size),
+		})
+		if at := uint64(debug.VirtualAddress - s.VirtualAddress); debug.Size > 0 && at < segment.Size {
+			directory, _ := stored("", data, segment.Offset+at, uint64(debug.Size))() // one that cannot be read is like none
 			f.BuildID = codeViewID(directory, data)
 		}
 	}
 	return nil
-}
-
-func (f *File) readOptionalHeader(header []byte) (base, debugAt, debugSize uint64) {
-	const magic64 = 0x20b
-	c := cursor.New("the optional header", header)
-	baseAt, directoriesAt := uint64(28), uint64(96)
-	if f.PointerSize = 4; c.U16() == magic64 {
-		f.PointerSize, baseAt, directoriesAt = 8, 24, 112
-	}
-	c.Seek(baseAt)
-	base = c.Uint(f.PointerSize)
-	c.Seek(directoriesAt + 8*pe.IMAGE_DIRECTORY_ENTRY_DEBUG)
-	return base, uint64(c.U32()), uint64(c.U32())
-}
-
-func (f *File) readPESection(c *cursor.Cursor, data []byte, base uint64, longNames []byte) {
-	s := &Section{Name: paddedName(c.Bytes(8))}
-	if digits, found := strings.CutPrefix(s.Name, "/"); found {
-		if at, err := strconv.ParseUint(digits, 10, 32); err == nil && at < uint64(len(longNames)) {
-			s.Name = paddedName(longNames[at:min(at+256, uint64(len(longNames)))])
-		}
-	}
-	s.Size, s.Address = uint64(c.U32()), base+uint64(c.U32())
-	size, offset := min(uint64(c.U32()), s.Size), uint64(c.U32())
-	c.Skip(12) // relocations and lines
-	s.Executable, s.Stored = c.U32()&pe.IMAGE_SCN_MEM_EXECUTE != 0, size > 0
-	s.data = stored(s.Name, data, offset, size)
-	f.Sections = append(f.Sections, s)
-	f.Segments = append(f.Segments, Segment{Offset: offset, Address: s.Address, Size: size, Executable: s.Executable})
 }
 
 // codeViewID returns the GUID that ties a binary to its PDB file. The profile runtime writes it as the build id.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/inflate"
-	"github.com/profconv/profconv/internal/parallel"
 )
 
 // elfReader leaves the headers to debug/elf, and takes contents from the mapped bytes without copying.
@@ -21,11 +20,11 @@ type elfReader struct {
 }
 
 func (f *File) readELF(data []byte) error {
-	r := elfReader{File: f, data: data}
-	// debug/elf is not hardened, so a panic in it means bad input too.
-	if err := parallel.Guard(func() (err error) { r.header, err = elf.NewFile(bytes.NewReader(data)); return err }); err != nil {
-		return fmt.Errorf("the ELF file is damaged or cut short (%v); copy or build it again", err)
+	header, err := readHeaders("ELF", elf.NewFile, data)
+	if err != nil {
+		return err
 	}
+	r := elfReader{f, header, data}
 	f.Format, f.BigEndian, f.PointerSize = ELF, r.header.Data == elf.ELFDATA2MSB, 8
 	if r.header.Class == elf.ELFCLASS32 {
 		f.PointerSize = 4

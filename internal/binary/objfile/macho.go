@@ -75,71 +75,48 @@ func (f *File) Architectures() []*File {
 }
 
 func (f *File) readMachO(data []byte) error {
-	const commandUUID = 0x1b
-	c := cursor.New("the Mach-O file", data)
-	c.BigEndian = data[0] == 0xfe
-	f.Format, f.BigEndian, f.PointerSize = MachO, c.BigEndian, 4<<(c.U32()&1)
-	cpu, _, kind, commands := macho.Cpu(c.U32()), c.U32(), macho.Type(c.U32()), c.U32()
-	c.Skip(uint64(4 + f.PointerSize)) // size of the commands, flags, padding
-	switch cpu {
+	const commandUUID, uuidCommandSize = 0x1b, 24
+	header, err := readHeaders("Mach-O", macho.NewFile, data)
+	if err != nil {
+		return err
+	}
+	f.Format, f.BigEndian, f.PointerSize = MachO, header.ByteOrder == binary.BigEndian, 4
+	if header.Magic == macho.Magic64 {
+		f.PointerSize = 8
+	}
+	switch header.Cpu {
 	case macho.CpuAmd64:
 		f.Arch = AMD64
 	case macho.CpuArm64:
 		f.Arch = ARM64
 	default:
-		f.Arch = Arch(strings.TrimPrefix(cpu.String(), "Cpu"))
+		f.Arch = Arch(strings.TrimPrefix(header.Cpu.String(), "Cpu"))
 	}
-	f.Program, f.Relocatable = kind == macho.TypeExec, kind == macho.TypeObj
-	for range c.Count(uint64(commands), 8) {
-		command, size := macho.LoadCmd(c.U32()), uint64(c.U32())
-		body := c
-		body.Limit(size - 8)
-		c.Skip(size - 8)
-		switch command {
-		case macho.LoadCmdSegment, macho.LoadCmdSegment64:
-			f.readMachOSegment(&body, data)
-		case commandUUID:
-			f.BuildID = hex.EncodeToString(body.Bytes(16))
-		case macho.LoadCmdSymtab:
-			table, count, names, namesSize := body.U32(), body.U32(), body.U32(), body.U32()
-			f.symbols = sync.OnceValues(func() ([]Symbol, error) {
-				return f.readMachOSymbols(
-					stored("of symbols", data, uint64(table), uint64(count)*uint64(8+f.PointerSize)),
-					stored("of names", data, uint64(names), uint64(namesSize)))
-			})
-		}
-		if body.Err() != nil {
-			c = body
-			break
+	f.Program, f.Relocatable = header.Type == macho.TypeExec, header.Type == macho.TypeObj
+	for _, load := range header.Loads {
+		if segment, ok := load.(*macho.Segment); ok {
+			f.addMachOSegment(segment, header.Sections[len(f.Sections):][:segment.Nsect], data)
+		} else if raw := load.Raw(); len(raw) >= uuidCommandSize && header.ByteOrder.Uint32(raw) == commandUUID {
+			f.BuildID = hex.EncodeToString(raw[8:uuidCommandSize])
 		}
 	}
-	if c.Err() != nil {
-		return fmt.Errorf("%w; copy or build it again", c.Err())
+	if table := header.Symtab; table != nil {
+		f.symbols = sync.OnceValues(func() ([]Symbol, error) { return f.machOSymbols(table), nil })
 	}
 	return nil
 }
 
-func (f *File) readMachOSegment(c *cursor.Cursor, data []byte) {
+func (f *File) addMachOSegment(segment *macho.Segment, sections []*macho.Section, data []byte) {
 	const mayExecute, hasInstructions = 4, 0x80000400
 	const zeroFill, largeZeroFill, threadZeroFill = 0x1, 0xc, 0x12
-	word := func() uint64 { return c.Uint(f.PointerSize) }
-	c.Skip(16) // name
-	address, _, offset, size := word(), word(), word(), word()
-	_, protection, sections, _ := c.U32(), c.U32(), c.U32(), c.U32()
-	f.Segments = append(f.Segments, Segment{Offset: offset, Address: address, Size: size, Executable: protection&mayExecute != 0})
-	for range c.Count(uint64(sections), 68) {
-		s := &Section{Name: dwarfName(paddedName(c.Bytes(16)))}
-		c.Skip(16) // segment
-		s.Address, s.Size = word(), word()
-		offset := c.U32()
-		c.Skip(12) // alignment and relocations
-		flags := c.U32()
-		c.Skip(uint64(4 + f.PointerSize))
-		kind := flags & 0xff
-		s.Executable = flags&hasInstructions != 0
-		s.Stored = offset != 0 && size != 0 && kind != zeroFill && kind != largeZeroFill && kind != threadZeroFill
-		s.data = stored(s.Name, data, uint64(offset), s.Size)
-		f.Sections = append(f.Sections, s)
+	f.Segments = append(f.Segments, Segment{Offset: segment.Offset, Address: segment.Addr, Size: segment.Filesz, Executable: segment.Prot&mayExecute != 0})
+	for _, s := range sections {
+		name, kind := dwarfName(s.Name), s.Flags&0xff
+		f.Sections = append(f.Sections, &Section{
+			Name: name, Address: s.Addr, Size: s.Size, Executable: s.Flags&hasInstructions != 0,
+			Stored: s.Offset != 0 && segment.Filesz != 0 && kind != zeroFill && kind != largeZeroFill && kind != threadZeroFill,
+			data:   stored(name, data, uint64(s.Offset), s.Size),
+		})
 	}
 }
 
@@ -154,26 +131,18 @@ func dwarfName(name string) string {
 	return name
 }
 
-// readMachOSymbols gives names without the underscore that the assembler adds. Mach-O keeps no sizes.
-func (f *File) readMachOSymbols(table, names func() ([]byte, error)) (symbols []Symbol, err error) {
+// machOSymbols gives names without the underscore that the assembler adds. Mach-O keeps no sizes.
+func (f *File) machOSymbols(table *macho.Symtab) (symbols []Symbol) {
 	const kindMask, inSection = 0xee, 0x0e
-	entries, err := table()
-	if err != nil {
-		return nil, err
-	}
-	text, err := names()
-	if err != nil {
-		return nil, err
-	}
-	allNames := string(text) // one copy, so that names outlive the mapping
-	c := cursor.New("the symbol table", entries)
-	for c.BigEndian = f.BigEndian; c.Len() > 0; {
-		nameAt, kind, number, _, address := c.U32(), c.U8(), int(c.U8()), c.U16(), c.Uint(f.PointerSize)
-		if kind&kindMask == inSection && number >= 1 && number <= len(f.Sections) && uint64(nameAt) < uint64(len(allNames)) {
-			name, _, _ := strings.Cut(allNames[nameAt:], "\x00")
-			section := f.Sections[number-1]
-			symbols = append(symbols, Symbol{Name: strings.TrimPrefix(name, "_"), Address: address, Section: section, Function: section.Executable})
+	for _, s := range table.Syms {
+		if s.Type&kindMask != inSection || s.Sect == 0 || int(s.Sect) > len(f.Sections) {
+			continue
 		}
+		if !strings.Contains(s.Name, ".") { // debug/macho has cut it from the others
+			s.Name = strings.TrimPrefix(s.Name, "_")
+		}
+		section := f.Sections[s.Sect-1]
+		symbols = append(symbols, Symbol{Name: s.Name, Address: s.Value, Section: section, Function: section.Executable})
 	}
-	return symbols, c.Err()
+	return symbols
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,8 +83,10 @@ func stored(name string, data []byte, offset, size uint64) func() ([]byte, error
 	}
 }
 
-// paddedName returns a name that is padded with zeros, or fills its field.
-func paddedName(field []byte) string {
-	name, _, _ := bytes.Cut(field, []byte{0})
-	return string(name)
+// readHeaders calls a reader of the standard library. Those are not hardened, so a panic in one means bad input too.
+func readHeaders[T any](format string, read func(io.ReaderAt) (T, error), data []byte) (headers T, err error) {
+	if err := parallel.Guard(func() error { headers, err = read(bytes.NewReader(data)); return err }); err != nil {
+		return headers, fmt.Errorf("the %s file is damaged or cut short (%v); copy or build it again", format, err)
+	}
+	return headers, nil
 }
