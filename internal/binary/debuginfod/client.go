@@ -153,10 +153,18 @@ func verify(path, id string, kind Kind) error {
 		return fmt.Errorf("another build, %s", f.BuildID)
 	case kind == Executable && !f.HasCode():
 		return errors.New("a file with no code")
+	case kind == DebugInfo && !describes(f):
+		return errors.New("a stripped file")
 	case parallel.Guard(func() error { return readLastSection(f) }) != nil:
 		return errors.New("a file that is cut short")
 	}
 	return nil
+}
+
+// describes reports whether a file holds DWARF, is a supplement of dwz, which may hold only strings,
+// or describes counters in sections, which llvm-profdata asks for as debug information too.
+func describes(f *objfile.File) bool {
+	return f.HasDWARF() || f.Relocatable && !f.HasCode() || f.Has("__llvm_covdata") || f.Has(".lcovd")
 }
 
 // readLastSection notices a cut in a file whose section headers come first, as in those of Go.

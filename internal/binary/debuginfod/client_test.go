@@ -101,6 +101,7 @@ func TestFaultyServers(t *testing.T) {
 		"cuts off":         {handler: func(w http.ResponseWriter, _ *http.Request) { sendHalf(w) }, want: fmt.Sprintf("broke off after %d bytes", len(whole)/2)},
 		"has half of it":   {handler: send(whole[:len(whole)/2]), want: "cut short"},
 		"another build":    {handler: send(testenv.FakeELF{BuildID: "aabbccdd", DWARF: true}.Bytes()), want: "it sent another build, aabbccdd"},
+		"stripped":         {handler: send(testenv.FakeELF{BuildID: id, Code: true}.Bytes()), want: "a stripped file"},
 		"no build id":      {handler: send(testenv.FakeELF{DWARF: true}.Bytes()), want: "no build id"},
 		"a login page":     {handler: send([]byte("<html>")), want: "no binary"},
 		"nothing":          {handler: send(nil), want: "no binary"},
