@@ -15,7 +15,7 @@ import (
 // MaxLine is the length of the longest line that is read.
 const MaxLine = 64 << 20
 
-// Scanner reads lines of UTF-8 or UTF-16, with or without a byte-order mark, that end in LF, CRLF or CR.
+// Scanner reads lines of UTF-8, or of UTF-16 with a byte-order mark, that end in LF, CRLF or CR.
 type Scanner struct {
 	lines  *bufio.Scanner
 	number int
@@ -40,7 +40,8 @@ func (s *source) Read(p []byte) (int, error) {
 func NewScanner(r io.Reader) *Scanner { return newScanner(r, 64<<10) }
 
 func newScanner(r io.Reader, bufferSize int) *Scanner {
-	s := &Scanner{source: source{Reader: decode(r)}}
+	decoded := transform.NewReader(bufio.NewReaderSize(r, bufferSize), unicode.BOMOverride(transform.Nop))
+	s := &Scanner{source: source{Reader: decoded}}
 	s.lines = bufio.NewScanner(&s.source)
 	s.lines.Buffer(make([]byte, bufferSize), MaxLine)
 	s.lines.Split(s.split)
@@ -104,24 +105,6 @@ func FirstLines(head []byte, limit int) []string {
 }
 
 var utf8Mark = []byte("\xef\xbb\xbf")
-
-func decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReaderSize(r, 16) // larger reads pass it by
-	start, _ := buffered.Peek(4)
-	if len(start) < 4 {
-		start = append(bytes.Clone(start), 1, 1, 1, 1)
-	}
-	var order unicode.Endianness
-	switch {
-	case start[0] == 0xff && start[1] == 0xfe, start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0:
-		order = unicode.LittleEndian
-	case start[0] == 0xfe && start[1] == 0xff, start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0:
-		order = unicode.BigEndian
-	default:
-		return buffered
-	}
-	return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
-}
 
 func (s *Scanner) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	// The piece of a line before a failure is no line: its syntax error would hide the cause.

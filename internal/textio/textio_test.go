@@ -30,7 +30,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean": clean, "CRLF": crlf, "CR": strings.ReplaceAll(clean, "\n", "\r"), "mark": "\ufeff" + clean,
 		"no final newline": strings.TrimSpace(clean), "blanks": "\n" + strings.ReplaceAll(clean, "\n", " \t\n\n"),
-		"UTF-16LE": wide("\ufeff"+crlf, false), "UTF-16BE": wide("\ufeff"+clean, true), "UTF-16 with no mark": wide(clean, false),
+		"UTF-16LE": wide("\ufeff"+crlf, false), "UTF-16BE": wide("\ufeff"+clean, true),
 	} {
 		var got []string
 		s := NewScanner(iotest.OneByteReader(strings.NewReader(text)))
