@@ -3,7 +3,7 @@ package instrraw
 import "math/bits"
 
 // table is a hash table whose values are never zero. A fleet's merge spends most of its
-// time on these look-ups, and a Go map for each site would be larger and slower.
+// time on these look-ups, and a Go map for each site would be larger and slower: see BenchmarkSiteSums.
 type table[T uint32 | uint64] struct {
 	slots []slot[T] // a power of two of them
 	used  int

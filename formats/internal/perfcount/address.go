@@ -1,18 +1,18 @@
 package perfcount
 
-// place is an offset in an image, packed into a word: the number of a region, and the offset within it.
-// Zero is an address outside every mapping.
-type place uint64
+// address is an offset in an image, packed into a word: the number of a region, and the offset within it.
+// Zero is outside every mapping.
+type address uint64
 
 const (
 	regionShift = 40
 	regionMask  = 1<<regionShift - 1
-	// The last region is never used, which leaves a value for noPlace.
-	maxRegions       = 1<<(64-regionShift) - 1
-	noPlace    place = 1<<64 - 1
+	// The last region is never used, which leaves a value for noAddress.
+	maxRegions         = 1<<(64-regionShift) - 1
+	noAddress  address = 1<<64 - 1
 )
 
-func (p place) region() int { return int(p >> regionShift) }
+func (p address) region() int { return int(p >> regionShift) }
 
 // region is an aligned terabyte of an image. No real file has two.
 type region struct {
@@ -20,17 +20,17 @@ type region struct {
 	base  uint64
 }
 
-// window is a run of addresses that one addition turns into places.
+// window is a run of virtual addresses that one addition packs.
 type window struct {
 	first, extent uint64
 	bias          uint64
 	keep          uint64 // all ones, or zero where nothing is mapped
 }
 
-func (w *window) holds(address uint64) bool  { return address-w.first <= w.extent }
-func (w *window) place(address uint64) place { return place((address + w.bias) & w.keep) }
+func (w *window) holds(virtual uint64) bool   { return virtual-w.first <= w.extent }
+func (w *window) pack(virtual uint64) address { return address((virtual + w.bias) & w.keep) }
 
-// resolver turns addresses into places. Places, unlike addresses, are the same in all
+// resolver packs virtual addresses. Unlike those, packed ones are the same in all
 // processes, so the tables do not grow with their number.
 type resolver struct {
 	regions []region // by number, from 1
@@ -48,38 +48,38 @@ func (r *resolver) enter(space Space) {
 	}
 }
 
-func (r *resolver) resolve(address uint64) place {
-	if !r.current.holds(address) {
-		r.move(address)
+func (r *resolver) resolve(virtual uint64) address {
+	if !r.current.holds(virtual) {
+		r.move(virtual)
 	}
-	return r.current.place(address)
+	return r.current.pack(virtual)
 }
 
-func (r *resolver) move(address uint64) {
+func (r *resolver) move(virtual uint64) {
 	for i := range r.windows {
-		if r.windows[i].holds(address) {
+		if r.windows[i].holds(virtual) {
 			r.current = r.windows[i]
 			return
 		}
 	}
-	r.current = r.lookUp(address)
+	r.current = r.lookUp(virtual)
 	r.windows[r.oldest] = r.current
 	r.oldest = (r.oldest + 1) % len(r.windows)
 }
 
-func (r *resolver) lookUp(address uint64) window {
-	if address == 0 {
+func (r *resolver) lookUp(virtual uint64) window {
+	if virtual == 0 {
 		return window{} // readers give it for an address that is missing
 	}
-	found, same := r.space.find(address)
+	found, same := r.space.find(virtual)
 	if found == nil || len(r.regions)+1 == maxRegions {
 		return window{first: same.first, extent: same.last - same.first}
 	}
-	offset := address + found.bias
+	offset := virtual + found.bias
 	within := offset & regionMask
-	before, after := min(address-max(same.first, 1), within), min(same.last-address, regionMask-within)
+	before, after := min(virtual-max(same.first, 1), within), min(same.last-virtual, regionMask-within)
 	number := r.number(region{found.image, offset - within})
-	return window{first: address - before, extent: before + after, bias: uint64(number)<<regionShift + within - address, keep: 1<<64 - 1}
+	return window{first: virtual - before, extent: before + after, bias: uint64(number)<<regionShift + within - virtual, keep: 1<<64 - 1}
 }
 
 func (r *resolver) number(of region) int {

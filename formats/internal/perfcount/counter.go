@@ -19,7 +19,7 @@ type Sample struct {
 // Counter counts the samples of one event that one goroutine sees. The zero value is ready to use.
 type Counter struct {
 	resolver
-	hits, steps table
+	hits, records table
 	// stacks are packed by addStack, and lie in memory in the order in which they came.
 	stacks     []packedStack
 	stackIndex map[string]int
@@ -27,7 +27,7 @@ type Counter struct {
 	zeroEntries, repeatedEntries, wrongPathEntries uint64
 
 	// Scratch space for one sample.
-	path []step
+	path []branchRecord
 	key  []byte
 }
 
@@ -37,19 +37,19 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 		return
 	}
 	c.enter(sample.Space)
-	c.hits.add([]step{{to: c.resolve(sample.IP)}}, n)
+	c.hits.add([]branchRecord{{to: c.resolve(sample.IP)}}, n)
 	path := c.resolveBranches(sample.Branches, n)
 	if len(path) > 0 {
-		c.steps.add(path, n)
+		c.records.add(path, n)
 	}
 	if len(sample.Frames) > 0 {
 		c.addStack(sample.Frames, path, n)
 	}
 }
 
-// resolveBranches makes steps of the entries, from the oldest on, and leaves out those that
+// resolveBranches makes records of the entries, from the oldest on, and leaves out those that
 // stand for no branch that the program took.
-func (c *Counter) resolveBranches(entries BranchStack, n uint64) []step {
+func (c *Counter) resolveBranches(entries BranchStack, n uint64) []branchRecord {
 	c.path = slices.Grow(c.path[:0], len(entries)/BranchSize)
 	path := c.path[:len(entries)/BranchSize]
 	free := len(path)
@@ -65,10 +65,10 @@ func (c *Counter) resolveBranches(entries BranchStack, n uint64) []step {
 	return path[free:]
 }
 
-// resolveBranch takes any entry. Older is the steps before it, newest first.
-func (c *Counter) resolveBranch(entry *[BranchSize]byte, older []step, n uint64) (s step, taken bool) {
+// resolveBranch takes any entry. Older is the records before it, newest first.
+func (c *Counter) resolveBranch(entry *[BranchSize]byte, older []branchRecord, n uint64) (s branchRecord, taken bool) {
 	from, to, wrongPath := decodeBranch(entry)
-	s = step{start: noPlace, from: c.resolve(from), to: c.resolve(to)}
+	s = branchRecord{start: noAddress, from: c.resolve(from), to: c.resolve(to)}
 	var dropped *uint64
 	switch {
 	case from|to == 0:
@@ -88,31 +88,31 @@ func (c *Counter) resolveBranch(entry *[BranchSize]byte, older []step, n uint64)
 }
 
 // resolvePlain does what resolveBranch does for the oldest entries, as long as the program runs forwards
-// within w, which holds start. It fills path from its end, and returns the number of steps. It is the
+// within w, which holds start. It fills path from its end, and returns the number of records. It is the
 // hottest loop of a conversion.
-func (w *window) resolvePlain(path []step, entries BranchStack, start place) int {
+func (w *window) resolvePlain(path []branchRecord, entries BranchStack, start address) int {
 	if w.keep == 0 {
 		return 0
 	}
-	low, bias, free := w.place(w.first), w.bias, len(path)
-	high := low + place(w.extent)
+	low, bias, free := w.pack(w.first), w.bias, len(path)
+	high := low + address(w.extent)
 	for ; len(entries) >= BranchSize && free > 0; entries = entries[:len(entries)-BranchSize] {
 		source, target, wrongPath := decodeBranch((*[BranchSize]byte)(entries[len(entries)-BranchSize:]))
-		from, to := place(source+bias), place(target+bias)
+		from, to := address(source+bias), address(target+bias)
 		if wrongPath || from < start || from > high || to > high || to < low {
 			break
 		}
 		free--
-		path[free], start = step{start, from, to}, to
+		path[free], start = branchRecord{start, from, to}, to
 	}
 	return len(path) - free
 }
 
-func runsForwards(first, last place) bool { return first <= last && first.region() == last.region() }
+func runsForwards(first, last address) bool { return first <= last && first.region() == last.region() }
 
 // rangeStart returns the target of the branch before a range that ends in a region. It passes over branches that
 // have nothing to do with the region, as those of an interrupt handler whose entry and return went unrecorded.
-func rangeStart(older []step, region int) place {
+func rangeStart(older []branchRecord, region int) address {
 	for _, s := range older {
 		if s.to.region() == region {
 			return s.to

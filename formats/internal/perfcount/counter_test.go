@@ -109,18 +109,18 @@ func TestTableGrows(t *testing.T) {
 	const distinct = 2 * cachedSlots
 	var counts table
 	for range 2 {
-		for i := range place(distinct) {
-			counts.add([]step{{i, i + 5, i * 3}, {1, 1, 1}}, uint64(i)+1)
+		for i := range address(distinct) {
+			counts.add([]branchRecord{{i, i + 5, i * 3}, {1, 1, 1}}, uint64(i)+1)
 		}
 	}
 	seen := 0
 	for s, n := range counts.all {
-		if seen++; s != (step{1, 1, 1}) && n != 2*uint64(s.start+1) || s == (step{1, 1, 1}) && n != distinct*(distinct+1) {
+		if seen++; s != (branchRecord{1, 1, 1}) && n != 2*uint64(s.start+1) || s == (branchRecord{1, 1, 1}) && n != distinct*(distinct+1) {
 			t.Fatalf("%v has the count %d", s, n)
 		}
 	}
 	if seen != distinct+1 {
-		t.Errorf("there are %d steps, want %d", seen, distinct+1)
+		t.Errorf("there are %d records, want %d", seen, distinct+1)
 	}
 }
 

@@ -37,7 +37,7 @@ type Event struct {
 }
 
 func (e *Event) hasBranches() bool {
-	return slices.ContainsFunc(e.Counters, func(c *Counter) bool { return c.steps.slots != nil })
+	return slices.ContainsFunc(e.Counters, func(c *Counter) bool { return c.records.slots != nil })
 }
 
 // family is events that count the same thing, and so may be added.

@@ -53,7 +53,7 @@ type target struct {
 	hits   uint64
 }
 
-func (f *filler) address(p place) symbolmap.Address {
+func (f *filler) inBinary(p address) symbolmap.Address {
 	t := &f.targets[p.region()]
 	if t.binary == nil {
 		return symbolmap.Address{}
@@ -89,7 +89,7 @@ func (f *filler) addHits(c *Counter) {
 	for s, n := range c.hits.all {
 		t := &f.targets[s.to.region()]
 		if t.hits = symbolmap.Add(t.hits, n); t.binary != nil {
-			t.binary.AddHit(f.address(s.to).Offset, n)
+			t.binary.AddHit(f.inBinary(s.to).Offset, n)
 		}
 	}
 	for _, t := range f.targets {
@@ -111,8 +111,8 @@ func (f *filler) addHits(c *Counter) {
 
 func (f *filler) addBranches(c *Counter) {
 	var unmapped uint64
-	for s, n := range c.steps.all {
-		from, to := f.address(s.from), f.address(s.to)
+	for s, n := range c.records.all {
+		from, to := f.inBinary(s.from), f.inBinary(s.to)
 		if to.Binary == nil {
 			unmapped = symbolmap.Add(unmapped, n)
 			continue
@@ -130,11 +130,11 @@ func (f *filler) addBranches(c *Counter) {
 
 func (f *filler) addRanges(c *Counter) {
 	var unmapped, across, backwards uint64
-	for s, n := range c.steps.all {
-		if s.start == noPlace {
+	for s, n := range c.records.all {
+		if s.start == noAddress {
 			continue
 		}
-		switch first, last := f.address(s.start), f.address(s.from); {
+		switch first, last := f.inBinary(s.start), f.inBinary(s.from); {
 		case first.Binary == nil || last.Binary == nil:
 			unmapped = symbolmap.Add(unmapped, n)
 		case first.Binary != last.Binary:

@@ -7,13 +7,13 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-func (c *Counter) addStack(frames []uint64, path []step, n uint64) {
+func (c *Counter) addStack(frames []uint64, path []branchRecord, n uint64) {
 	key := binary.LittleEndian.AppendUint32(c.key[:0], uint32(len(frames)))
 	for _, frame := range frames {
-		key = appendPlace(key, c.resolve(frame))
+		key = appendAddress(key, c.resolve(frame))
 	}
 	for _, s := range path {
-		key = appendPlace(appendPlace(key, s.from), s.to)
+		key = appendAddress(appendAddress(key, s.from), s.to)
 	}
 	if c.key = key; c.stackIndex == nil {
 		c.stackIndex = map[string]int{}
@@ -31,39 +31,39 @@ type packedStack struct {
 	count uint64
 }
 
-// A place is packed into four bytes if its region and its offset are small, and else follows a mark in eight.
+// An address is packed into four bytes if its region and its offset are small, and else follows a mark in eight.
 const (
 	shortOffsetBits = 27
 	shortRegions    = 1<<(32-shortOffsetBits) - 1
-	longPlace       = math.MaxUint32
+	longAddress     = math.MaxUint32
 )
 
-func appendPlace(key []byte, p place) []byte {
+func appendAddress(key []byte, p address) []byte {
 	if p&regionMask < 1<<shortOffsetBits && p.region() < shortRegions {
 		return binary.LittleEndian.AppendUint32(key, uint32(p)|uint32(p.region())<<shortOffsetBits)
 	}
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(key, longPlace), uint64(p))
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(key, longAddress), uint64(p))
 }
 
-func cutPlace(key []byte) (place, []byte) {
-	if short := binary.LittleEndian.Uint32(key); short != longPlace {
-		return place(short>>shortOffsetBits)<<regionShift | place(short&(1<<shortOffsetBits-1)), key[4:]
+func cutAddress(key []byte) (address, []byte) {
+	if short := binary.LittleEndian.Uint32(key); short != longAddress {
+		return address(short>>shortOffsetBits)<<regionShift | address(short&(1<<shortOffsetBits-1)), key[4:]
 	}
-	return place(binary.LittleEndian.Uint64(key[4:])), key[12:]
+	return address(binary.LittleEndian.Uint64(key[4:])), key[12:]
 }
 
 // unpackStack undoes addStack.
 func (f *filler) unpackStack(key []byte, stack *symbolmap.Stack) {
 	frames, key := binary.LittleEndian.Uint32(key), key[4:]
 	stack.Frames, stack.Jumps = stack.Frames[:0], stack.Jumps[:0]
-	var from, to place
+	var from, to address
 	for range frames {
-		from, key = cutPlace(key)
-		stack.Frames = append(stack.Frames, f.address(from))
+		from, key = cutAddress(key)
+		stack.Frames = append(stack.Frames, f.inBinary(from))
 	}
 	for len(key) > 0 {
-		from, key = cutPlace(key)
-		to, key = cutPlace(key)
-		stack.Jumps = append(stack.Jumps, symbolmap.Jump{From: f.address(from), To: f.address(to)})
+		from, key = cutAddress(key)
+		to, key = cutAddress(key)
+		stack.Jumps = append(stack.Jumps, symbolmap.Jump{From: f.inBinary(from), To: f.inBinary(to)})
 	}
 }
