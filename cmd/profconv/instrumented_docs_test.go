@@ -52,7 +52,7 @@ func TestRustGuideRuns(t *testing.T) {
 	testenv.Need(t, "rustc")
 	w := newWorkshop(t)
 	if !strings.Contains(w.run("rustc -vV"), "LLVM version: 22.") {
-		t.Skip("the peers are those of LLVM 22, and rustc has another")
+		testenv.Missing(t, "a rustc with LLVM 22, as the peers have,")
 	}
 	w.write("main.rs", w.fenced("guide-rust.md", "rust")[0])
 	commands := w.fenced("guide-rust.md", "sh")

@@ -75,12 +75,21 @@ func (w workshop) sameFiles(a, b string) {
 // content is what the peer sees in a profile. The order of equally frequent values depends on its release.
 func (w workshop) content(profile string) string {
 	w.Helper()
-	records := strings.Split(w.run("llvm-profdata-22 merge --text --keep-vtable-symbols %s -o -", profile), "\n\n")
-	for i, record := range records {
-		counters, values, _ := strings.Cut(record, "# Num Value Kinds")
-		records[i] = counters + strings.Join(slices.Sorted(strings.SplitSeq(values, "\n")), "\n")
+	lines := strings.Split(w.run("llvm-profdata-22 merge --text --keep-vtable-symbols %s -o -", profile), "\n")
+	// A site is the number of its values, then a VALUE:COUNT for each. Only neighbours of one count change places.
+	count := func(line string) string { return line[strings.LastIndexByte(line, ':')+1:] }
+	inValues := false
+	for start, end := 0, 1; start < len(lines); start, end = end, end+1 {
+		inValues = lines[start] == "# Num Value Kinds:" || inValues && lines[start] != ""
+		isValue := func(line string) bool {
+			return inValues && strings.Contains(line, ":") && !strings.HasPrefix(line, "#")
+		}
+		for isValue(lines[start]) && end < len(lines) && isValue(lines[end]) && count(lines[end]) == count(lines[start]) {
+			end++
+		}
+		slices.Sort(lines[start:end])
 	}
-	return strings.Join(records, "\n\n")
+	return strings.Join(lines, "\n")
 }
 
 // applies checks that a clang builds program.c with a profile, complains of nothing, and uses the counts of a local and a large function.
@@ -235,7 +244,7 @@ func TestPublicInstrumentedProfiles(t *testing.T) {
 					w.says(0, "simple_loops\n# Func Hash:\n1245818015463121\n# Num Counters:\n4\n# Counter Values:\n1\n100\n100\n75\n", "merge ours.profdata --to instr-text -o -")
 					w.says(0, "12 functions", "merge ours.profdata -o ours.proftext")
 				} else {
-					t.Skipf("it is read, but %s is missing to compare with", peer)
+					testenv.Missing(t, peer)
 				}
 			})
 		}

@@ -2,8 +2,10 @@ package fileio
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/edsrzf/mmap-go"
 )
@@ -14,7 +16,7 @@ type Mapped struct {
 	region mmap.MMap
 }
 
-// Map maps a regular file for reading, or reads it where the file system cannot map it.
+// Map maps a regular file for reading, or reads it where the file system says that it maps none, as some of FUSE do.
 func Map(path string) (*Mapped, error) {
 	// Opening a pipe would wait for its writer.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -25,8 +27,14 @@ func Map(path string) (*Mapped, error) {
 		return nil, Cause(err)
 	}
 	defer f.Close()
-	if region, err := mmap.Map(f, mmap.RDONLY, 0); err == nil {
+	if info, err := f.Stat(); err == nil && info.Size() == 0 {
+		return &Mapped{}, nil // no system maps an empty file
+	}
+	switch region, err := mmap.Map(f, mmap.RDONLY, 0); {
+	case err == nil:
 		return &Mapped{Data: region, region: region}, nil
+	case !errors.Is(err, syscall.ENODEV):
+		return nil, fmt.Errorf("it cannot be mapped into memory: %w; raise the limit of ulimit -v, or copy it to a local disk", err)
 	}
 	data, err := io.ReadAll(f)
 	if err != nil {

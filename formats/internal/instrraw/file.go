@@ -42,35 +42,41 @@ func (e explained) Unwrap() error { return e.error }
 const worthMapping = 1 << 20
 
 func (f *file) read(ctx context.Context, input plugins.Input, known *layouts) error {
-	if input.Path != "" && input.Size >= worthMapping && f.readMapped(ctx, input, known) {
-		return nil
+	if input.Path != "" && input.Size >= worthMapping {
+		return f.readMapped(ctx, input, known)
 	}
 	if err := f.load(input); err != nil {
 		return err
 	}
-	err := f.split(ctx, f.content.Bytes(), known, input.Weight)
+	return withRemedy(f.split(ctx, f.content.Bytes(), known, input.Weight))
+}
+
+func withRemedy(err error) error {
 	if _, isExplained := errors.AsType[explained](err); err != nil && !isExplained {
-		return fmt.Errorf("%w; run the program again and let it end, or %w", err,
-			plugins.Remedy{Setting: "skip-damaged", Text: "leave the file out with --skip-damaged"})
+		return fmt.Errorf("%w; run the program again and let it end, or leave the file out with --skip-damaged", err)
 	}
 	return err
 }
 
 // readMapped copies only what is still to be added: most of a file is records and names, which are merely compared.
-// It gives up on a file that is damaged or shrinks, and leaves it to the plain way to say what is wrong.
-func (f *file) readMapped(ctx context.Context, input plugins.Input, known *layouts) (ok bool) {
+func (f *file) readMapped(ctx context.Context, input plugins.Input, known *layouts) error {
 	mapped, err := fileio.Map(input.Path)
 	if err != nil {
-		return false
+		return err
 	}
 	defer mapped.Close()
 	err = parallel.Guard(func() error {
-		err := f.split(ctx, mapped.Data, known, input.Weight)
+		if err := f.split(ctx, mapped.Data, known, input.Weight); err != nil {
+			return withRemedy(err)
+		}
 		f.keepCounts()
-		return err
+		return nil
 	})
-	now, statErr := os.Stat(input.Path)
-	return err == nil && statErr == nil && now.Size() == int64(len(mapped.Data))
+	// The last page of a file that has shrunk reads as zeros, with no fault.
+	if now, statErr := os.Stat(input.Path); statErr == nil && now.Size() < input.Size {
+		return fmt.Errorf("it shrank from %d to %d bytes while it was read; run again when nothing writes it", input.Size, now.Size())
+	}
+	return err
 }
 
 // keepCounts moves the counters and bitmaps to f's own storage, and forgets the other sections.

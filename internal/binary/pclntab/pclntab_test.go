@@ -98,7 +98,7 @@ func TestInlinedCallsAgreeWithDWARF(t *testing.T) {
 	_, table := open(t, path)
 	p, err := program.Open(plugins.Binary{Path: path}, program.Options{})
 	if err != nil {
-		t.Skip(err)
+		t.Fatal(err)
 	}
 	defer p.Close()
 	p.WantAll()
