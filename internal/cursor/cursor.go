@@ -4,6 +4,7 @@ package cursor
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/bits"
 )
@@ -204,3 +205,13 @@ func (c *Cursor) CString() []byte {
 	}
 	return c.Bytes(uint64(n) + 1)[:n]
 }
+
+// End fails unless only padding is left, so that a file which was joined to another does not vanish.
+func (c *Cursor) End() {
+	if len(bytes.Trim(c.Rest(), "\x00\r\n")) > 0 {
+		c.fail(fmt.Errorf("%s ends at byte %d, but %d more follow: %w", c.name, c.offset, c.Len(), ErrJoined))
+	}
+}
+
+// ErrJoined ends the error of a reader that cannot take a second file after the first.
+var ErrJoined = errors.New("files of this format cannot be joined; give each as an input of its own")

@@ -17,6 +17,7 @@ const (
 	modulesTag    = 0xae000000
 	workingSetTag = 0xaf000000
 
+	workingSetSteps = 128
 	// indirectCalls is the only kind of value profile that the format has.
 	indirectCalls = 7
 	// noFile stands for the source file of a name that has none.

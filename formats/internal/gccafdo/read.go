@@ -3,6 +3,7 @@ package gccafdo
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -128,7 +129,6 @@ func (d *decoder) position() symbolmap.Position {
 	return symbolmap.Position{Offset: word >> discriminatorBits, Discriminator: word & maxDiscriminator}
 }
 
-// functions ends before the modules and the working set, which no compiler in use reads.
 func (d *decoder) functions(samples *symbolmap.Samples) {
 	d.Skip(wordSize)
 	for n := d.count(functionSize); n > 0 && d.Err() == nil; n-- {
@@ -144,7 +144,23 @@ func (d *decoder) functions(samples *symbolmap.Samples) {
 		s.Head = symbolmap.Add(s.Head, head)
 		d.symbol(s, 0)
 	}
+	d.skipTrailer()
+}
+
+// skipTrailer passes the modules and the working set, which no compiler in use reads. Writers may leave out the latter.
+func (d *decoder) skipTrailer() {
+	const entrySize = 12
+	tag := binary.LittleEndian.AppendUint32(nil, workingSetTag)
 	d.expect(modulesTag)
+	d.Skip(wordSize)
+	if d.U32() > 0 { // Google's GCC 4 lists the modules of LIPO
+		modules, _, _ := bytes.Cut(d.Rest(), tag)
+		d.Skip(uint64(len(modules)))
+	}
+	if bytes.HasPrefix(d.Rest(), tag) {
+		d.Skip(2*wordSize + workingSetSteps*entrySize)
+	}
+	d.End()
 }
 
 // symbol returns the sum of the counts that it read. The format has no totals, and GCC takes this sum for them.

@@ -145,7 +145,7 @@ func (e *encoder) symbol(s *symbolmap.Symbol) {
 
 // workingSet is the summary of old compilers: equal steps of the total, of which the last stops short of all.
 func (e *encoder) workingSet() {
-	const steps, last = 128, 999000
+	const steps, last = workingSetSteps, 999000
 	cutoffs := make([]uint64, steps)
 	for i := range cutoffs {
 		cutoffs[i] = min(uint64(i+1)*summary.Scale/steps, last)

@@ -32,7 +32,9 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 	if err := d.readVersion(); err != nil {
 		return nil, err
 	}
-	if d.readSections(); d.Err() != nil {
+	if d.readSections(); errors.Is(d.Err(), cursor.ErrJoined) {
+		return nil, d.Err()
+	} else if d.Err() != nil {
 		return nil, fmt.Errorf("%w; copy it again, or merge its raw profiles again", d.Err())
 	}
 	if d.version < instrprof.OldestWritten && m.Counters.Kind&symbolmap.IRLevel == 0 {
@@ -48,6 +50,8 @@ type decoder struct {
 	cursor.Cursor
 	counters *symbolmap.Counters
 	version  uint32
+	// end is the furthest that any section has reached.
+	end int
 	// uniform counts the functions with uniformity bits.
 	uniform uint64
 }
@@ -88,17 +92,25 @@ func (d *decoder) readSections() {
 	}
 	d.readTable(table)
 	if buildIDs != 0 {
-		d.Seek(buildIDs)
+		d.moveTo(buildIDs)
 		d.readStrings(func(section []byte) ([]string, error) { return instrprof.ReadBuildIDs(section, false) }, d.counters.AddBuildID)
 	}
 	if vtableNames != 0 {
-		d.Seek(vtableNames)
+		d.moveTo(vtableNames)
 		d.readStrings(instrprof.ReadNames, func(name string) { d.counters.AddTargetName(symbolmap.VTables, name) })
 	}
 	if traces != 0 && d.counters.Kind&symbolmap.Temporal != 0 {
-		d.Seek(traces)
+		d.moveTo(traces)
 		d.readTraces()
 	}
+	d.Seek(uint64(max(d.end, d.Offset())))
+	d.End()
+}
+
+// moveTo leaves a section for another.
+func (d *decoder) moveTo(offset uint64) {
+	d.end = max(d.end, d.Offset())
+	d.Seek(offset)
 }
 
 func (d *decoder) skipSummary() {
@@ -112,8 +124,8 @@ func (d *decoder) readTable(table uint64) {
 	first := uint64(d.Offset())
 	d.Seek(table)
 	buckets, names := d.U64(), d.U64()
-	d.Count(buckets, 8)
-	d.Seek(first)
+	d.Skip(8 * uint64(d.Count(buckets, 8)))
+	d.moveTo(first)
 	for names > 0 && d.Err() == nil {
 		items := uint64(d.U16())
 		if items == 0 || items > names {

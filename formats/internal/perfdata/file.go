@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,8 @@ type source struct {
 	path  string // empty for the copy of a stream
 	order byteOrder
 	piped bool
+	// end is the furthest that the header accounts for.
+	end uint64
 }
 
 // section is a perf_file_section.
@@ -36,6 +39,9 @@ func (s section) end() uint64 { return symbolmap.Add(s.offset, s.size) }
 func (f *source) check(s section) error {
 	if s.size > 0 && s.end() > f.size {
 		return cutShort(f.size, s.end())
+	}
+	if s.size > 0 {
+		f.end = max(f.end, s.end())
 	}
 	return nil
 }
@@ -151,8 +157,11 @@ func (f *source) readFeatures(s *scanner, h header) error {
 			needed = max(needed, where.end())
 		}
 	}
-	if needed > f.size {
-		return cutShort(f.size, needed)
+	if err := f.check(section{0, needed}); err != nil {
+		return err
+	}
+	if err := f.checkEnd(s); err != nil {
+		return err
 	}
 	for _, feature := range []uint64{featureBuildIDs, featureEventNames} {
 		c, err := f.load("a feature", sections[feature])
@@ -161,6 +170,23 @@ func (f *source) readFeatures(s *scanner, h header) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkEnd accounts for the bytes after the last section. Some tools leave zeros there.
+func (f *source) checkEnd(s *scanner) error {
+	rest, buffer := f.reader(section{f.end, f.size - f.end}), make([]byte, min(f.size-f.end, blockSize))
+	for s.trailing == 0 {
+		n, err := readFull(rest, buffer)
+		if n == 0 || err != nil {
+			return err
+		}
+		if data := bytes.TrimLeft(buffer[:n], "\x00"); detect(data) {
+			return errJoined
+		} else if len(data) > 0 {
+			s.trailing = f.size - f.end
 		}
 	}
 	return nil

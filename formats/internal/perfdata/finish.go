@@ -85,6 +85,7 @@ func (s *scanner) explainEvent(e *event, m *symbolmap.Map) {
 func (s *scanner) warnOfLosses(samples uint64) {
 	// Since Linux 6.0 perf repeats, as lost samples, what the kernel has reported as lost records.
 	perfcount.WarnOfLost(s.env, max(s.lostRecords, s.lostSamples), samples)
+	s.env.Warnf("unread-data", min(s.trailing, 1), "%s after the end of the recording are left out; if files were joined, give each as an input of its own", textio.Plural(s.trailing, "byte"))
 	s.env.Warnf("late-mappings", s.processes.Late, "mappings came too long after their samples for a stream to wait, so some samples may be lost or misplaced; save the recording to a file and give that")
 	switch {
 	case s.unfinished:

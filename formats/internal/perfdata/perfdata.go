@@ -175,6 +175,8 @@ func readFull(r io.Reader, buffer []byte) (size int, err error) {
 	return size, fileio.Cause(err)
 }
 
+var errJoined = fmt.Errorf("a second recording follows the first: %w", cursor.ErrJoined)
+
 func cutShort(present, needed uint64) error {
 	return fmt.Errorf("it is cut short: it has %d bytes and needs at least %d; copy it again, or record again", present, needed)
 }

@@ -23,6 +23,8 @@ type scanner struct {
 	parts  []part
 	// unfinished says that perf did not end normally.
 	unfinished bool
+	// trailing is the bytes after the last section of a file.
+	trailing uint64
 
 	// lock guards all that follows, and events.
 	lock sync.Mutex
@@ -175,6 +177,9 @@ func (s *scanner) split(p *part, b *block) error {
 			return p.impossibleSize(len(b.data)-at, size)
 		}
 		if size > len(b.data)-at {
+			if detect(b.data[at:]) {
+				return errJoined
+			}
 			break
 		}
 		record := b.data[at : at+size]
@@ -186,6 +191,10 @@ func (s *scanner) split(p *part, b *block) error {
 		case recordCompressed, recordCompressed2:
 			return p.inflateFrom(b.data[at:], s.order)
 		default:
+			// The header of a recording looks like a long record of an unknown type.
+			if detect(record) {
+				return errJoined
+			}
 			if err := s.readRecord(record); err != nil {
 				return err
 			}

@@ -2,14 +2,18 @@ package pprof
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
 )
 
 // wordLayout is that of the machine which wrote a profile of gperftools.
@@ -37,7 +41,7 @@ func (l wordLayout) cursor(data []byte) cursor.Cursor {
 
 // parseGperftools leaves only the memory map to the library. That takes a file without an end for whole,
 // and any caller that nearly all samples share for a signal handler, which loses the hottest call of a simple program.
-func parseGperftools(data []byte, layout wordLayout) (*profile.Profile, error) {
+func parseGperftools(env *plugins.Env, data []byte, layout wordLayout) (*profile.Profile, error) {
 	const headerWords = 5
 	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}}
 	c := layout.cursor(data)
@@ -67,7 +71,10 @@ func parseGperftools(data []byte, layout wordLayout) (*profile.Profile, error) {
 		}
 		p.Sample = append(p.Sample, sample)
 	}
-	if err := p.ParseMemoryMap(bytes.NewReader(c.Rest())); err != nil {
+	if err := checkMemoryMap(env, c.Rest()); err != nil {
+		return nil, err
+	}
+	if err := guard(func() error { return p.ParseMemoryMap(bytes.NewReader(c.Rest())) }); err != nil {
 		return nil, err
 	}
 	for range 2 { // the handler, and the C library's return from it
@@ -79,6 +86,26 @@ func parseGperftools(data []byte, layout wordLayout) (*profile.Profile, error) {
 		}
 	}
 	return p, nil
+}
+
+// mapLine matches a line of /proc/self/maps, a heading, and a variable such as build=PATH.
+var mapLine = regexp.MustCompile(`^\s*($|(0x)?[[:xdigit:]]+-(0x)?[[:xdigit:]]+\s|\w+=|---|MAPPED_LIBRARIES:)`)
+
+// checkMemoryMap accounts for the text after the samples, of which the library skips what it does not know.
+func checkMemoryMap(env *plugins.Env, text []byte) error {
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
+		return cursor.ErrJoined
+	case len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")):
+		return errors.New("its memory map ends within a line")
+	}
+	for line := range bytes.Lines(text) {
+		if !mapLine.Match(line) {
+			env.Warnf("unread-data", 1, "%s in the memory map is no mapping, and is left out; if files were joined, give each as an input of its own", textio.Excerpt(line))
+			break
+		}
+	}
+	return nil
 }
 
 // dropSignalFrame removes a first caller that is the same in all samples and lies in the profiler or the C library.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/parallel"
@@ -17,30 +19,48 @@ func detect(head []byte) bool {
 	return isGperftools || isHeapText(head) || isProto(head)
 }
 
-func isHeapText(data []byte) bool { return bytes.HasPrefix(data, []byte("heap profile: ")) }
+const heapTextMagic = "heap profile: "
 
-func parse(data []byte) (p *profile.Profile, err error) {
+func isHeapText(data []byte) bool { return bytes.HasPrefix(data, []byte(heapTextMagic)) }
+
+func parse(env *plugins.Env, data []byte) (p *profile.Profile, err error) {
 	if isProto(data[:min(len(data), plugins.HeadSize)]) && tooDense(data) {
 		return nil, fmt.Errorf("it has over a million entries of less than %d bytes on average, which no profiler writes; profile the program again", leastMeanEntry)
 	}
-	// The library is not hardened, so a panic in it means bad input too.
-	err = parallel.Guard(func() (err error) {
-		if layout, isGperftools := gperftoolsLayout(data); isGperftools {
-			p, err = parseGperftools(data, layout)
-		} else if isHeapText(data) {
-			p, err = profile.ParseData(data)
-		} else if p, err = profile.ParseUncompressed(data); err == nil {
-			err = p.CheckValid()
+	switch layout, isGperftools := gperftoolsLayout(data); {
+	case isGperftools:
+		p, err = parseGperftools(env, data, layout)
+	case isHeapText(data) && bytes.Contains(data, []byte("\n"+heapTextMagic)):
+		err = cursor.ErrJoined
+	case isHeapText(data):
+		err = guard(func() error { p, err = profile.ParseData(data); return err })
+	default:
+		err = guard(func() error {
+			if p, err = profile.ParseUncompressed(data); err != nil {
+				return err
+			}
+			return p.CheckValid()
+		})
+		if err != nil && hasTwoStringTables(data) {
+			err = cursor.ErrJoined
 		}
-		return err
-	})
-	if errors.Is(err, parallel.ErrInternal) {
-		err = errors.New("it cannot be decoded")
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, cursor.ErrJoined):
+		return nil, fmt.Errorf("other data follows the profile: %w", err)
+	case err != nil:
 		return nil, fmt.Errorf("the pprof profile is damaged or cut short (%w); copy it again, or let the program stop its profiler before it exits", err)
 	}
 	return p, nil
+}
+
+// guard is for calls of the library alone. That is not hardened, so a panic in it means bad input too.
+func guard(call func() error) error {
+	err := parallel.Guard(call)
+	if errors.Is(err, parallel.ErrInternal) {
+		return errors.New("it cannot be decoded")
+	}
+	return err
 }
 
 // The library spends over a hundred bytes on each entry, however short it is.
@@ -50,21 +70,18 @@ const (
 )
 
 func tooDense(data []byte) bool {
-	limit := max(anyDensity, len(data)/leastMeanEntry)
-	c := cursor.New("the profile", data)
-	for entries := 0; c.Len() > 0 && c.Err() == nil; entries++ {
-		if nextField(&c); entries > limit {
-			return true
+	for left := max(anyDensity, len(data)/leastMeanEntry); left >= 0; left-- {
+		_, _, n := protowire.ConsumeField(data)
+		if n < 0 {
+			return false
 		}
+		data = data[n:]
 	}
-	return false
+	return true
 }
 
-// The wire types of protocol buffers, and the fields of profile.proto.
+// The fields of profile.proto.
 const (
-	varintWire = 0
-	bytesWire  = 2
-
 	stringField  = 6
 	commentField = 13
 	lastField    = 15
@@ -74,18 +91,11 @@ const (
 
 // isProto goes by the fields, since profile.proto has no magic number. The last may be cut off.
 func isProto(head []byte) bool {
-	c := cursor.New("the head", head)
 	messages, strings := 0, 0
-	for c.Len() > 0 {
-		field, wire, content := nextField(&c)
-		if c.Err() != nil {
-			break
-		}
-		isMessage := field <= lastField && messageFields>>field&1 != 0
+	err := eachField(head, func(field protowire.Number, wire protowire.Type, content []byte) bool {
+		isMessage := messageFields>>field&1 != 0
 		switch {
-		case field == 0 || field > lastField || wire != varintWire && wire != bytesWire:
-			return false
-		case field != commentField && (wire == bytesWire) != (isMessage || field == stringField):
+		case field != commentField && (wire == protowire.BytesType) != (isMessage || field == stringField):
 			return false
 		case isMessage && !isMessageOfProfile(content), field == stringField && strings == 0 && len(content) > 0:
 			return false
@@ -94,24 +104,53 @@ func isProto(head []byte) bool {
 		case field == stringField:
 			strings++
 		}
-	}
-	return messages+strings >= 2
+		return true
+	})
+	return (err == nil || errors.Is(err, io.ErrUnexpectedEOF)) && messages+strings >= 2
 }
 
 func isMessageOfProfile(content []byte) bool {
-	c := cursor.New("a message", content)
-	for c.Len() > 0 {
-		if field, wire, _ := nextField(&c); field == 0 || field > lastField || wire != varintWire && wire != bytesWire {
-			return false
-		}
-	}
-	return c.Err() == nil
+	return eachField(content, func(protowire.Number, protowire.Type, []byte) bool { return true }) == nil
 }
 
-func nextField(c *cursor.Cursor) (field, wire uint64, content []byte) {
-	tag := c.ULEB()
-	if value := c.ULEB(); tag&7 == bytesWire {
-		content = c.Bytes(value)
+// hasTwoStringTables goes by the empty string that each starts with.
+func hasTwoStringTables(data []byte) bool {
+	tables := 0
+	_ = eachField(data, func(field protowire.Number, _ protowire.Type, content []byte) bool { // damage ends the search
+		if field == stringField && len(content) == 0 {
+			tables++
+		}
+		return true
+	})
+	return tables > 1
+}
+
+var errForeignField = errors.New("a field is not of profile.proto")
+
+// eachField fails at a field that no message of profile.proto can have, or that fits rejects.
+func eachField(data []byte, fits func(field protowire.Number, wire protowire.Type, content []byte) bool) error {
+	for len(data) > 0 {
+		field, wire, tagSize := protowire.ConsumeTag(data)
+		if tagSize < 0 {
+			return protowire.ParseError(tagSize)
+		}
+		var content []byte
+		var size int
+		switch {
+		case field <= lastField && wire == protowire.VarintType:
+			_, size = protowire.ConsumeVarint(data[tagSize:])
+		case field <= lastField && wire == protowire.BytesType:
+			content, size = protowire.ConsumeBytes(data[tagSize:])
+		default:
+			return errForeignField
+		}
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		if !fits(field, wire, content) {
+			return errForeignField
+		}
+		data = data[tagSize+size:]
 	}
-	return tag >> 3, tag & 7, content
+	return nil
 }

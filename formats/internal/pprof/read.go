@@ -36,7 +36,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Read
 	if env.Options.Flag(goEdgesOption) {
 		return readGoEdges(data)
 	}
-	p, err := parse(data)
+	p, err := parse(env, data)
 	if err != nil || len(p.Sample) == 0 {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/profconv/profconv/internal/cursor"
@@ -9,8 +10,8 @@ import (
 
 // Damaged adds the remedy to an error in decoding, if there is one.
 func Damaged(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, cursor.ErrJoined) {
+		return err
 	}
 	return fmt.Errorf("%w; copy or write the profile again", err)
 }

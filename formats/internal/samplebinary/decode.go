@@ -6,6 +6,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -53,6 +54,9 @@ func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name st
 	d.vtableSites = 0
 	for _, c := range d.profiles {
 		for ; c.Len() > 0; functions++ {
+			if functions > 0 && functions == d.promised && sampleprof.Magic(c.Rest()) == sampleprof.BinaryMagic {
+				c.End()
+			}
 			head := d.count(&c)
 			if name, callers := d.root(&c); c.Err() == nil {
 				visit(&c, head, name, callers)

@@ -52,6 +52,9 @@ func openExtended(data []byte, pool *namePool) (*file, error) {
 		return nil, err
 	}
 	f := &file{size: len(data), pool: pool}
+	if err := checkEnd(data, sections); err != nil {
+		return nil, err
+	}
 	var claimed uint64
 	for _, section := range sections {
 		if claimed += section.Size; claimed > uint64(len(data)) {
@@ -75,6 +78,18 @@ func openExtended(data []byte, pool *namePool) (*file, error) {
 		}
 	}
 	return f, nil
+}
+
+func checkEnd(data []byte, sections []sampleprof.Section) error {
+	c := cursor.New("the profile", data)
+	c.ULEB()
+	c.ULEB()
+	c.Skip(c.U64() * sampleprof.SectionRowSize)
+	for _, section := range sections {
+		c.Seek(max(uint64(c.Offset()), section.Offset+section.Size))
+	}
+	c.End()
+	return c.Err()
 }
 
 func (f *file) readSection(section sampleprof.Section, data []byte) error {

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/textio"
@@ -49,6 +52,7 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 		return nil, err
 	}
 	r.closeTo(0)
+	r.warnOfJoinedLines(env)
 	sample.WarnOfVTables(env, r.vtables)
 	env.Warnf("flat-mark-dropped", r.flats, "the mark %s is left out, and the functions that had it are kept", flatWord)
 	if m.Samples.Probes {
@@ -56,6 +60,21 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 			"functions of a probe-based profile have no checksum, so a compiler ignores them; check that the file is whole and holds one profile")
 	}
 	return m, nil
+}
+
+// twoLines matches the name that comes of a count with the header of a function right after it.
+var twoLines = regexp.MustCompile(`(^|:)\d.*:\d+$|:\d+:\d`)
+
+// warnOfJoinedLines notices a file that was joined to one without a last line end, which is still sound text.
+func (r *reader) warnOfJoinedLines(env *plugins.Env) {
+	var names []string
+	for name := range r.names {
+		if strings.Contains(name, ":") && twoLines.MatchString(name) {
+			names = append(names, textio.Excerpt(name))
+		}
+	}
+	slices.Sort(names)
+	env.Warnf("unread-data", uint64(len(names)), "the name %s looks like two lines run together; end each file with a line break before joining them", textio.Some(names))
 }
 
 func (r *reader) line(line []byte) error {
