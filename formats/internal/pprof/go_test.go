@@ -50,6 +50,18 @@ func (p *goProgram) find(function, pattern string) (address, end uint64) {
 	return address, address + uint64(len(match[2])/2)
 }
 
+// straightRuns splits a function after each instruction that always branches.
+func (p *goProgram) straightRuns(function string) (runs []symbolmap.Range) {
+	_, code, _ := strings.Cut(p.listing, "TEXT "+function+"(SB)")
+	code, _, _ = strings.Cut(code, "TEXT ")
+	first := p.at(function, "")
+	for _, match := range regexp.MustCompile(`\t0x(\w+)\t+(\w+)\t+(CALL|JMP|RET)`).FindAllStringSubmatch(code, -1) {
+		last, _ := strconv.ParseUint(match[1], 16, 64)
+		runs, first = append(runs, symbolmap.Range{First: first, Last: last}), last+uint64(len(match[2])/2)
+	}
+	return runs
+}
+
 func (p *goProgram) at(function, pattern string) uint64 {
 	address, _ := p.find(function, pattern)
 	return address
@@ -113,7 +125,9 @@ func TestGoPrograms(t *testing.T) {
 
 	t.Run("branches", func(t *testing.T) {
 		b := p.record("branches")
-		b.AddRange(symbolmap.Range{First: p.at("main.run", ""), Last: p.at("main.run", "RET")}, 70)
+		for _, r := range p.straightRuns("main.run") {
+			b.AddRange(r, 70)
+		}
 		b.AddRange(symbolmap.Range{First: p.at(wrapper, ""), Last: p.at(wrapper, "RET")}, 30)
 		b.AddBranch(symbolmap.Branch{From: p.at("main.run", "CALL main.mix"), To: p.at("main.mix", "")}, 69)
 		b.AddBranch(symbolmap.Branch{From: p.at("main.run", indirect), To: p.at(wrapper, "")}, 30)
