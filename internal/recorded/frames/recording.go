@@ -212,7 +212,8 @@ func (w *Recording) keepGo() error {
 		if missing := w.paired.FirstMissing(); missing != nil && len(w.env.Binaries) == 0 {
 			return fmt.Errorf("the recording has no Go program that is at hand: %w", missing)
 		}
-		w.env.Warnf("not-go", 1, "the recording is of no Go program, so go build has no use for its calls; check --for and --binary")
+		w.env.Warnf("not-go", 1, "the recording is of no Go program, so go build has no use for its calls; check --binary, and %v",
+			plugins.Remedy{Setting: "for", Text: "check --for"})
 		return nil
 	}
 	for _, found := range w.paired.Binaries {
