@@ -93,7 +93,7 @@ func (r *run) identifyInputs(ctx context.Context) ([]source, error) {
 			buffers[worker] = make([]byte, plugins.HeadSize)
 		}
 		file := r.files[i]
-		input, head, err := r.peek(file, buffers[worker])
+		input, head, err := r.peek(ctx, file, buffers[worker])
 		if err == nil && len(head) == 0 {
 			r.log.skipEmpty(input.Name)
 			return nil

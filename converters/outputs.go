@@ -2,6 +2,7 @@ package converters
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -153,7 +154,7 @@ func (r *run) occupant(p *place) string {
 		return ""
 	}
 	// In a directory of inputs, only what an earlier run may have written gives way.
-	_, head, err := r.peek(Input{Path: p.path}, make([]byte, plugins.HeadSize))
+	_, head, err := r.peek(context.Background(), Input{Path: p.path}, make([]byte, plugins.HeadSize))
 	if err != nil || len(head) == 0 {
 		return ""
 	}

@@ -3,6 +3,7 @@ package converters
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,11 +17,11 @@ import (
 
 // peek prepares an input and returns its first bytes, which are valid until buffer is used again.
 // A regular file is closed again, so any number of inputs fits a small limit of open files.
-func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
+func (r *run) peek(ctx context.Context, file Input, buffer []byte) (plugins.Input, []byte, error) {
 	input := plugins.Input{Name: file.Path, Weight: 1}
 	if file.Path == "-" {
 		input.Name = "standard input"
-		return peekStream(input, io.NopCloser(r.Stdin))
+		return peekStream(input, io.NopCloser(fileio.Watch(ctx, r.Stdin)))
 	}
 	f, err := os.Open(file.Path)
 	if err != nil {
@@ -28,7 +29,7 @@ func (r *run) peek(file Input, buffer []byte) (plugins.Input, []byte, error) {
 	}
 	info, err := f.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return peekStream(input, f)
+		return peekStream(input, readCloser{fileio.Watch(ctx, f), f.Close})
 	}
 	defer f.Close()
 	open := func() (io.ReadCloser, error) {

@@ -67,8 +67,9 @@ func watchSignals() (context.Context, func()) {
 	}
 	// A closed pipe is then an error of the write, with a message.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	live := &fileio.Live{Recognises: isPerfStream}
 	go func() {
-		<-signals
+		awaitStop(signals, live)
 		cancel(interruption{})
 		select {
 		case <-signals:
@@ -78,7 +79,7 @@ func watchSignals() (context.Context, func()) {
 		fmt.Fprintln(os.Stderr, "profconv: error:", interruption{})
 		os.Exit(exitFailure)
 	}()
-	return ctx, func() { signal.Stop(signals) }
+	return live.Attach(ctx), func() { signal.Stop(signals) }
 }
 
 type interruption struct{}

@@ -80,6 +80,10 @@ func (p *parser) readLine(line []byte) error {
 	}
 	if prefix, kind, fields := cutRecord(line); len(kind) > 0 {
 		return p.readRecord(prefix, kind, fields)
+	} else if len(prefix) > 0 {
+		p.unreadable++
+		p.firstUnreadable = cmp.Or(p.firstUnreadable, p.lines.Errorf("%s", textio.Excerpt(line)))
+		return p.flush()
 	}
 	return p.readHeading(line)
 }

@@ -11,10 +11,14 @@ import (
 )
 
 // cutRecord splits a line such as "app 7 1.5: PERF_RECORD_MMAP2 7/7: ...". The kind is empty for other lines.
+// A prefix without a kind runs straight into a record.
 func cutRecord(line []byte) (prefix, kind, fields []byte) {
 	prefix, rest, found := bytes.Cut(line, []byte("PERF_RECORD_"))
-	if !found || len(prefix) > 0 && !isSpace(prefix[len(prefix)-1]) {
+	if !found {
 		return nil, nil, nil
+	}
+	if len(prefix) > 0 && !isSpace(prefix[len(prefix)-1]) {
+		return prefix, nil, nil
 	}
 	fields = bytes.TrimLeft(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_2")
 	return prefix, rest[:len(rest)-len(fields)], fields

@@ -34,7 +34,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Read
 		return nil, err
 	}
 	if env.Options.Flag(goEdgesOption) {
-		return readGoEdges(data)
+		return readGoEdges(env, data)
 	}
 	p, err := parse(env, data)
 	if err != nil || len(p.Sample) == 0 {

@@ -14,12 +14,12 @@ const goEdgesOption = "go-edges"
 
 // readGoEdges returns what Go's compiler takes from a file: the calls among the two innermost locations of each
 // sample, as counts of their callers. It refuses what Go refuses.
-func readGoEdges(data []byte) (*symbolmap.Map, error) {
+func readGoEdges(env *plugins.Env, data []byte) (*symbolmap.Map, error) {
 	const remedy = "convert it with --for go --binary FILE"
 	if !isProto(data[:min(len(data), plugins.HeadSize)]) {
 		return nil, errors.New("the Go compiler reads only pprof's protocol buffer, plain or in gzip; " + remedy)
 	}
-	p, err := parse(data)
+	p, err := parse(env, data)
 	if err != nil {
 		return nil, err
 	}

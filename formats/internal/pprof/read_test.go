@@ -198,7 +198,7 @@ func TestTextHeapProfile(t *testing.T) {
 }
 
 func TestRefusesAFloodOfEmptySamples(t *testing.T) {
-	_, err := parse(&plugins.Env{}, []byte("\x32\x00\x32\x01a" + strings.Repeat("\x12\x00", 2*anyDensity)))
+	_, err := parse(&plugins.Env{}, []byte("\x32\x00\x32\x01a"+strings.Repeat("\x12\x00", 2*anyDensity)))
 	expectError(t, err, "which no profiler writes")
 }
 

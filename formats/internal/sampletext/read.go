@@ -63,7 +63,7 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 }
 
 // twoLines matches the name that comes of a count with the header of a function right after it.
-var twoLines = regexp.MustCompile(`(^|:)\d.*:\d+$|:\d+:\d`)
+var twoLines = regexp.MustCompile(`(^|:)\d.*:\d+$|:\d+(:\d|\[)`)
 
 // warnOfJoinedLines notices a file that was joined to one without a last line end, which is still sound text.
 func (r *reader) warnOfJoinedLines(env *plugins.Env) {
