@@ -30,7 +30,7 @@ type place struct {
 func (p *place) leaf() frame { return p.frames[len(p.frames)-1] }
 
 type scopeID struct {
-	part  *program.Part
+	part  *program.FunctionRange
 	index int32
 }
 
@@ -79,7 +79,7 @@ func (c *lineCounter) placeAt(address uint64) *place {
 	if found {
 		return p
 	}
-	if part := c.program.PartAt(address); part != nil {
+	if part := c.program.RangeAt(address); part != nil {
 		span := part.SpanAt(address)
 		p = &place{scope: scopeID{part, span.Scope}, copies: c.program.Copies(part.Source, span.Location)}
 		for _, f := range part.AppendFrames(nil, address) {

@@ -26,7 +26,7 @@ type probeCounter struct {
 
 	calls []uint64
 	// callers is the stack's frames as seen from the function of part, and folded is the same with recursion folded.
-	part            *program.Part
+	part            *program.FunctionRange
 	callers, folded []frame
 	// caller is the node of the last of folded, once it is needed. known lists the frames that have a node.
 	caller  *node
@@ -170,7 +170,7 @@ func (c *probeCounter) appendInliners(frames []frame, index int32) []frame {
 // contextOf returns the node of a probe under the current stack, with a profile.
 func (c *probeCounter) contextOf(p *probe.Probe) *node {
 	if c.part == nil || p.Address < c.part.Start || p.Address >= c.part.End {
-		c.part = c.program.PartAt(p.Address)
+		c.part = c.program.RangeAt(p.Address)
 		c.expandCalls()
 		for _, index := range c.known {
 			c.nodes[index] = nil

@@ -13,7 +13,7 @@ type sizes struct{ root *node }
 func (g *generator) sizes() sizes {
 	s := sizes{&node{}}
 	for _, f := range g.program.Functions {
-		for _, part := range f.Parts {
+		for _, part := range f.Ranges {
 			g.measure(s, part)
 		}
 	}
@@ -36,7 +36,7 @@ func (g *generator) sizes() sizes {
 	return s
 }
 
-func (g *generator) measure(s sizes, part *program.Part) {
+func (g *generator) measure(s sizes, part *program.FunctionRange) {
 	scopes := part.Source.Scopes
 	bytes := make([]uint64, len(scopes))
 	for i, span := range part.Spans {

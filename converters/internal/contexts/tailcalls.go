@@ -48,7 +48,7 @@ func newTailCalls(p *program.Program, stacks []stack) *tailCalls {
 	}
 	slices.SortFunc(branches, func(a, b counts.Branch) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To)) })
 	for _, branch := range branches {
-		switch from, to := p.PartAt(branch.From), p.PartAt(branch.To); {
+		switch from, to := p.RangeAt(branch.From), p.RangeAt(branch.To); {
 		case to == nil:
 		case p.Text.Kind(branch.From).IsCall():
 			if !slices.Contains(t.callees[branch.From], to.Function) {
@@ -70,7 +70,7 @@ func (t *tailCalls) restore(calls []uint64, leaf *program.Function) []uint64 {
 		t.restored = append(t.restored, call)
 		next := leaf
 		if i+1 < len(calls) {
-			part := t.program.PartAt(calls[i+1])
+			part := t.program.RangeAt(calls[i+1])
 			if part == nil {
 				continue
 			}

@@ -186,7 +186,7 @@ func (u *unwinder) inPrologueOrEpilogue(address uint64) bool {
 	if address == external {
 		return false
 	}
-	if part := u.program.PartAt(address); part != nil {
+	if part := u.program.RangeAt(address); part != nil {
 		if previous, _ := u.text.Previous(address); address == part.Start || previous == part.Start {
 			return true
 		}

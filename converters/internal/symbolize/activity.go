@@ -31,10 +31,10 @@ func (c *conversion) activities() []activity {
 			all[i].ran, all[i].touched = true, true
 		}
 	}
-	var part *program.Part
+	var part *program.FunctionRange
 	for _, r := range c.Ranges {
 		if part == nil || r.First < part.Start || r.First >= part.End {
-			if part = p.PartAt(r.First); part != nil {
+			if part = p.RangeAt(r.First); part != nil {
 				all[part.Function.Index].ran, all[part.Function.Index].touched = true, true
 			}
 		}
@@ -49,7 +49,7 @@ func (c *conversion) activities() []activity {
 		}
 		entered := &all[callee.Index]
 		entered.touched, entered.entered = true, symbolmap.Add(entered.entered, branch.Count)
-		if part := p.PartAt(branch.From); part != nil {
+		if part := p.RangeAt(branch.From); part != nil {
 			caller := &all[part.Function.Index]
 			caller.touched, caller.calls = true, append(caller.calls, call{branch.From, callee.Name, branch.Count})
 		}
@@ -59,7 +59,7 @@ func (c *conversion) activities() []activity {
 
 // touchRest serves the rare range that runs on into other functions.
 func (c *conversion) touchRest(all []activity, r counts.Range) {
-	for _, part := range c.program.PartsIn(r.First, r.Last) {
+	for _, part := range c.program.RangesIn(r.First, r.Last) {
 		all[part.Function.Index].touched = true
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (c *conversion) checkStartLines() {
 	lacking := 0
 	for _, f := range c.program.Functions {
-		if f.Parts[0].Source.Scopes[0].Line == 0 {
+		if f.Ranges[0].Source.Scopes[0].Line == 0 {
 			lacking++
 		}
 	}

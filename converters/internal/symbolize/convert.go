@@ -111,7 +111,7 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 	var symbols []objfile.Symbol
 	for _, f := range p.Functions {
 		names = append(names, f.Name)
-		for _, part := range f.Parts {
+		for _, part := range f.Ranges {
 			symbols = append(symbols, p.SymbolsAt(part.Start)...)
 		}
 	}

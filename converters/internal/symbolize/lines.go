@@ -45,7 +45,7 @@ type lineCounter struct {
 
 func (l *lineCounter) count(f *program.Function, a *activity, root *symbolmap.Symbol) {
 	l.root, root.Head = root, a.entered
-	for _, part := range f.Parts {
+	for _, part := range f.Ranges {
 		l.source = part.Source
 		l.symbols, l.totals = zeroed(l.symbols, len(l.source.Scopes)), zeroed(l.totals, len(l.source.Scopes))
 		l.countBody(part, a.ran)
@@ -73,7 +73,7 @@ func zeroed[T any](s []T, n int) []T {
 	return s
 }
 
-func (l *lineCounter) countBody(part *program.Part, ran bool) {
+func (l *lineCounter) countBody(part *program.FunctionRange, ran bool) {
 	shapes, disjoint := l.program.Text.Shapes(part.Start, part.End), l.disjoint.From(part.Start)
 	offset := 0
 	for i := range part.Spans {

@@ -82,14 +82,14 @@ func (p *probeCounter) assignCalls() {
 // count returns the profile of a tree, or nil if it has none.
 func (p *probeCounter) count(tree []int32) *symbolmap.Symbol {
 	root := &symbolmap.Symbol{}
-	var part *program.Part
+	var part *program.FunctionRange
 	var disjoint counts.DisjointRanges
 	for _, index := range tree {
 		frame := &p.table.Frames[index]
 		for i := frame.First; i < frame.End; i++ {
 			probe := &p.table.Probes[i]
 			if part == nil || probe.Address < part.Start || probe.Address >= part.End {
-				if part = p.program.PartAt(probe.Address); part == nil {
+				if part = p.program.RangeAt(probe.Address); part == nil {
 					continue
 				}
 				disjoint = p.disjoint.Between(part.Start, part.End)

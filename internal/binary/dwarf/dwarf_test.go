@@ -61,7 +61,7 @@ func TestLinesEqualTheStandardLibrarys(t *testing.T) {
 	oracle, _ := f.DWARF()
 	for _, function := range functionsOf(t, example) {
 		files, _ := function.Unit.Files()
-		part := function.Parts[0]
+		part := function.Ranges[0]
 		unit, _ := oracle.Reader().SeekPC(part.Start)
 		lines, _ := oracle.LineReader(unit)
 		for address := part.Start; address < part.End; address++ {
@@ -94,7 +94,7 @@ func TestInlineStacksEqualTheSymbolizers(t *testing.T) {
 			var addresses bytes.Buffer
 			var got []string
 			for _, f := range functionsOf(t, filepath.Join(dir, "app")) {
-				for _, part := range f.Parts {
+				for _, part := range f.Ranges {
 					for i := 0; i < len(part.Spans); i += 7 {
 						fmt.Fprintf(&addresses, "%#x\n", part.Start+uint64(part.Spans[i].Offset))
 						got = append(got, describe(f, part.Spans[i]))

@@ -16,8 +16,8 @@ type Function struct {
 	ByGCC bool
 	// Scopes is the function itself, then every copy inlined in it, each after its caller.
 	Scopes []Scope
-	// Parts is its code. The first holds the entry as a rule.
-	Parts []Part
+	// Ranges is its code. The first holds the entry as a rule.
+	Ranges []FunctionRange
 }
 
 // Name returns the linkage name, or the plain one if there is none.
@@ -42,8 +42,8 @@ type Scope struct {
 // Location is a place in the source. File is an index into [Unit.Files].
 type Location struct{ File, Line, Discriminator uint32 }
 
-// Part is a contiguous piece of a function.
-type Part struct {
+// FunctionRange is a contiguous piece of a function.
+type FunctionRange struct {
 	Range
 	// Spans cover it whole, in order.
 	Spans []Span
@@ -51,7 +51,7 @@ type Part struct {
 
 // Span is code with one location in one scope. It lasts until the next span.
 type Span struct {
-	// Offset counts from the start of the part.
+	// Offset counts from the start of the range.
 	Offset uint32
 	Scope  int32
 	Location
@@ -133,7 +133,7 @@ func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 	}
 	functions := make([]*Function, r.built)
 	for i, b := range r.builders[:r.built] {
-		functions[i] = &Function{Unit: u, ByGCC: full.byGCC, Scopes: slices.Clone(b.scopes), Parts: r.parts(b)}
+		functions[i] = &Function{Unit: u, ByGCC: full.byGCC, Scopes: slices.Clone(b.scopes), Ranges: r.parts(b)}
 	}
 	return functions, r.entries.Err()
 }

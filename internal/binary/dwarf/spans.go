@@ -7,10 +7,10 @@ import (
 )
 
 // parts joins a function's inline tree with the line table.
-func (r *Reader) parts(b *builder) []Part {
-	parts := make([]Part, len(b.own))
+func (r *Reader) parts(b *builder) []FunctionRange {
+	parts := make([]FunctionRange, len(b.own))
 	for i, code := range b.own {
-		parts[i] = Part{code, r.spans(code, b)}
+		parts[i] = FunctionRange{code, r.spans(code, b)}
 	}
 	return parts
 }
@@ -90,8 +90,8 @@ func (t *lineTable) rowsFrom(address uint64, declaredAt uint32) (rows []row, unt
 	return rows[max(sort.Search(len(rows), func(i int) bool { return rows[i].address > address })-1, 0):], best.End
 }
 
-// SpanAt returns the span that covers an address of the part.
-func (p *Part) SpanAt(address uint64) *Span {
+// SpanAt returns the span that covers an address of the range.
+func (p *FunctionRange) SpanAt(address uint64) *Span {
 	offset := uint32(address - p.Start)
 	return &p.Spans[sort.Search(len(p.Spans), func(i int) bool { return p.Spans[i].Offset > offset })-1]
 }

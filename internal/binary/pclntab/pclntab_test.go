@@ -112,7 +112,7 @@ func TestInlinedCallsAgreeWithDWARF(t *testing.T) {
 	inlined, differing := 0, 0
 	for f := range table.Funcs() {
 		for _, address := range f.Stretches() {
-			frames, part := f.AppendFrames(nil, address), p.PartAt(address)
+			frames, part := f.AppendFrames(nil, address), p.RangeAt(address)
 			if len(frames) < 2 || part == nil || table.IsWrapper(f.Declaration) {
 				continue
 			}

@@ -13,22 +13,22 @@ type Function struct {
 	Name string
 	// Index is its place in [Program.Functions].
 	Index int
-	// Parts are in order of address.
-	Parts []*Part
+	// Ranges are in order of address.
+	Ranges []*FunctionRange
 }
 
-// Part is a contiguous piece of a function.
-type Part struct {
-	*dwarf.Part
+// FunctionRange is a contiguous piece of a function.
+type FunctionRange struct {
+	*dwarf.FunctionRange
 	// Source holds the scopes that the spans refer to. A function has several sources if it was cloned.
 	Source   *dwarf.Function
 	Function *Function
-	// Entry says that a branch to the start of the part is a call of the function.
+	// Entry says that a branch to the start of the range is a call of the function.
 	Entry bool
 }
 
-// PartAt returns the loaded part that covers an address, or nil.
-func (p *Program) PartAt(address uint64) *Part {
+// RangeAt returns the loaded range that covers an address, or nil.
+func (p *Program) RangeAt(address uint64) *FunctionRange {
 	i, found := slices.BinarySearch(p.starts, address)
 	if !found {
 		i--
@@ -39,8 +39,8 @@ func (p *Program) PartAt(address uint64) *Part {
 	return p.parts[i]
 }
 
-// PartsIn returns the loaded parts that start from one address to another, both included.
-func (p *Program) PartsIn(first, last uint64) []*Part {
+// RangesIn returns the loaded ranges that start from one address to another, both included.
+func (p *Program) RangesIn(first, last uint64) []*FunctionRange {
 	start, _ := slices.BinarySearch(p.starts, first)
 	end, _ := slices.BinarySearch(p.starts, last+1)
 	return p.parts[start:max(start, end)]
@@ -48,7 +48,7 @@ func (p *Program) PartsIn(first, last uint64) []*Part {
 
 // Callee returns the function that is entered at an address, or nil.
 func (p *Program) Callee(address uint64) *Function {
-	if part := p.PartAt(address); part != nil && part.Start == address && part.Entry {
+	if part := p.RangeAt(address); part != nil && part.Start == address && part.Entry {
 		return part.Function
 	}
 	return nil
@@ -69,8 +69,8 @@ type Frame struct {
 	At dwarf.Location
 }
 
-// AppendFrames appends the inline stack at an address of the part, outermost first.
-func (part *Part) AppendFrames(frames []Frame, address uint64) []Frame {
+// AppendFrames appends the inline stack at an address of the range, outermost first.
+func (part *FunctionRange) AppendFrames(frames []Frame, address uint64) []Frame {
 	first, span := len(frames), part.SpanAt(address)
 	for i, at := span.Scope, span.Location; i >= 0; {
 		scope := &part.Source.Scopes[i]

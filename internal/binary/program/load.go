@@ -56,7 +56,7 @@ func (p *Program) WantCallees(ctx context.Context, threads int) error {
 	return err
 }
 
-// Load decodes the wanted code and reads its debug information, along with all other parts and clones of the same
+// Load decodes the wanted code and reads its debug information, along with all other ranges and clones of the same
 // functions. A program with no debug information loads, and has no functions.
 func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 	p.wantNamesakes()
@@ -68,7 +68,7 @@ func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 	}
 	// GCC gives no linkage name to what is local to a C++ file. Plain names such as operator() recur
 	// all over a program, and no symbol tells where.
-	if !p.options.ForGCC && slices.ContainsFunc(p.parts, func(part *Part) bool {
+	if !p.options.ForGCC && slices.ContainsFunc(p.parts, func(part *FunctionRange) bool {
 		name := p.symbolName(part.Source)
 		return part.Source.ByGCC && strings.HasPrefix(name, "_Z") && !strings.HasPrefix(part.Function.Name, "_Z")
 	}) {
@@ -82,7 +82,7 @@ func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 // symbolName returns the name of the symbol at a function's entry without its suffixes, or nothing.
 func (p *Program) symbolName(source *dwarf.Function) string {
 	name := ""
-	for _, symbol := range p.SymbolsAt(source.Parts[0].Start) {
+	for _, symbol := range p.SymbolsAt(source.Ranges[0].Start) {
 		if symbol.Function && name != source.Name() {
 			name = stem(symbol.Name)
 		}
@@ -214,7 +214,7 @@ func (p *Program) wantedUnits(ctx context.Context, threads int) ([]*dwarf.Unit, 
 	return chosen, err
 }
 
-// index groups code by name. Of parts that start at one address, the first stays.
+// index groups code by name. Of ranges that start at one address, the first stays.
 func (p *Program) index(sources []*dwarf.Function) {
 	for _, source := range sources {
 		for _, scope := range source.Scopes {
@@ -224,13 +224,13 @@ func (p *Program) index(sources []*dwarf.Function) {
 		if name := p.symbolName(source); p.options.ForGCC && source.ByGCC && name != "" && !strings.HasPrefix(source.Name(), "_Z") {
 			source.Scopes[0].Declaration = &dwarf.Declaration{Name: name, Line: source.Scopes[0].Line}
 		}
-		for i := range source.Parts {
-			p.parts = append(p.parts, &Part{Part: &source.Parts[i], Source: source})
+		for i := range source.Ranges {
+			p.parts = append(p.parts, &FunctionRange{FunctionRange: &source.Ranges[i], Source: source})
 		}
 	}
-	slices.SortStableFunc(p.parts, func(a, b *Part) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(p.parts, func(a, b *FunctionRange) int { return cmp.Compare(a.Start, b.Start) })
 	var end uint64
-	p.parts = slices.DeleteFunc(p.parts, func(part *Part) bool {
+	p.parts = slices.DeleteFunc(p.parts, func(part *FunctionRange) bool {
 		if part.Start < end {
 			return true
 		}
@@ -245,26 +245,26 @@ func (p *Program) index(sources []*dwarf.Function) {
 			part.Function = &Function{Name: name}
 			byName[name], p.Functions = part.Function, append(p.Functions, part.Function)
 		}
-		part.Function.Parts = append(part.Function.Parts, part)
+		part.Function.Ranges = append(part.Function.Ranges, part)
 		p.starts = append(p.starts, part.Start)
 	}
 	slices.SortFunc(p.Functions, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
 	for i, f := range p.Functions {
 		f.Index = i
-		for _, part := range f.Parts {
+		for _, part := range f.Ranges {
 			part.Entry = p.isEntry(part)
 		}
 	}
 }
 
-// isEntry follows llvm-profgen: of several parts, only one whose symbol has the function's own name is entered by calls.
+// isEntry follows llvm-profgen: of several ranges, only one whose symbol has the function's own name is entered by calls.
 // That loses the calls of clones, which GCC needs.
-func (p *Program) isEntry(part *Part) bool {
+func (p *Program) isEntry(part *FunctionRange) bool {
 	if p.options.ForGCC && part.Source.ByGCC {
 		isPiece := func(s objfile.Symbol) bool {
 			return strings.Contains(s.Name, ".cold") || strings.Contains(s.Name, ".part.")
 		}
-		return part.Part == &part.Source.Parts[0] && !slices.ContainsFunc(p.SymbolsAt(part.Start), isPiece)
+		return part.FunctionRange == &part.Source.Ranges[0] && !slices.ContainsFunc(p.SymbolsAt(part.Start), isPiece)
 	}
 	named := false
 	for _, c := range p.Text.chunksIn(part.Start, part.End) {
@@ -277,7 +277,7 @@ func (p *Program) isEntry(part *Part) bool {
 			}
 		}
 	}
-	return len(part.Function.Parts) == 1 || !named && part.Part == &part.Source.Parts[0]
+	return len(part.Function.Ranges) == 1 || !named && part.FunctionRange == &part.Source.Ranges[0]
 }
 
 // AddSymbols makes functions of the loaded code that has a symbol and no debug information, each with one span of no line.
@@ -285,11 +285,11 @@ func (p *Program) AddSymbols() {
 	var sources []*dwarf.Function
 	for _, c := range p.Text.chunks {
 		for _, symbol := range c.symbols {
-			if c.decoded && symbol.Function && symbol.Size > 0 && p.PartAt(c.start) == nil {
+			if c.decoded && symbol.Function && symbol.Size > 0 && p.RangeAt(c.start) == nil {
 				name, _, _ := strings.Cut(symbol.Name, ".cold")
 				sources = append(sources, &dwarf.Function{
 					Scopes: []dwarf.Scope{{Declaration: &dwarf.Declaration{Name: name}, Caller: -1}},
-					Parts:  []dwarf.Part{{Range: dwarf.Range{Start: c.start, End: c.start + min(symbol.Size, c.end-c.start)}, Spans: []dwarf.Span{{}}}},
+					Ranges: []dwarf.FunctionRange{{Range: dwarf.Range{Start: c.start, End: c.start + min(symbol.Size, c.end-c.start)}, Spans: []dwarf.Span{{}}}},
 				})
 			}
 		}

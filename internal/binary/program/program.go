@@ -32,7 +32,7 @@ type Program struct {
 
 	options Options
 	dwarf   *dwarf.Data
-	parts   []*Part // by address
+	parts   []*FunctionRange // by address
 	starts  []uint64
 }
 

@@ -13,7 +13,7 @@ func (r *Recorded) deriveRanges() {
 	for _, b := range r.Branches {
 		into[b.To], outOf[b.From] = symbolmap.Add(into[b.To], b.Count), symbolmap.Add(outOf[b.From], b.Count)
 	}
-	for _, part := range r.program.PartsIn(0, External-1) {
+	for _, part := range r.program.RangesIn(0, External-1) {
 		block, open := Range{}, false
 		end := func() {
 			if open && block.Count > 0 {

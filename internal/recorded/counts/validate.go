@@ -127,7 +127,7 @@ func (r *Recorded) Validate() {
 func (r *Recorded) outcomeAt(address uint64) Outcome {
 	switch text := r.program.Text; {
 	case text.Kind(address) != insn.Invalid:
-		if r.program.PartAt(address) == nil {
+		if r.program.RangeAt(address) == nil {
 			return NoDebugInfo
 		}
 		return Attributed

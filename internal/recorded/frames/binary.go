@@ -82,18 +82,18 @@ func (b *binary) load(ctx context.Context, env *plugins.Env) error {
 	return nil
 }
 
-func (b *binary) partAt(address uint64) *program.Part {
+func (b *binary) describedAt(address uint64) *program.FunctionRange {
 	if b.program == nil {
 		return nil
 	}
-	return b.program.PartAt(address)
+	return b.program.RangeAt(address)
 }
 
 func (b *binary) rangeAt(address uint64) (functionRange, bool) {
 	if f := b.goTable.FuncAt(address); f != nil {
 		return functionRange{f.Entry, f.End, true}, true
 	}
-	if part := b.partAt(address); part != nil {
+	if part := b.describedAt(address); part != nil {
 		return functionRange{part.Start, part.End, part.Entry}, true
 	}
 	return functionRange{}, false
@@ -107,7 +107,7 @@ func (b *binary) framesAt(address uint64) (frames []Frame) {
 		}
 		return frames
 	}
-	part := b.partAt(address)
+	part := b.describedAt(address)
 	if part == nil {
 		return nil
 	}
@@ -138,7 +138,7 @@ func (b *binary) stretches(r functionRange) iter.Seq[uint64] {
 		return slices.Values(f.Stretches())
 	}
 	return func(yield func(uint64) bool) {
-		part, scope := b.partAt(r.start), int32(-1)
+		part, scope := b.describedAt(r.start), int32(-1)
 		for i := 0; part != nil && i < len(part.Spans); i++ {
 			if span := part.Spans[i]; span.Scope != scope && !yield(part.Start+uint64(span.Offset)) {
 				return

@@ -35,7 +35,7 @@ func (b *binary) declare(ctx context.Context, env *plugins.Env, declared map[str
 			return err
 		}
 		for _, f := range b.program.Functions {
-			for _, part := range f.Parts {
+			for _, part := range f.Ranges {
 				functions = append(functions, functionRange{start: part.Start, end: part.End})
 			}
 		}

@@ -34,11 +34,11 @@ type Part struct {
 func Loaded(p *program.Program) Program {
 	var functions []Function
 	indexes := map[*dwarf.Function]int{}
-	for _, part := range p.PartsIn(0, counts.External-1) {
+	for _, part := range p.RangesIn(0, counts.External-1) {
 		index, found := indexes[part.Source]
 		if !found {
 			index, indexes[part.Source] = len(functions), len(functions)
-			functions = append(functions, Function{Name: part.Function.Name, Entry: part.Source.Parts[0].Start})
+			functions = append(functions, Function{Name: part.Function.Name, Entry: part.Source.Ranges[0].Start})
 		}
 		f, code := &functions[index], p.Text.Code(part.Start)
 		f.Parts = append(f.Parts, Part{Start: part.Start, Code: code[:min(uint64(len(code)), part.End-part.Start)]})

@@ -219,7 +219,7 @@ func (c *contents) addLines(function *dwarf.Function, guids map[*dwarf.Declarati
 	for _, scope := range function.Scopes[1:] {
 		mark(scope.Caller, scope.Call)
 	}
-	for _, part := range function.Parts {
+	for _, part := range function.Ranges {
 		for _, span := range part.Spans {
 			mark(span.Scope, span.Location)
 		}
