@@ -188,7 +188,7 @@ type Binary struct {
 // ErrNoBinary is matched by the error of [Env.FindBinary] when nothing fits.
 var ErrNoBinary = errors.New("binary not found")
 
-// FindBinary looks for a binary among those given, in debug folders and on debuginfod servers,
+// FindBinary looks for a binary among those given, in debug directories and on debuginfod servers,
 // as the user allowed. If none were given, it also looks at the path where the binary ran.
 func (e *Env) FindBinary(ctx context.Context, query BinaryQuery) (Binary, error) {
 	if e.Locate == nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Finalize settles m and warns about the versions of functions that it drops.
+// Finalize resolves checksum conflicts in m, and warns about the versions that it drops.
 // Saturated counts stay in the map and are found again by the next call, so it leaves them to the caller.
 func Finalize(m *symbolmap.Map, env *plugins.Env) (saturated []string) {
 	losses := m.Settle()
