@@ -74,14 +74,15 @@ func (r *run) outputEndsLike(p *plugins.Plugin) bool {
 	return slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(r.Output, ending) })
 }
 
-// writesBothKinds reports whether the user has asked for an output that keeps counters beside samples, which no compiler's does.
+// writesBothKinds reports whether the user has asked for a step that uses up one kind, or for an output that keeps
+// counters beside samples, which no compiler's does.
 func (r *run) writesBothKinds() bool {
 	const both = symbolmap.CountersPart | symbolmap.SamplesPart
 	p := r.writerByExtension(both)
 	if r.writer != nil {
 		p = r.writer.Plugin
 	}
-	return r.Output == "" || p != nil && takes(p, both) && len(p.Compilers) == 0
+	return r.Output == "" || r.consumed() != 0 || p != nil && takes(p, both) && len(p.Compilers) == 0
 }
 
 func (r *run) mixError() error {

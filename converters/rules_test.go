@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"io"
 	"os"
@@ -300,5 +301,23 @@ func TestAStepOnAddressesRunsBeforeSymbolization(t *testing.T) {
 	}
 	if _, _, err := d.try(job, d.save("in", lineProfile)); err == nil || !strings.Contains(err.Error(), "it applies to addresses") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTwoProgramsCollide(t *testing.T) {
+	app := recordedApp(t)
+	const otherID = "0123456789abcdef0123456789abcdef01234567"
+	old, _ := hex.DecodeString(app.ID().BuildID)
+	id, _ := hex.DecodeString(otherID[:len(app.ID().BuildID)])
+	twin := saveAt(t, bytes.ReplaceAll(testenv.ReadFile(t, exampleFile("app")), old, id), t.TempDir(), "twin")
+	for _, format := range []string{"sample-text", "sample-extbinary", "gcc-afdo", "go-pgo"} {
+		// Another build at the same path is the same program.
+		for path, want := range map[string]bool{"/opt/twin": true, app.ID().Path: false} {
+			job := replay(app, app.ID(), symbolmap.BinaryID{Path: path, BuildID: hex.EncodeToString(id)})
+			job.Binaries, job.To = []string{exampleFile("app"), twin}, format
+			if got := try(t, job); got.err != nil || slices.Contains(got.warnings, "colliding-functions") != want {
+				t.Errorf("%s, %s: %v, %q", format, path, got.err, got.warnings)
+			}
+		}
 	}
 }

@@ -20,7 +20,7 @@ const askTimeout = 20 * time.Second
 var rustLLVM = []int{52, 56, 60, 65, 70, 73, 78, 82, 87, 91, 95}
 
 // Identify returns the compiler that a name such as clang-16 stands for. Any other text is run as a program
-// and asked for its version. A bare family name whose program is missing stands for its latest version.
+// and asked for its version. A name without a version whose program is missing stands for its latest version.
 func Identify(ctx context.Context, name string) (plugins.Compiler, error) {
 	if name == "" || name == "go" {
 		return plugins.Compiler{Family: name}, nil
@@ -41,11 +41,11 @@ func Identify(ctx context.Context, name string) (plugins.Compiler, error) {
 	return plugins.Compiler{}, plugins.Usagef("%q is neither a known compiler nor a program; use clang-N, gcc-N, rustc-1.N, go or the path of a compiler", name)
 }
 
-func versioned(family, major, minor string) plugins.Compiler {
-	c := plugins.Compiler{Family: family}
+func versioned(name, major, minor string) plugins.Compiler {
+	c := plugins.Compiler{Family: name}
 	c.Major, _ = strconv.Atoi(major)
 	c.Minor, _ = strconv.Atoi(minor)
-	switch family {
+	switch name {
 	case "clang":
 		c.LLVM = c.Major
 	case "rustc":

@@ -12,6 +12,7 @@ func Codes() []string {
 		"build-ids-dropped",
 		"checksum-mismatch",
 		"checksum-missing",
+		"colliding-functions",
 		"counter-mismatch",
 		"counter-overflow",
 		"counts-scaled",

@@ -57,6 +57,7 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	}
 	paired.TallyUnpaired(env, kind)
 	var failures []error
+	var collisions pairing.Collisions
 	for _, b := range paired.Binaries {
 		var part symbolmap.Map
 		err := convert(ctx, env, &recording, b, kind, &part.Samples)
@@ -66,6 +67,13 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 		}
 		if err != nil {
 			return err
+		}
+		if len(paired.Binaries) > 1 {
+			for root := range part.Samples.Roots() {
+				if root.Total > 0 {
+					collisions.Add(b, root.Name())
+				}
+			}
 		}
 		if err := m.Merge(&part); err != nil {
 			return fmt.Errorf("the profile of %s does not mix with the rest: %w", b.Path, err)
@@ -77,7 +85,7 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	for _, failure := range failures {
 		env.Warnf("unused-binary", 1, "%v", failure)
 	}
-	return nil
+	return collisions.Warn(env)
 }
 
 // nothingError says why a binary adds nothing to the profile. It is fatal only if no other does.

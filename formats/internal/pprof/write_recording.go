@@ -20,6 +20,8 @@ type recordingWriter struct {
 	*builder
 	mappings map[*frames.Mapping]*profile.Mapping
 	stack    []*profile.Location
+	// collisions matter only to Go, as pprof keeps mappings apart.
+	collisions pairing.Collisions
 }
 
 func addRecording(ctx context.Context, env *plugins.Env, b *builder, addresses *symbolmap.Addresses) error {
@@ -37,7 +39,10 @@ func addRecording(ctx context.Context, env *plugins.Env, b *builder, addresses *
 	if program := recording.Program(); program != nil && !b.forGo {
 		w.mappingOf(program)
 	}
-	return recording.Emit(ctx, w)
+	if err := recording.Emit(ctx, w); err != nil {
+		return err
+	}
+	return w.collisions.Warn(env)
 }
 
 // Location numbers locations as the profile does.
@@ -45,6 +50,9 @@ func (w *recordingWriter) Location(m *frames.Mapping, offset uint64, inlined ...
 	const pageMask = 1<<12 - 1
 	if m == nil {
 		return int(w.location(nil, 0).ID)
+	}
+	if w.forGo && len(inlined) > 0 {
+		w.collisions.Add(m.Binary, inlined[len(inlined)-1].Name)
 	}
 	mapping := w.mappingOf(m)
 	address := mapping.Start + m.FileOffset(offset)
