@@ -20,11 +20,7 @@ func holds(p *plugins.Plugin) symbolmap.Parts {
 
 // takes reports whether p can write the parts, if need be after symbolization.
 func takes(p *plugins.Plugin, parts symbolmap.Parts) bool {
-	held := holds(p)
-	if held&symbolmap.SamplesPart != 0 {
-		held |= symbolmap.AddressesPart
-	}
-	return p.Write != nil && parts&^held == 0
+	return p.Write != nil && (parts&^holds(p)).Symbolized()&^holds(p) == 0
 }
 
 // chooseWriter lets --to decide, then the compiler, then the output's extension, then the data.

@@ -114,7 +114,7 @@ func (r *run) symbolizeRecordings(ctx context.Context, all *pool) error {
 	if err != nil {
 		return err
 	}
-	steps, err := r.withSymbolizer(writer)
+	steps, err := r.withSymbolizer(writer, symbolmap.AddressesPart)
 	if err != nil {
 		return err
 	}
@@ -134,6 +134,7 @@ func (r *run) symbolizeRecordings(ctx context.Context, all *pool) error {
 	if err := r.finalize(m, name); err != nil {
 		return err
 	}
+	r.chooseVersions(m, steps[0])
 	call := readCall{stage: symbolize.Name, log: &r.log}
 	env := r.env(steps[0].values, call.stage)
 	env.Report, env.For = call.report, r.compilerOf(writer)

@@ -49,6 +49,8 @@ type run struct {
 	inputs []member
 	// symbolized says that the recordings were symbolized before they met the other inputs.
 	symbolized bool
+	// undecided says that the map still holds versions that cannot be added.
+	undecided bool
 
 	reader, writer *choice // nil until the content decides
 	steps          []*choice
@@ -140,8 +142,9 @@ func (r *run) env(options plugins.Values, stage string) *plugins.Env {
 
 func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 	steps := r.steps
-	if m.Parts()&symbolmap.AddressesPart != 0 {
-		if steps, err = r.withSymbolizer(r.writer); err != nil {
+	raw := m.Parts().Unsymbolized()
+	if raw != 0 {
+		if steps, err = r.withSymbolizer(r.writer, raw); err != nil {
 			return err
 		}
 	} else if r.symbolized && len(steps) > 0 && steps[0].Name == symbolize.Name {
@@ -151,14 +154,19 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		if m.Parts() == 0 {
 			break
 		}
+		r.chooseVersions(m, step)
+		provenance := m.Provenance
 		if err = harness.Admit(step.Plugin, m.Parts()); err == nil {
 			err = step.Transform(ctx, r.env(step.values, step.Name), m)
 		}
 		switch {
 		case err != nil && step.Name == symbolize.Name:
-			return fmt.Errorf("%s: %w", r.sourceOf(symbolmap.AddressesPart), err)
+			return fmt.Errorf("%s: %w", r.sourceOf(raw), err)
 		case err != nil:
 			return fmt.Errorf("step %s: %w", step.Name, err)
+		}
+		if m.Provenance.Len() == 0 {
+			m.Provenance = provenance // the step has built a new map
 		}
 		if err := r.finalize(m, "step "+step.Name); err != nil {
 			return err
@@ -167,11 +175,14 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 			return fmt.Errorf("step %s leaves nothing of the profile; loosen its options", step.Name)
 		}
 	}
+	r.chooseVersions(m, r.writer)
 	if r.writer == nil || !r.writer.Symbolizes {
-		for b := range m.Addresses.Binaries() {
-			_, ranges, branches := b.Totals()
-			r.env(nil, "").Tally("ranges", "kept as addresses", ranges)
-			r.env(nil, "").Tally("branches", "kept as addresses", branches)
+		for recording := range m.Addresses.Versions() {
+			for b := range recording.Binaries() {
+				_, ranges, branches := b.Totals()
+				r.env(nil, "").Tally("ranges", "kept as addresses", ranges)
+				r.env(nil, "").Tally("branches", "kept as addresses", branches)
+			}
 		}
 	}
 	return nil
@@ -182,19 +193,21 @@ func (r *run) consumed() (parts symbolmap.Parts) {
 	for _, step := range r.steps {
 		parts |= step.Consumes
 	}
-	if parts&symbolmap.SamplesPart != 0 {
-		parts |= symbolmap.AddressesPart
+	for part := range symbolmap.AllParts().Each() {
+		if parts&part.Symbolized() != 0 {
+			parts |= part
+		}
 	}
 	return parts
 }
 
 // withSymbolizer returns the steps for a map with addresses: those of the job, and symbolization if it is needed and not among them.
-func (r *run) withSymbolizer(writer *choice) ([]*choice, error) {
+func (r *run) withSymbolizer(writer *choice, raw symbolmap.Parts) ([]*choice, error) {
 	at := 0
-	for at < len(r.steps) && r.steps[at].Needs == symbolmap.AddressesPart {
+	for at < len(r.steps) && r.steps[at].Needs != 0 && r.steps[at].Needs == r.steps[at].Needs.Unsymbolized() {
 		at++
 	}
-	if slices.ContainsFunc(r.steps, func(c *choice) bool { return c.Name == symbolize.Name }) || !r.needsSymbols(writer, at < len(r.steps)) {
+	if slices.ContainsFunc(r.steps, func(c *choice) bool { return c.Name == symbolize.Name }) || !r.needsSymbols(writer, raw, at < len(r.steps)) {
 		return r.steps, nil
 	}
 	// This serves jobs whose plugins do not include those of Builtin, too.
@@ -203,16 +216,16 @@ func (r *run) withSymbolizer(writer *choice) ([]*choice, error) {
 	return slices.Insert(slices.Clone(r.steps), at, step), err
 }
 
-// needsSymbols reports whether addresses are to become samples though no step asks for it.
-func (r *run) needsSymbols(writer *choice, stepsFollow bool) bool {
+// needsSymbols reports whether the raw parts are to be symbolized though no step asks for it.
+func (r *run) needsSymbols(writer *choice, raw symbolmap.Parts, stepsFollow bool) bool {
 	hasBinaries := len(r.Binaries)+len(r.DebugDirectories) > 0 || r.Debuginfod
 	if writer == nil || r.consumed()&symbolmap.SamplesPart != 0 {
 		return hasBinaries || stepsFollow
 	}
 	switch holds := holds(writer.Plugin); {
-	case holds&symbolmap.SamplesPart == 0:
+	case holds&raw.Symbolized() == 0:
 		return false
-	case holds&symbolmap.AddressesPart == 0:
+	case raw&^holds != 0:
 		return true
 	case writer.Symbolizes:
 		return stepsFollow
@@ -225,13 +238,26 @@ func (r *run) finalize(m *symbolmap.Map, author string) error {
 	if err := m.Validate(); err != nil {
 		return fmt.Errorf("%s gives an invalid profile: %w", author, err)
 	}
-	env := r.env(nil, "")
-	saturated := harness.Finalize(m, env)
+	losses := m.SettleWith(symbolmap.Choice{KeepAll: true})
+	r.undecided = losses.Undecided
+	r.warnOfOverflow(losses.Saturated)
+	return nil
+}
+
+// chooseVersions waits for the first plugin that holds only one, so that a tree of merges gives the bytes of one merge.
+// Without a plugin, the map is for the caller.
+func (r *run) chooseVersions(m *symbolmap.Map, next *choice) {
+	if r.undecided && (next == nil || !next.KeepsVersions) {
+		r.undecided = false
+		r.warnOfOverflow(harness.Finalize(m, r.env(nil, "")))
+	}
+}
+
+func (r *run) warnOfOverflow(saturated []string) {
 	if !r.log.warnings.Has("counter-overflow") {
-		env.Warnf("counter-overflow", uint64(len(saturated)),
+		r.env(nil, "").Warnf("counter-overflow", uint64(len(saturated)),
 			"counts of %s have reached the largest value; use smaller weights, or scale the inputs down", textio.Some(saturated))
 	}
-	return nil
 }
 
 func (r *run) checkStrict() error {

@@ -24,7 +24,7 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 		return fmt.Errorf("%s cannot hold the %s of %s; give --to one of %s", r.writer.Name, extra, r.sourceOf(extra),
 			r.catalog.names(func(p *plugins.Plugin) bool { return takes(p, parts) }))
 	}
-	if parts == symbolmap.SamplesPart && !anyRan(&m.Samples) {
+	if parts == symbolmap.SamplesPart && m.Weight() == 0 && !anyRan(&m.Samples) {
 		r.env(nil, "").Warnf("empty-input", 1, "every count is zero, so a compiler learns nothing from the profile; profile a longer run")
 	}
 	if parts == 0 {

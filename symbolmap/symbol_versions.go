@@ -45,16 +45,29 @@ func (s *Symbol) Version(checksum uint64) *Symbol {
 	return s.conflict
 }
 
+// DeleteVersions removes the versions for which drop returns true. If that is all, s is left as a new symbol.
+func (s *Symbol) DeleteVersions(drop func(version *Symbol) bool) {
+	s.link(slices.DeleteFunc(s.sortedVersions(), drop))
+}
+
+// link makes s the first of the versions.
+func (s *Symbol) link(versions []*Symbol) {
+	first := &Symbol{name: s.name}
+	for i, version := range slices.Backward(versions) {
+		version.sort()
+		linked := *version
+		if linked.conflict = first; i == len(versions)-1 {
+			linked.conflict = nil
+		}
+		first = &linked
+	}
+	*s = *first
+}
+
 // keepVersions puts the versions in order throughout the tree, so that s is the first.
 func (s *Symbol) keepVersions(losses *Losses) {
 	if s.conflict != nil {
-		var next *Symbol
-		for _, version := range slices.Backward(s.sortedVersions()) {
-			version.sort()
-			linked := *version
-			linked.conflict, next = next, &linked
-		}
-		*s = *next
+		s.link(s.sortedVersions())
 		losses.Undecided = losses.Undecided || s.conflict != nil
 	}
 	for version := s; version != nil; version = version.conflict {

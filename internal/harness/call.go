@@ -26,7 +26,7 @@ func Check(p *plugins.Plugin, env plugins.Env, role plugins.Role) error {
 func Admit(step *plugins.Plugin, parts symbolmap.Parts) error {
 	switch needs := step.Needs; {
 	case needs == 0:
-	case parts&^needs&symbolmap.AddressesPart != 0:
+	case parts.Unsymbolized()&^needs != 0:
 		return errors.New("it needs functions, and the profile still holds addresses; give --binary and a format that holds samples, and put the step after symbolize")
 	case parts&needs != 0:
 	case needs == symbolmap.SamplesPart && parts&symbolmap.CountersPart != 0:

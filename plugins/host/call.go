@@ -22,21 +22,23 @@ type call struct {
 	inputs []plugins.Input
 	given  *symbolmap.Map
 	output io.Writer
-	// onlyCheck says that the plugin is asked about its options, and does no work.
-	onlyCheck bool
-	further   map[string]io.Writer
+	// checking says that the plugin is asked about its options, and does no work.
+	checking bool
 
 	stream  wire.HostStream
 	sending sync.Mutex
 	watch   *watch
 	handles handles
 	result  mapcodec.Decoder
+	// further has the further outputs by the id of their request.
+	further map[uint64]io.Writer
 }
 
 func (c *call) run(outer context.Context) (m *symbolmap.Map, err error) {
 	ctx, cancel := context.WithCancel(outer)
 	defer cancel()
 	defer c.handles.closeAll()
+	c.further = map[uint64]io.Writer{}
 	c.watch = c.process.watch(c.process.limits.work)
 	defer c.watch.stop()
 	if c.stream, err = c.process.service.Run(ctx); err != nil {
@@ -85,14 +87,18 @@ func (c *call) send(message *pluginpb.FromHost) error {
 
 func (c *call) sendTask() error {
 	start := wire.EncodeEnv(c.env)
-	start.Plugin, start.Role, start.OnlyCheck = c.name, c.role, c.onlyCheck
+	start.Plugin, start.Role, start.Check = c.name, c.role, c.checking
 	for _, input := range c.inputs {
 		start.Inputs = append(start.Inputs, describeInput(input))
 	}
 	if err := c.send(&pluginpb.FromHost{What: &pluginpb.FromHost_Start{Start: start}}); err != nil || c.given == nil {
 		return err
 	}
-	err := mapcodec.Encode(c.given, func(chunk *pluginpb.Chunk) error {
+	encode := mapcodec.Encode
+	if c.process.version == 1 {
+		encode = mapcodec.EncodeVersion1
+	}
+	err := encode(c.given, func(chunk *pluginpb.Chunk) error {
 		return c.send(&pluginpb.FromHost{What: &pluginpb.FromHost_Chunk{Chunk: chunk}})
 	})
 	if err != nil {
@@ -108,19 +114,32 @@ func (c *call) handle(ctx context.Context, message *pluginpb.FromPlugin) error {
 		if c.role == pluginpb.Start_WRITE {
 			return c.violation(errors.New("a writer sent a map"))
 		}
-		if err := c.result.Add(what.Chunk); err != nil {
+		if err := c.result.Add(what.Chunk); errors.Is(err, mapcodec.ErrLater) {
+			return c.process.fail("returned a map from "+c.name+" in which "+err.Error(), "use a newer profconv")
+		} else if err != nil {
 			return c.invalidMap(err)
 		}
 	case *pluginpb.FromPlugin_Output:
-		if c.role != pluginpb.Start_WRITE {
+		if c.output == nil {
 			return c.violation(errors.New("only a writer may send output"))
 		}
 		defer c.watch.excuse()()
 		_, err := c.output.Write(what.Output)
 		return err
 	case *pluginpb.FromPlugin_FurtherOutput:
+		w := c.further[what.FurtherOutput.Id]
+		if w == nil {
+			return c.violation(errors.New("it writes to an output that it has not created"))
+		}
 		defer c.watch.excuse()()
-		return c.writeFurther(string(what.FurtherOutput.Path), what.FurtherOutput.Data)
+		_, err := w.Write(what.FurtherOutput.Data)
+		return err
+	case *pluginpb.FromPlugin_SetAside:
+		i := slices.IndexFunc(c.inputs, func(input plugins.Input) bool { return input.Name == string(what.SetAside) })
+		if i < 0 || c.env.SetAside == nil {
+			return c.violation(errors.New("it may not set aside " + string(what.SetAside)))
+		}
+		c.env.SetAside(c.inputs[i])
 	case *pluginpb.FromPlugin_Message:
 		return c.report(what.Message)
 	case *pluginpb.FromPlugin_Request:
@@ -131,32 +150,7 @@ func (c *call) handle(ctx context.Context, message *pluginpb.FromPlugin) error {
 	return nil
 }
 
-func (c *call) writeFurther(path string, data []byte) (err error) {
-	if c.further == nil {
-		c.further = map[string]io.Writer{}
-	}
-	if c.further[path] == nil {
-		if c.further[path], err = c.env.CreateOutput(path); err != nil {
-			return err
-		}
-	}
-	_, _ = c.further[path].Write(data) // it keeps its error, and the run fails with it under the file's name
-	return nil
-}
-
-func (c *call) setAside(name string) error {
-	i := slices.IndexFunc(c.inputs, func(input plugins.Input) bool { return input.Name == name })
-	if i < 0 || c.env.SetAside == nil {
-		return c.violation(errors.New("it set " + name + " aside, which it may not"))
-	}
-	c.env.SetAside(c.inputs[i])
-	return nil
-}
-
 func (c *call) report(encoded *pluginpb.Message) error {
-	if encoded.Kind == pluginpb.Message_SET_ASIDE {
-		return c.setAside(string(encoded.Key))
-	}
 	message, err := wire.DecodeMessage(encoded)
 	switch {
 	case err != nil:
@@ -181,6 +175,9 @@ func (c *call) finish(failure *pluginpb.Failure) (*symbolmap.Map, error) {
 	m, err := c.result.Map()
 	if err != nil {
 		return nil, c.invalidMap(err)
+	}
+	if c.result.Ignored() {
+		c.env.Notef("%s: %s", c.name, mapcodec.IgnoredNote)
 	}
 	return m, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
 	"github.com/profconv/profconv/internal/testing/maptest"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/plugins/host"
@@ -28,7 +29,7 @@ import (
 
 func honestPlugins() []plugins.Plugin {
 	return []plugins.Plugin{
-		step("identity", func(*plugins.Env, *symbolmap.Map) error { return nil }),
+		{Name: "identity", KeepsVersions: true, Transform: func(context.Context, *plugins.Env, *symbolmap.Map) error { return nil }},
 		step("misused", func(*plugins.Env, *symbolmap.Map) error { return plugins.Usagef("give \xff") }),
 		step("refusing", func(*plugins.Env, *symbolmap.Map) error { return errors.New("no counters here") }),
 		step("spinning", func(*plugins.Env, *symbolmap.Map) error { spin(); return nil }),
@@ -144,10 +145,10 @@ func TestDescriptionCrosses(t *testing.T) {
 
 func TestProtocolCoversTheContract(t *testing.T) {
 	for contract, fields := range map[reflect.Type]int{
-		reflect.TypeFor[plugins.Plugin](): 15, reflect.TypeFor[plugins.Option](): 6, reflect.TypeFor[plugins.Env](): 10,
+		reflect.TypeFor[plugins.Plugin](): 17, reflect.TypeFor[plugins.Option](): 6, reflect.TypeFor[plugins.Env](): 10,
 		reflect.TypeFor[plugins.Input](): 5, reflect.TypeFor[plugins.Compiler](): 4, reflect.TypeFor[plugins.Message](): 7,
 		reflect.TypeFor[plugins.BinaryQuery](): 3, reflect.TypeFor[plugins.Binary](): 5,
-		reflect.TypeFor[plugins.Layout](): 3, reflect.TypeFor[plugins.Segment](): 4,
+		reflect.TypeFor[plugins.Layout](): 3, reflect.TypeFor[plugins.Segment](): 4, reflect.TypeFor[plugins.Remedy](): 3,
 	} {
 		if contract.NumField() != fields {
 			t.Errorf("%v has changed; carry its new field in plugin.proto, then update the number here", contract)
@@ -183,14 +184,23 @@ func TestEnvCrosses(t *testing.T) {
 
 func TestMapsCrossWithoutLoss(t *testing.T) {
 	identity := named(t, start(t, "profconv-honest", host.Config{}).Plugins(), "identity")
-	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
+	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, anyMap(t)) })
+}
+
+func anyMap(t *rapid.T) *symbolmap.Map {
+	return rapid.OneOf(maptest.Whole(), maptest.Shards()).Draw(t, "map")
 }
 
 func checkUnchanged(t rapid.TB, identity plugins.Plugin, want *symbolmap.Map) {
-	got := *want // Transform replaces the map whole, so a shallow copy will do
+	clone, err := mapcodec.Clone(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := *clone
 	if err := identity.Transform(context.Background(), &plugins.Env{}, &got); err != nil {
 		t.Fatal(err)
 	}
+	got.SettleWith(symbolmap.Choice{KeepAll: true})
 	if diff := maptest.Diff(want, &got); diff != "" {
 		t.Fatal(diff)
 	}
@@ -247,15 +257,15 @@ func TestFilesAndStreamsAreRead(t *testing.T) {
 	}
 }
 
-func TestWhatSettlingLosesIsWarnedAbout(t *testing.T) {
+func TestReaderLeavesTheChoiceOfVersionsToTheHost(t *testing.T) {
 	env := record(plugins.Env{})
 	reader := named(t, start(t, "profconv-honest", host.Config{}).Plugins(), "bytes")
 	m, err := reader.Read(t.Context(), &env.Env, []plugins.Input{textOf("f", "123"), textOf("f", "12345")})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if last := env.messages[len(env.messages)-1]; m.Samples.Find("f").Total != 5 || last.Key != "checksum-mismatch" {
-		t.Errorf("got %+v and %+v", m.Samples.Find("f"), last)
+	if weight, losses := m.Weight(), m.Settle(); weight != 8 || m.Weight() != 5 || len(losses.Checksums) != 1 {
+		t.Errorf("got the weight %d, then %d and %+v", weight, m.Weight(), losses)
 	}
 }
 

@@ -76,6 +76,9 @@ func rawAnswers() map[string]*pluginpb.FromPlugin {
 		"bad-message":  {What: &pluginpb.FromPlugin_Message{Message: &pluginpb.Message{Kind: 256}}},
 		"skips":        {What: &pluginpb.FromPlugin_Message{Message: &pluginpb.Message{Kind: pluginpb.Message_DAMAGED, Key: []byte("a")}}},
 		"bad-input":    {What: &pluginpb.FromPlugin_Request{Request: &pluginpb.Request{What: &pluginpb.Request_ReadInput{ReadInput: &pluginpb.ReadInput{}}}}},
+		"bad-detail":   {What: &pluginpb.FromPlugin_Message{Message: &pluginpb.Message{Kind: pluginpb.Message_DETAIL, Text: []byte("{")}}},
+		"bad-aside":    {What: &pluginpb.FromPlugin_SetAside{SetAside: []byte("a")}},
+		"bad-further":  {What: &pluginpb.FromPlugin_FurtherOutput{FurtherOutput: &pluginpb.FurtherOutput{}}},
 		"mute-failure": {What: &pluginpb.FromPlugin_Done{Done: &pluginpb.Done{Failure: &pluginpb.Failure{}}}},
 	}
 }
@@ -153,6 +156,7 @@ func TestBrokenProtocol(t *testing.T) {
 		"no-done": "without a Done message", "empty": "a message is empty", "output": "only a writer may send output",
 		"bad-chunk": "invalid map from bad-chunk: the name 7", "bad-message": "unknown kind 256", "skips": "left out a without --skip-damaged",
 		"bad-input": "asks for the input 0 of 0", "mute-failure": "failed in mute-failure",
+		"bad-detail": "is not JSON", "bad-aside": "may not set aside a", "bad-further": "has not created",
 	} {
 		wantError(t, runStep(t, "profconv-raw", name, host.Config{}), "/profconv-raw ", want)
 	}
@@ -184,7 +188,7 @@ func TestFailedHandshake(t *testing.T) {
 		begin + "exit 4":                  "ended before its handshake (exit status 4)",
 		begin + "echo; echo hello" + stay: `printed "hello" in place of a handshake`,
 		begin + "exec cat /dev/zero":      `printed "\x00\x00`,
-		begin + `echo "1|2|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc"` + stay:   "speaks version 2 of the protocol, and this profconv speaks version 1",
+		begin + `echo "1|3|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc"` + stay:   "speaks version 3 of the protocol, and this profconv speaks versions 1 to 2",
 		begin + `echo "1|1|unix|$PLUGIN_UNIX_SOCKET_DIR/s|netrpc"` + stay: `unsupported plugin protocol "netrpc"`,
 		begin + `echo "1|1|unix|$PLUGIN_UNIX_SOCKET_DIR/s|grpc"` + stay:   "no such file or directory",
 		begin + `echo "1|1|unix|$0.socket|grpc"` + stay:                   "neither a socket in PLUGIN_UNIX_SOCKET_DIR nor a loopback port",

@@ -16,11 +16,9 @@ import (
 
 	goplugin "github.com/hashicorp/go-plugin"
 
-	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
-	"github.com/profconv/profconv/symbolmap"
 )
 
 // Config says how to run a plugin. The zero value gives the defaults.
@@ -41,6 +39,7 @@ type Process struct {
 	child   *child
 	plugin  *goplugin.Client
 	service wire.Client
+	version int // of the protocol
 	limits  limits
 	offered []plugins.Plugin
 
@@ -130,15 +129,15 @@ func (p *Process) offer(described []*pluginpb.Plugin) error {
 		if slices.ContainsFunc(p.offered, func(other plugins.Plugin) bool { return other.Name == d.Name }) {
 			return fmt.Errorf("it offers %s twice", d.Name)
 		}
-		r := remote{p, d.Name}
-		if d.Detects {
-			offered.Detect = r.detect
-		}
-		if d.DetectsFolders {
-			offered.DetectFolder = r.detectFolder
-		}
+		r := remote{p, d.Name, d.KeepsVersions}
 		if d.Checks {
 			offered.Check = r.check
+		}
+		if d.DetectsFolder {
+			offered.DetectFolder = r.detectFolder
+		}
+		if d.Detects {
+			offered.Detect = r.detect
 		}
 		if d.Reads {
 			offered.Read = r.read
@@ -152,54 +151,4 @@ func (p *Process) offer(described []*pluginpb.Plugin) error {
 		p.offered = append(p.offered, offered)
 	}
 	return nil
-}
-
-// remote is one plugin of a process.
-type remote struct {
-	process *Process
-	name    string
-}
-
-func (r remote) detect(head []byte) bool {
-	return r.ask(&pluginpb.DetectRequest{Plugin: r.name, Head: head}).GetDetected()
-}
-
-func (r remote) detectFolder(path string) (files []string) {
-	for _, file := range r.ask(&pluginpb.DetectRequest{Plugin: r.name, Folder: []byte(path)}).GetFiles() {
-		files = append(files, string(file))
-	}
-	return files
-}
-
-func (r remote) check(env *plugins.Env, role plugins.Role) error {
-	defer r.process.watch(r.process.limits.brief).stop()
-	_, err := (&call{remote: r, role: pluginpb.Start_Role(role), env: env, onlyCheck: true}).run(context.Background())
-	return err
-}
-
-func (r remote) ask(request *pluginpb.DetectRequest) *pluginpb.DetectReply {
-	defer r.process.watch(r.process.limits.brief).stop()
-	reply, err := r.process.service.Detect(context.Background(), request)
-	if err != nil {
-		r.process.halt(r.process.explain(err))
-	}
-	return reply
-}
-
-func (r remote) read(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
-	return (&call{remote: r, role: pluginpb.Start_READ, env: env, inputs: inputs}).run(ctx)
-}
-
-func (r remote) transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
-	harness.Finalize(m, env) // versions of a function that are out of sight would not cross
-	result, err := (&call{remote: r, role: pluginpb.Start_TRANSFORM, env: env, given: m}).run(ctx)
-	if err == nil {
-		*m = *result
-	}
-	return err
-}
-
-func (r remote) write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
-	_, err := (&call{remote: r, role: pluginpb.Start_WRITE, env: env, given: m, output: w}).run(ctx)
-	return err
 }

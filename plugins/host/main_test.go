@@ -39,10 +39,22 @@ func TestMain(m *testing.M) {
 	case "profconv-misnamed":
 		serve.Main(step("Upper Case", func(*plugins.Env, *symbolmap.Map) error { return nil }))
 	case "profconv-raw":
-		goplugin.Serve(&goplugin.ServeConfig{HandshakeConfig: wire.Handshake(), Plugins: wire.PluginSet(rawServer{}), GRPCServer: goplugin.DefaultGRPCServer})
+		serveVersion(wire.Version, rawServer{})
+	case "profconv-version1":
+		serveVersion(1, version1Server{})
+	case "profconv-for-old-host":
+		os.Setenv("PLUGIN_PROTOCOL_VERSIONS", "1")
+		serve.Main(laterPlugins()...)
+	case "profconv-later":
+		serve.Main(laterPlugins()...)
 	default:
 		m.Run()
 	}
+}
+
+func serveVersion(version int, server wire.Server) {
+	sets := map[int]goplugin.PluginSet{version: wire.PluginSets(func(int) wire.Server { return server })[version]}
+	goplugin.Serve(&goplugin.ServeConfig{HandshakeConfig: wire.Handshake(), VersionedPlugins: sets, GRPCServer: goplugin.DefaultGRPCServer})
 }
 
 func builtin() []plugins.Plugin { return slices.Concat(formats.Builtin(), converters.Builtin()) }

@@ -22,7 +22,7 @@ import (
 const exercise = `#!/usr/bin/python3
 from typing import BinaryIO
 
-from profconv import Env, Map, Plugin, serve
+from profconv import Env, Map, Option, Plugin, Remedy, UsageError, serve
 
 
 def write(env: Env, _: Map, output: BinaryIO) -> None:
@@ -35,8 +35,34 @@ def crash(_env: Env, m: Map) -> None:
     m.listed.remove("absent")
 
 
+REMEDY = Remedy("for", "add --for gcc", "gcc")
+
+
+def check(env: Env, role: str) -> None:
+    if role == "WRITE" and "to" not in env.options:
+        raise UsageError("no", REMEDY)
+
+
+def read(env: Env, file: BinaryIO) -> Map:
+    m = Map()
+    m.sample_kind.probes = file.read() == b"probes"
+    m.root("f").total = 1
+    return m
+
+
+def write_more(env: Env, _map: Map, _output: BinaryIO) -> None:
+    env.create_output(env.options["to"]).write(b"0123456" * (1 << 20))
+    env.warn("a-code", 1, "odd", REMEDY, cause="odd; %v")
+    env.version(7)
+    env.detail("things", [1])
+
+
 serve(
-    Plugin(name="identity", doc="", transform=lambda _env, _map: None),
+    Plugin(
+        name="later", doc="", options=[Option("to", "", "TEXT", use="WRITES_FILE")], check=check, read=read, write=write_more,
+        detect_folder=lambda path: [path + "/data"], needs=8, consumes=8, holds=9, yields=True,
+    ),
+    Plugin(name="identity", doc="", transform=lambda _env, _map: None, keeps_versions=True),
     Plugin(name="large", doc="", write=write),
     Plugin(name="crashes", doc="", transform=crash),
 )
@@ -56,8 +82,9 @@ func startPython(t *testing.T) []plugins.Plugin {
 
 func TestPythonBaseLosesNothing(t *testing.T) {
 	identity := named(t, startPython(t), "identity")
-	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, maptest.Whole().Draw(t, "map")) })
+	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, anyMap(t)) })
 	checkUnchanged(t, identity, maptest.Version1())
+	checkUnchanged(t, identity, maptest.Version2())
 }
 
 // The map is deeper than Python's limit of recursion, and takes several chunks.
@@ -79,6 +106,10 @@ func TestPythonBaseTakesLargeMaps(t *testing.T) {
 	if got.Settle(); !reflect.DeepEqual(want, &got) {
 		t.Error("the maps differ")
 	}
+}
+
+func TestPythonBaseMeetsTheWholeContract(t *testing.T) {
+	checkLater(t, named(t, startPython(t), "later"))
 }
 
 func TestPythonBaseWritesAndFails(t *testing.T) {

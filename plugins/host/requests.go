@@ -31,6 +31,9 @@ func describeInput(input plugins.Input) *pluginpb.Input {
 func (c *call) serve(ctx context.Context, request *pluginpb.Request) error {
 	find, read := request.GetFindBinary(), request.GetReadInput()
 	switch {
+	case request.GetCreateOutput() != nil:
+		c.createOutput(request.Id, string(request.GetCreateOutput().Path))
+		return nil
 	case find == nil && read == nil:
 		return c.violation(errors.New("a request is empty or of an unknown kind"))
 	case read != nil && uint64(read.Input) >= uint64(len(c.inputs)):
@@ -55,6 +58,16 @@ func (c *call) serve(ctx context.Context, request *pluginpb.Request) error {
 		_ = c.send(&pluginpb.FromHost{What: &pluginpb.FromHost_Reply{Reply: reply}})
 	}()
 	return nil
+}
+
+func (c *call) createOutput(id uint64, path string) {
+	defer c.watch.excuse()()
+	w, err := c.env.CreateOutput(path)
+	if err == nil {
+		c.further[id] = w
+	}
+	// A failure to send also shows on the receiving side.
+	_ = c.send(&pluginpb.FromHost{What: &pluginpb.FromHost_Reply{Reply: &pluginpb.Reply{Id: id, Failure: wire.EncodeError(err)}}})
 }
 
 func findBinary(ctx context.Context, env *plugins.Env, query *pluginpb.FindBinary) (*pluginpb.FoundBinary, error) {

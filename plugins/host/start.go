@@ -27,7 +27,7 @@ func (p *Process) start(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, p.child.stop)()
 	p.plugin = goplugin.NewClient(&goplugin.ClientConfig{
 		HandshakeConfig:  wire.Handshake(),
-		Plugins:          wire.PluginSet(nil),
+		VersionedPlugins: wire.PluginSets(func(int) wire.Server { return nil }),
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
 		RunnerFunc: func(_ hclog.Logger, template *exec.Cmd, folder string) (runner.Runner, error) {
 			p.child.env, p.child.folder = template.Env, folder
@@ -46,6 +46,7 @@ func (p *Process) start(ctx context.Context) (err error) {
 	if p.service, err = wire.Connect(p.plugin); err != nil {
 		err = p.fail(p.explainStart(err))
 	} else {
+		p.version = p.plugin.NegotiatedVersion()
 		err = p.describe(ctx)
 	}
 	if ctx.Err() != nil {
@@ -84,10 +85,15 @@ func (p *Process) explainStart(err error) (cause, remedy string) {
 		return "ended before its handshake (" + ending + ")", checkPlugin
 	case len(fields) < 4 || fields[0] != strconv.Itoa(goplugin.CoreProtocolVersion):
 		return "printed " + textio.Excerpt(line) + " in place of a handshake", checkPlugin + ", and that it prints nothing else on standard output"
-	case fields[1] != strconv.Itoa(wire.Version):
-		return fmt.Sprintf("speaks version %.20s of the protocol, and this profconv speaks version %d", fields[1], wire.Version), "update the older of the two"
+	case !speaks(fields[1]):
+		return fmt.Sprintf("speaks version %.20s of the protocol, and this profconv speaks versions 1 to %d", fields[1], wire.Version), "use a newer profconv"
 	}
 	return "failed its handshake: " + describeStatus(err), tellAuthor
+}
+
+func speaks(version string) bool {
+	number, _ := strconv.Atoi(version)
+	return number >= 1 && number <= wire.Version
 }
 
 func describeStatus(err error) string { return status.Convert(err).Message() }

@@ -1,13 +1,9 @@
 package serve
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,26 +21,25 @@ const progressInterval = 50 * time.Millisecond
 
 // call is one Run.
 type call struct {
-	stream wire.PluginStream
+	stream  wire.PluginStream
+	version int
 
 	sending  sync.Mutex
 	finished bool
-	// takesExtras says that the host knows more than version 1 did.
-	takesExtras bool
-	// further holds the *bufio.Writer of each further output, by path.
-	further sync.Map
 
 	lastProgress atomic.Pointer[time.Time]
 	lastID       atomic.Uint64
 	// waiting holds a chan *pluginpb.Reply for the id of each unanswered request.
 	waiting sync.Map
 	layouts sync.Map
+	// outputs holds the *bufio.Writer of each output by its id.
+	outputs sync.Map
 	// hungUp is closed when no more replies can come.
 	hungUp chan struct{}
 }
 
-func newCall(stream wire.PluginStream) *call {
-	return &call{stream: stream, hungUp: make(chan struct{})}
+func newCall(stream wire.PluginStream, version int) *call {
+	return &call{stream: stream, version: version, hungUp: make(chan struct{})}
 }
 
 var errEnded = errors.New("the call has ended")
@@ -64,59 +59,72 @@ func (c *call) finish(err error) error {
 }
 
 func (c *call) run(p plugins.Plugin, start *pluginpb.Start) (err error) {
-	ctx, env := c.stream.Context(), wire.DecodeEnv(start)
-	env.Report, env.Locate = c.report, c.locate
-	if c.takesExtras = start.TakesExtras; c.takesExtras {
-		env.Create = c.createFurther
-	}
-	if start.MaySetAside {
-		env.SetAside = c.setAside
-	}
-	// A host of version 1 has not asked before, and knows no needs.
-	early := *env
-	early.Locate, early.Create = nil, nil
-	refusal := harness.Check(&p, early, plugins.Role(start.Role))
-	if start.OnlyCheck {
-		return refusal
-	}
-	var m *symbolmap.Map
-	if start.Role != pluginpb.Start_READ {
-		if m, err = c.receiveMap(); err != nil {
+	ctx, env := c.stream.Context(), c.env(start)
+	m := &symbolmap.Map{}
+	if start.Role != pluginpb.Start_READ && !start.Check {
+		if m, err = c.receiveMap(env); err != nil {
 			return err
 		}
 	}
-	if refusal == nil && start.Role == pluginpb.Start_TRANSFORM {
-		refusal = harness.Admit(&p, m.Parts())
-	}
-	if refusal != nil {
-		return refusal
-	}
-	defer func() { err = cmp.Or(err, c.flushFurther()) }()
 	go c.deliverReplies()
+	// A host of version 1 knows neither Check nor Needs.
+	if start.Check || c.version == 1 {
+		if err := harness.Check(&p, *env, plugins.Role(start.Role)); err != nil || start.Check {
+			return err
+		}
+	}
 	switch {
 	case start.Role == pluginpb.Start_READ && p.Read != nil:
 		m, err = p.Read(ctx, env, c.inputs(start.Inputs))
 	case start.Role == pluginpb.Start_TRANSFORM && p.Transform != nil:
-		err = p.Transform(ctx, env, m)
-	case start.Role == pluginpb.Start_WRITE && p.Write != nil:
-		w := bufio.NewWriterSize(output{call: c}, wire.DataSize)
-		if err := p.Write(ctx, env, m, w); err != nil {
-			return err
+		if err = harness.Admit(&p, m.Parts()); err == nil {
+			err = p.Transform(ctx, env, m)
 		}
-		return w.Flush()
+	case start.Role == pluginpb.Start_WRITE && p.Write != nil:
+		m, err = nil, p.Write(ctx, env, m, c.output(mainOutput))
 	default:
 		return fmt.Errorf("%s has no role %v", p.Name, start.Role)
+	}
+	if err == nil {
+		err = c.flushOutputs()
 	}
 	if err != nil || m == nil {
 		return err
 	}
-	harness.Finalize(m, env)
-	return mapcodec.Encode(m, func(chunk *pluginpb.Chunk) error {
-		return c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Chunk{Chunk: chunk}})
-	})
+	return c.sendMap(env, m)
 }
 
-func (c *call) receiveMap() (*symbolmap.Map, error) {
+func (c *call) env(start *pluginpb.Start) *plugins.Env {
+	env := wire.DecodeEnv(start)
+	env.Report, env.Locate = c.report, c.locate
+	if c.version > 1 {
+		env.Create = c.createOutput
+	}
+	if start.MaySetAside {
+		env.SetAside = func(input plugins.Input) {
+			// If the stream is broken, the call fails as a whole.
+			_ = c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_SetAside{SetAside: []byte(input.Name)}})
+		}
+	}
+	return env
+}
+
+func (c *call) sendMap(env *plugins.Env, m *symbolmap.Map) error {
+	send := func(chunk *pluginpb.Chunk) error {
+		return c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Chunk{Chunk: chunk}})
+	}
+	if c.version > 1 {
+		m.SettleWith(symbolmap.Choice{KeepAll: true})
+		return mapcodec.Encode(m, send)
+	}
+	if extra := m.Parts() &^ mapcodec.Version1Parts; extra != 0 {
+		return fmt.Errorf("this profconv speaks version 1 of the protocol, which cannot carry %s; use a newer profconv", extra)
+	}
+	harness.Finalize(m, env)
+	return mapcodec.EncodeVersion1(m, send)
+}
+
+func (c *call) receiveMap(env *plugins.Env) (*symbolmap.Map, error) {
 	var decoder mapcodec.Decoder
 	for {
 		message, err := c.stream.Recv()
@@ -124,20 +132,25 @@ func (c *call) receiveMap() (*symbolmap.Map, error) {
 			return nil, err
 		}
 		if message.GetEndOfMap() != nil {
+			if decoder.Ignored() {
+				env.Notef(mapcodec.IgnoredNote)
+			}
 			return decoder.Trusted(), nil
 		}
 		if message.GetChunk() == nil {
 			return nil, errors.New("the host sent something else before the end of the map")
 		}
-		if err := decoder.Add(message.GetChunk()); err != nil {
+		if err := decoder.Add(message.GetChunk()); errors.Is(err, mapcodec.ErrLater) {
+			return nil, fmt.Errorf("%w; build the plugin with a newer profconv", err)
+		} else if err != nil {
 			return nil, err
 		}
 	}
 }
 
 func (c *call) report(m plugins.Message) {
-	if m.Kind > plugins.DamagedMessage && !c.takesExtras {
-		return
+	if m.Kind > plugins.DamagedMessage && c.version == 1 {
+		return // it has no such kind
 	}
 	if m.Kind == plugins.ProgressMessage && (m.Total == 0 || m.Count < m.Total) {
 		if last := c.lastProgress.Load(); last != nil && time.Since(*last) < progressInterval {
@@ -190,49 +203,4 @@ func (c *call) locate(ctx context.Context, query plugins.BinaryQuery) (plugins.B
 	shared, _ := c.layouts.LoadOrStore(fmt.Sprint(found.Layout), found.Layout)
 	found.Layout = shared.(*plugins.Layout)
 	return found, err
-}
-
-func (c *call) setAside(input plugins.Input) {
-	// If the stream is broken, the call fails as a whole.
-	_ = c.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Message{Message: &pluginpb.Message{Kind: pluginpb.Message_SET_ASIDE, Key: []byte(input.Name)}}})
-}
-
-// createFurther leaves it to the host to end the call if the file may not be written.
-func (c *call) createFurther(path string) (io.Writer, error) {
-	out := output{c, path}
-	w := bufio.NewWriterSize(out, wire.DataSize)
-	if _, again := c.further.LoadOrStore(path, w); again || path == "" {
-		return nil, plugins.Usagef("the further output %q is empty or named twice; give each a name of its own", path)
-	}
-	return w, out.send(nil)
-}
-
-func (c *call) flushFurther() (err error) {
-	for _, w := range c.further.Range {
-		err = cmp.Or(err, w.(*bufio.Writer).Flush())
-	}
-	return err
-}
-
-// output is the main one, or with a path a further one.
-type output struct {
-	call *call
-	path string
-}
-
-func (o output) send(data []byte) error {
-	if o.path == "" {
-		return o.call.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_Output{Output: data}})
-	}
-	return o.call.send(&pluginpb.FromPlugin{What: &pluginpb.FromPlugin_FurtherOutput{FurtherOutput: &pluginpb.FurtherOutput{Path: []byte(o.path), Data: data}}})
-}
-
-func (o output) Write(data []byte) (written int, err error) {
-	for piece := range slices.Chunk(data, wire.DataSize) {
-		if err := o.send(piece); err != nil {
-			return written, err
-		}
-		written += len(piece)
-	}
-	return written, nil
 }

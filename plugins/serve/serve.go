@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
 	"github.com/profconv/profconv/internal/protocol/pluginpb"
 	"github.com/profconv/profconv/internal/protocol/wire"
 	"github.com/profconv/profconv/plugins"
@@ -37,9 +38,8 @@ func Main(offered ...plugins.Plugin) {
 	stdout, stderr := os.Stdout, os.Stderr
 	goplugin.Serve(&goplugin.ServeConfig{
 		HandshakeConfig: wire.Handshake(),
-		Plugins: wire.PluginSet(&server{
-			offered:      offered,
-			restoreStdio: sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr }),
+		VersionedPlugins: wire.PluginSets(func(version int) wire.Server {
+			return &server{offered: offered, version: version, restoreStdio: sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr })}
 		}),
 		Logger: hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr, DisableTime: true}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
@@ -52,6 +52,7 @@ func Main(offered ...plugins.Plugin) {
 
 type server struct {
 	offered []plugins.Plugin
+	version int // of the protocol
 	// restoreStdio undoes go-plugin's detour through gRPC, which loses the last words of a process that exits.
 	restoreStdio func()
 }
@@ -60,6 +61,15 @@ func (s *server) Describe(context.Context, *pluginpb.DescribeRequest) (*pluginpb
 	s.restoreStdio()
 	reply := &pluginpb.DescribeReply{}
 	for _, p := range s.offered {
+		// A host of version 1 refuses a plugin that names a later part.
+		if s.version == 1 && p.Holds != 0 {
+			if p.Holds &= mapcodec.Version1Parts; p.Holds == 0 {
+				p.Write = nil
+			}
+			if p.Read == nil && p.Transform == nil && p.Write == nil {
+				continue
+			}
+		}
 		reply.Plugins = append(reply.Plugins, wire.EncodePlugin(p))
 	}
 	return reply, nil
@@ -68,15 +78,17 @@ func (s *server) Describe(context.Context, *pluginpb.DescribeRequest) (*pluginpb
 func (s *server) Detect(_ context.Context, request *pluginpb.DetectRequest) (*pluginpb.DetectReply, error) {
 	reply := &pluginpb.DetectReply{}
 	err := parallel.Guard(func() error {
-		reply.Detected = slices.ContainsFunc(s.offered, func(p plugins.Plugin) bool {
-			if p.Name != request.Plugin || len(request.Folder) == 0 || p.DetectFolder == nil {
-				return p.Name == request.Plugin && p.Detect != nil && p.Detect(request.Head)
+		for _, p := range s.offered {
+			switch {
+			case p.Name != request.Plugin:
+			case len(request.Folder) == 0:
+				reply.Detected = p.Detect != nil && p.Detect(request.Head)
+			case p.DetectFolder != nil:
+				for _, file := range p.DetectFolder(string(request.Folder)) {
+					reply.Files = append(reply.Files, []byte(file))
+				}
 			}
-			for _, path := range p.DetectFolder(string(request.Folder)) {
-				reply.Files = append(reply.Files, []byte(path))
-			}
-			return reply.Files != nil
-		})
+		}
 		return nil
 	})
 	return reply, err
@@ -92,6 +104,6 @@ func (s *server) Run(stream wire.PluginStream) error {
 	if i < 0 {
 		return fmt.Errorf("there is no plugin %q", start.GetPlugin())
 	}
-	c := newCall(stream)
+	c := newCall(stream, s.version)
 	return c.finish(parallel.Guard(func() error { return c.run(s.offered[i], start) }))
 }

@@ -18,7 +18,7 @@ func filterStep() plugins.Plugin {
 			{Name: "drop", Kind: plugins.Pattern, Doc: "drop the functions that match, even if keep matches too"},
 			{Name: "inlined", Kind: plugins.Flag, Doc: "also drop the inlined copies that drop matches"},
 		},
-		Check: checkFilter, Needs: namedParts, Transform: transform(filter),
+		Check: checkFilter, Needs: namedParts(), Transform: transform(filter),
 	}
 }
 
@@ -45,10 +45,7 @@ func filter(env *plugins.Env, m *symbolmap.Map) error {
 		return err
 	}
 	before, remark := takeCensus(m), ""
-	unwanted := func(name string) bool { return !keep(name) || drop(name) }
-	m.Samples.Delete(func(root symbolmap.Root) bool { return unwanted(root.Name()) })
-	m.Samples.Unlist(unwanted) // a compiler would take what stays listed for cold
-	m.Counters.Delete(func(f *symbolmap.Function) bool { return unwanted(f.Name) })
+	m.Delete(func(name string) bool { return !keep(name) || drop(name) })
 	if env.Options.Flag("inlined") {
 		copies := 0
 		for root := range m.Samples.Roots() {
@@ -93,7 +90,7 @@ func dropInlined(s *symbolmap.Symbol, drop func(name string) bool, copies *int) 
 }
 
 func sparseStep() plugins.Plugin {
-	return plugins.Plugin{Name: "sparse", Doc: "drop the functions that never ran", Needs: namedParts, Transform: transform(sparse)}
+	return plugins.Plugin{Name: "sparse", Doc: "drop the functions that never ran", Needs: countedParts, Transform: transform(sparse)}
 }
 
 func sparse(env *plugins.Env, m *symbolmap.Map) error {

@@ -16,7 +16,7 @@ func renameStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "rename", Doc: "rename functions everywhere, call targets included",
 		Options: []plugins.Option{{Name: "file", Kind: plugins.Text, Use: plugins.ReadsFile, Doc: "a file with an old and a new name on each line"}},
-		Check:   checkRename, Needs: namedParts, Transform: transform(rename),
+		Check:   checkRename, Needs: namedParts(), Transform: transform(rename),
 	}
 }
 
@@ -111,8 +111,7 @@ func renameAll(env *plugins.Env, m *symbolmap.Map, step string, rename func(stri
 		return renamed
 	}
 	before := takeCensus(m)
-	m.Samples.Rename(watched)
-	m.Counters.Rename(watched)
+	m.Rename(watched)
 	env.Notef("%s: changed %s, which leaves %s from %s", step, textio.Plural(len(changed), "name"),
 		textio.Plural(takeCensus(m).number, before.noun), textio.Number(before.number))
 	return len(changed)

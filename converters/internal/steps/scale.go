@@ -19,7 +19,7 @@ func scaleStep() plugins.Plugin {
 			{Name: "factor", Kind: plugins.Number, Doc: "multiply by this number"},
 			{Name: "total", Kind: plugins.Integer, Doc: "multiply so that the whole profile weighs this much"},
 		},
-		Check: checkScale, Needs: namedParts | symbolmap.AddressesPart, Transform: transform(scale),
+		Check: checkScale, Needs: symbolmap.AllParts(), Transform: transform(scale),
 	}
 }
 

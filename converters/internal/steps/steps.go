@@ -20,8 +20,11 @@ func Plugins() []plugins.Plugin {
 	)
 }
 
-// namedParts are the parts of a map that have functions.
-const namedParts = symbolmap.SamplesPart | symbolmap.CountersPart
+// countedParts are the parts of a map that count how often functions ran.
+const countedParts = symbolmap.SamplesPart | symbolmap.CountersPart
+
+// namedParts returns the parts of a map that have function names.
+func namedParts() symbolmap.Parts { return symbolmap.AllParts().Symbolized() }
 
 // transform adapts a step that is too quick to watch a context.
 func transform(apply func(*plugins.Env, *symbolmap.Map) error) func(context.Context, *plugins.Env, *symbolmap.Map) error {
@@ -37,6 +40,9 @@ type census struct {
 
 func takeCensus(m *symbolmap.Map) census {
 	c := census{noun: "function", number: m.Samples.Len() + m.Counters.Len(), weight: m.Counters.Total()}
+	if c.number == 0 && m.Heap.Len() > 0 {
+		return census{"allocation context", m.Heap.Len(), m.Weight()}
+	}
 	if m.Samples.Contexts {
 		c.noun = "context"
 	}

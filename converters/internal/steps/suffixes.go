@@ -15,7 +15,7 @@ func stripSuffixesStep() plugins.Plugin {
 			{Name: "uniq", Kind: plugins.Flag, Doc: "also strip .__uniq.N, for a build without -funique-internal-linkage-names"},
 			{Name: "specialized", Kind: plugins.Flag, Doc: "also strip .constprop.N, .isra.N, .lto_priv.N and .specialized.N"},
 		},
-		Needs: namedParts, Transform: transform(stripSuffixes),
+		Needs: namedParts(), Transform: transform(stripSuffixes),
 	}
 }
 

@@ -25,7 +25,7 @@ func supplementStep() plugins.Plugin {
 			{Name: "min-counters", Kind: plugins.Integer, Default: "10", Doc: "leave functions with fewer counters, which are inlined early"},
 			{Name: "zero-share", Kind: plugins.Number, Default: "0.7", Doc: "with a larger share of zeros, a function is marked instead of scaled"},
 		},
-		Needs: namedParts, Consumes: symbolmap.SamplesPart, Transform: transform(supplement),
+		Needs: countedParts, Consumes: symbolmap.SamplesPart, Transform: transform(supplement),
 	}
 }
 

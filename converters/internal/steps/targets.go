@@ -13,7 +13,7 @@ func maxTargetsStep() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "max-targets", Doc: "keep only the hottest targets of each call",
 		Options: []plugins.Option{{Name: "n", Kind: plugins.Integer, Doc: "the number of targets to keep"}},
-		Check:   checkMaxTargets, Needs: namedParts, Transform: transform(maxTargets),
+		Check:   checkMaxTargets, Needs: countedParts, Transform: transform(maxTargets),
 	}
 }
 

@@ -20,7 +20,7 @@ func trimStep() plugins.Plugin {
 			{Name: "percentile", Kind: plugins.Number, Doc: "keep the hottest that make up this many percent of the weight, as in 99.9"},
 			{Name: "size", Kind: plugins.Integer, Doc: "keep the hottest that fit into this many bytes of uncompressed sample-extbinary"},
 		},
-		Check: checkTrim, Needs: namedParts, Transform: transform(trim),
+		Check: checkTrim, Needs: countedParts, Transform: transform(trim),
 	}
 }
 

@@ -1,7 +1,7 @@
 """A base for plugins of profconv. Copy this folder beside your plugin."""
 
-from .call import Env, Error, Option, Plugin, UsageError
-from .model import Binary, BinaryID, Function, Map, Position, Symbol
+from .call import Env, Error, Option, Plugin, Remedy, UsageError
+from .model import Binary, BinaryID, Function, HeapAddress, HeapFrame, HeapSite, HeapStats, Map, Position, Symbol
 from .server import serve
 
 __all__ = [
@@ -10,10 +10,15 @@ __all__ = [
     "Env",
     "Error",
     "Function",
+    "HeapAddress",
+    "HeapFrame",
+    "HeapSite",
+    "HeapStats",
     "Map",
     "Option",
     "Plugin",
     "Position",
+    "Remedy",
     "Symbol",
     "UsageError",
     "serve",

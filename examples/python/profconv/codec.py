@@ -1,38 +1,22 @@
 """Turns chunks into a map, and maps into chunks."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, repeat
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from . import plugin_pb2 as pb
+from .heap import HeapDecoder, HeapEncoder
 from .model import BinaryID, Callers, Function, Map, Position, Stack, Symbol
+from .tables import binary_id, binary_row, extend, rows, to_bytes, to_text
 
 NAME_LISTS = ("listed", "call_target_names", "mem_op_size_names", "vtable_names")
 SITE_KINDS = ("call_targets", "mem_op_sizes", "vtables")
 SYMBOL_COLUMNS = "name depth offset discriminator total head checksum attributes num_callers num_counts num_targets"
+OFFSET_TABLES = ("hits", "not_taken")
+PAIR_TABLES = {"ranges": "first last", "branches": "source target", "mispredicted": "source target"}
 ROWS_PER_CHUNK = 50_000
 MAX_COUNT = 2**64 - 1
 MAX_COUNTER = MAX_COUNT - 2
-
-
-def to_text(data: bytes) -> str:
-    """Decode so that bytes which are not UTF-8 survive the way back."""
-    return data.decode(errors="surrogateescape")
-
-
-def to_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def rows(table: Any, columns: str) -> Iterator[tuple[int, ...]]:
-    """Yield the rows of a table. An empty column but the first stands for zeros."""
-    first, *others = (getattr(table, name) for name in columns.split())
-    return zip(first, *(column or repeat(0) for column in others), strict=False)
-
-
-def extend(table: Any, columns: str, new_rows: Iterable[tuple[int, ...]]) -> None:
-    for name, values in zip(columns.split(), zip(*new_rows, strict=True), strict=False):
-        getattr(table, name).extend(values)
 
 
 class Decoder:
@@ -43,6 +27,8 @@ class Decoder:
         self.names: list[str] = []
         self.binaries: list[BinaryID] = []
         self.path: list[Symbol] = []
+        self.recording = self.map
+        self.heap = HeapDecoder(self.map, self.names)
 
     def add(self, chunk: Any) -> None:
         self.names += map(to_text, chunk.names)
@@ -51,12 +37,14 @@ class Decoder:
         for field in NAME_LISTS:
             names = (self.names[index] for index in getattr(chunk, field))
             getattr(self.map, field).extend(names)
-        for field in ("traces", "build_ids", "events"):
+        for field in ("traces", "build_ids"):
             getattr(self.map, field).extend(getattr(chunk, field))
         self.map.functions += map(self.function, chunk.functions)
         self.symbols(chunk.symbols)
         self.addresses(chunk)
         self.stacks(chunk.stacks)
+        self.heap.add(chunk)
+        self.map.provenance.MergeFrom(chunk.provenance)
 
     def symbols(self, table: Any) -> None:
         callers = rows(table.callers, "name offset discriminator")
@@ -71,11 +59,13 @@ class Decoder:
             for target, count, *at in islice(targets, num_targets):
                 symbol.targets[Position(*at), self.names[target]] = count
             if depth > 0:
-                self.path[depth - 1].inlined[site, name] = symbol
+                first = self.path[depth - 1].inlined.setdefault((site, name), symbol)
             else:
                 frames = islice(callers, num_callers)
                 context = tuple((self.names[i], Position(*at)) for i, *at in frames)
-                self.map.roots[context, name] = symbol
+                first = self.map.roots.setdefault((context, name), symbol)
+            if first is not symbol:
+                first.other_versions.append(symbol)
             self.path[depth:] = [symbol]
 
     def function(self, row: Any) -> Function:
@@ -88,16 +78,23 @@ class Decoder:
         return function
 
     def addresses(self, chunk: Any) -> None:
+        if chunk.HasField("recording"):
+            if self.recording.events or self.recording.binaries or self.recording.stacks:
+                self.recording = Map()
+                self.map.other_recordings.append(self.recording)
+            self.recording.period = chunk.recording.period
+        m = self.recording
+        m.events.extend(chunk.events)
         for row in chunk.binaries:
-            origin = pb.Binary.Origin.Name(row.origin)
-            self.binaries.append(BinaryID(to_text(row.path), row.build_id, origin))
-            self.map.binary(self.binaries[-1])
-        for table in chunk.hits:
-            hits = self.map.binary(self.binaries[table.binary - 1]).hits
-            hits.update({offset: n for n, offset in rows(table, "count offset")})
-        for field, columns in ("ranges", "first last"), ("branches", "source target"):
+            self.binaries.append(binary_id(row))
+            m.binary(self.binaries[-1])
+        for field in OFFSET_TABLES:
             for table in getattr(chunk, field):
-                pairs = getattr(self.map.binary(self.binaries[table.binary - 1]), field)
+                counts = getattr(m.binary(self.binaries[table.binary - 1]), field)
+                counts.update({offset: n for n, offset in rows(table, "count offset")})
+        for field, columns in PAIR_TABLES.items():
+            for table in getattr(chunk, field):
+                pairs = getattr(m.binary(self.binaries[table.binary - 1]), field)
                 pairs.update({(a, b): n for n, a, b in rows(table, "count " + columns)})
 
     def stacks(self, table: Any) -> None:
@@ -107,7 +104,7 @@ class Decoder:
         )
         for n, frames, jumps in rows(table, "count num_frames num_jumps"):
             stack = Stack(frames, tuple(islice(places, frames + 2 * jumps)))
-            self.map.stacks[stack] = n
+            self.recording.stacks[stack] = n
 
 
 class Encoder:
@@ -119,14 +116,16 @@ class Encoder:
         self.size = 0
         self.names: dict[str, int] = {}
         self.binaries: dict[BinaryID | None, int] = {None: 0}
+        self.num_binaries = 0
         self.weight = 1
+        self.period = 0
+        self.heap = HeapEncoder(self)
 
     def add(self, m: Map, weight: int = 1) -> None:
         self.weight = weight
         self.chunk.sample_kind.CopyFrom(m.sample_kind)
         self.chunk.counter_kind.CopyFrom(m.counter_kind)
         self.chunk.build_ids.extend(m.build_ids)
-        self.chunk.events.extend(m.events)
         for field in NAME_LISTS:
             for name in getattr(m, field):
                 getattr(self.chunk, field).append(self.name(name))
@@ -138,7 +137,11 @@ class Encoder:
         for trace in m.traces:
             self.chunk.traces.add(weight=self.count(trace.weight), guids=trace.guids)
             self.end_row(len(trace.guids))
-        self.addresses(m)
+        for recording in m, *m.other_recordings:
+            self.addresses(recording)
+        self.heap.add(m)
+        if m.provenance.ListFields():
+            self.chunk.provenance.CopyFrom(m.provenance)
         self.flush()
 
     def flush(self) -> None:
@@ -161,10 +164,9 @@ class Encoder:
 
     def binary(self, identity: BinaryID | None) -> int:
         if identity is not None and identity not in self.binaries:
-            self.binaries[identity] = len(self.binaries)
-            path, build_id, origin = identity
-            row = pb.Binary(path=to_bytes(path), build_id=build_id, origin=origin)
-            self.chunk.binaries.append(row)
+            self.num_binaries += 1
+            self.binaries[identity] = self.num_binaries
+            self.chunk.binaries.append(binary_row(identity))
         return self.binaries[identity]
 
     def root(self, callers: Callers, name: str, root: Symbol) -> None:
@@ -184,6 +186,7 @@ class Encoder:
             extend(table.counts, "count offset discriminator", counts)
             extend(table.targets, "name count offset discriminator", targets)
             self.end_row(1 + sum(sizes))
+            pending += [(depth, site, name, version) for version in s.other_versions]
             for (site, name), callee in reversed(s.inlined.items()):
                 pending.append((depth + 1, site, name, callee))
 
@@ -200,13 +203,18 @@ class Encoder:
         self.end_row(1 + len(f.counts))
 
     def addresses(self, m: Map) -> None:
+        if m.period or self.period:
+            self.flush()
+            self.chunk.recording.CopyFrom(pb.Recording(period=m.period))
+            self.period, self.binaries = m.period, {None: 0}
+        self.chunk.events.extend(m.events)
         for identity, b in m.binaries.items():
             number = self.binary(identity)
-            tables: dict[tuple[str, str], Iterator[tuple[int, ...]]] = {
-                ("hits", "offset"): ((n, offset) for offset, n in b.hits.items()),
-                ("ranges", "first last"): ((n, *r) for r, n in b.ranges.items()),
-                ("branches", "source target"): ((n, *j) for j, n in b.branches.items()),
-            }
+            tables: dict[tuple[str, str], Iterator[tuple[int, ...]]] = {}
+            for field in OFFSET_TABLES:
+                tables[field, "offset"] = ((n, offset) for offset, n in getattr(b, field).items())
+            for field, columns in PAIR_TABLES.items():
+                tables[field, columns] = ((n, *pair) for pair, n in getattr(b, field).items())
             for (field, columns), unsent in tables.items():
                 while batch := list(islice(unsent, ROWS_PER_CHUNK)):
                     table = getattr(self.chunk, field).add(binary=number)

@@ -29,6 +29,8 @@ class Symbol:
     counts: dict[Position, int] = field(default_factory=dict)
     targets: dict[tuple[Position, str], int] = field(default_factory=dict)
     inlined: dict[tuple[Position, str], Symbol] = field(default_factory=dict)
+    # The same function under other checksums. Only a plugin with keeps_versions is given any.
+    other_versions: list[Symbol] = field(default_factory=list)
 
 
 @dataclass
@@ -59,6 +61,8 @@ class Binary:
     hits: Counter[int] = field(default_factory=Counter)
     ranges: Counter[tuple[int, int]] = field(default_factory=Counter)
     branches: Counter[tuple[int, int]] = field(default_factory=Counter)
+    mispredicted: Counter[tuple[int, int]] = field(default_factory=Counter)
+    not_taken: Counter[int] = field(default_factory=Counter)
 
 
 class Stack(NamedTuple):
@@ -68,9 +72,36 @@ class Stack(NamedTuple):
     places: tuple[tuple[BinaryID | None, int], ...]
 
 
+class HeapFrame(NamedTuple):
+    function: int  # the GUID
+    offset: int
+    column: int = 0
+    inlined: bool = False
+
+
+class HeapAddress(NamedTuple):
+    binary: BinaryID
+    offset: int
+
+
+class HeapSite(NamedTuple):
+    """An allocation context or a call site, from the innermost frame."""
+
+    frames: tuple[HeapFrame | HeapAddress, ...]
+    owner: int = 0
+
+
+@dataclass
+class HeapStats:
+    """The fields that are known, by LLVM's tag."""
+
+    fields: dict[int, int] = field(default_factory=dict)
+    histogram: list[int] = field(default_factory=list)
+
+
 @dataclass
 class Map:
-    """Samples, counters and addresses. Fields of type Any hold protobuf messages."""
+    """The parts of a profile. Fields of type Any hold protobuf messages."""
 
     sample_kind: Any = field(default_factory=pb.SampleKind)
     roots: dict[tuple[Callers, str], Symbol] = field(default_factory=dict)
@@ -87,6 +118,17 @@ class Map:
     events: list[Any] = field(default_factory=list)
     binaries: dict[BinaryID, Binary] = field(default_factory=dict)
     stacks: Counter[Stack] = field(default_factory=Counter)
+    period: int = 0
+    # The addresses whose periods cannot be compared. Only a plugin with keeps_versions is given any.
+    other_recordings: list[Map] = field(default_factory=list)
+
+    heap: dict[HeapSite, HeapStats] = field(default_factory=dict)
+    call_sites: dict[HeapSite, list[int]] = field(default_factory=dict)
+    heap_names: list[str] = field(default_factory=list)
+    data_accesses: list[Any] = field(default_factory=list)
+    heap_addresses: dict[HeapSite, HeapStats] = field(default_factory=dict)
+
+    provenance: Any = field(default_factory=pb.Provenance)
 
     def root(self, name: str, callers: Callers = ()) -> Symbol:
         """Return a function of the samples, and create it if there is none."""
@@ -103,3 +145,4 @@ class Map:
             name, symbol = pending.pop()
             yield name, symbol
             pending += [(name, s) for (_, name), s in symbol.inlined.items()]
+            pending += [(name, s) for s in symbol.other_versions]

@@ -12,8 +12,8 @@ from typing import Any
 import grpc  # type: ignore[import-untyped]
 
 from . import plugin_pb2 as pb
-from .call import Error, Plugin, run
-from .codec import to_bytes
+from .call import VERSION, Error, Plugin, run
+from .tables import to_bytes, to_text
 
 
 class Service:
@@ -24,8 +24,10 @@ class Service:
         return pb.DescribeReply(plugins=[describe(p) for p in self.plugins.values()])
 
     def detect(self, request: Any, _context: Any) -> Any:
-        detect = self.plugins[request.plugin].detect
-        return pb.DetectReply(detected=bool(detect and detect(request.head)))
+        plugin = self.plugins[request.plugin]
+        if request.folder and plugin.detect_folder:
+            return pb.DetectReply(files=map(to_bytes, plugin.detect_folder(to_text(request.folder))))
+        return pb.DetectReply(detected=bool(plugin.detect and plugin.detect(request.head)))
 
     def run(self, received: Iterator[Any], _context: Any) -> Iterator[Any]:
         """gRPC wants a generator, so the plugin runs in a thread that feeds one."""
@@ -39,7 +41,8 @@ class Service:
             try:
                 run(self.plugins, received, send)
             except Error as error:
-                failure = pb.Failure(kind=error.kind, text=to_bytes(str(error)))
+                remedy = error.remedy.message() if error.remedy else None
+                failure = pb.Failure(kind=error.kind, text=to_bytes(str(error)), remedy=remedy)
             except BaseException as error:
                 traceback.print_exc()
                 failure = pb.Failure(kind="BUG", text=to_bytes(repr(error)))
@@ -64,6 +67,12 @@ def describe(plugin: Plugin) -> Any:
         symbolizes=plugin.symbolizes,
         extensions=plugin.extensions,
         compilers=plugin.compilers,
+        checks=plugin.check is not None,
+        detects_folder=plugin.detect_folder is not None,
+        needs=plugin.needs,
+        consumes=plugin.consumes,
+        keeps_versions=plugin.keeps_versions,
+        yields=plugin.yields,
     )
 
 
@@ -91,5 +100,5 @@ def serve(*plugins: Plugin) -> None:
     socket = os.path.join(os.environ["PLUGIN_UNIX_SOCKET_DIR"], "socket")
     server.add_insecure_port("unix:" + socket)
     server.start()
-    print(f"1|1|unix|{socket}|grpc", flush=True)
+    print(f"1|{VERSION}|unix|{socket}|grpc", flush=True)
     server.wait_for_termination()

@@ -42,7 +42,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, source io.
 		}
 		if _, err := r.r.Peek(1); err == io.EOF {
 			if r.ignored {
-				env.Notef("some optional tables of a later release are left out; a newer profconv keeps them")
+				env.Notef(mapcodec.IgnoredNote)
 			}
 			return merged, nil
 		}

@@ -68,7 +68,7 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 		return profile, err
 	}
 	switch m := result.Map; {
-	case m.Parts()&symbolmap.AddressesPart != 0:
+	case m.Parts().Unsymbolized() != 0:
 		err = errors.New("it is a recording; see it with profconv show, or convert it first")
 	case m.Parts() == symbolmap.CountersPart, m.Parts() == 0 && strings.HasPrefix(result.Read[0].Format, "instr-"):
 		profile.counters, err = llvmtext.NewSource(&m.Counters, result.Read[0].Format, file.Data), checkKind(r.kind, m)

@@ -21,14 +21,25 @@ type fader func(uint64) uint64
 
 func (f fader) vanishes(n uint64) bool { return n > 0 && f(n) == 0 }
 
-// thinSymbol drops what vanishes under s, and returns the largest count that was there.
+// thinSymbol drops the versions of s that vanish, and returns the largest count that was there.
 func (f fader) thinSymbol(s *symbolmap.Symbol) (largest uint64) {
+	var gone map[uint64]bool
 	for version := range s.Versions() {
-		largest = max(largest, f.thinVersion(version))
+		n := f.thinVersion(version)
+		if largest = max(largest, n); f.vanishes(n) {
+			if gone == nil {
+				gone = map[uint64]bool{}
+			}
+			gone[version.Checksum] = true
+		}
+	}
+	if gone != nil {
+		s.DeleteVersions(func(version *symbolmap.Symbol) bool { return gone[version.Checksum] })
 	}
 	return largest
 }
 
+// thinVersion drops what vanishes under s, and returns the largest count that was there.
 func (f fader) thinVersion(s *symbolmap.Symbol) (largest uint64) {
 	largest = max(s.Total, s.Head)
 	var gone []symbolmap.Position

@@ -80,6 +80,9 @@ func (d *Decoder) outOfOrder(table string) {
 // Ignored reports whether the chunks had fields of a later release that are safe to ignore.
 func (d *Decoder) Ignored() bool { return d.ignored }
 
+// IgnoredNote is what to tell the user then.
+const IgnoredNote = "some optional tables of a later release are left out; a newer release keeps them"
+
 // firstOptionalField is the number from which the fields of a chunk and of its tables are safe to ignore.
 const firstOptionalField = 1000
 

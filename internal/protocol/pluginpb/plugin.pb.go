@@ -17,12 +17,11 @@
 package pluginpb
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -88,6 +87,62 @@ func (Option_Kind) EnumDescriptor() ([]byte, []int) {
 	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{3, 0}
 }
 
+// What the value of a TEXT stands for, where that concerns the host.
+type Option_Use int32
+
+const (
+	Option_NO_USE Option_Use = 0
+	// A file that must exist, and that no output may replace.
+	Option_READS_FILE Option_Use = 1
+	// A further output: see CreateOutput.
+	Option_WRITES_FILE Option_Use = 2
+	// The event that a reader counts. Where recordings would count different ones, the host sets it.
+	Option_CHOOSES_EVENT Option_Use = 3
+)
+
+// Enum value maps for Option_Use.
+var (
+	Option_Use_name = map[int32]string{
+		0: "NO_USE",
+		1: "READS_FILE",
+		2: "WRITES_FILE",
+		3: "CHOOSES_EVENT",
+	}
+	Option_Use_value = map[string]int32{
+		"NO_USE":        0,
+		"READS_FILE":    1,
+		"WRITES_FILE":   2,
+		"CHOOSES_EVENT": 3,
+	}
+)
+
+func (x Option_Use) Enum() *Option_Use {
+	p := new(Option_Use)
+	*p = x
+	return p
+}
+
+func (x Option_Use) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Option_Use) Descriptor() protoreflect.EnumDescriptor {
+	return file_profconv_plugins_plugin_proto_enumTypes[1].Descriptor()
+}
+
+func (Option_Use) Type() protoreflect.EnumType {
+	return &file_profconv_plugins_plugin_proto_enumTypes[1]
+}
+
+func (x Option_Use) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Option_Use.Descriptor instead.
+func (Option_Use) EnumDescriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{3, 1}
+}
+
 type Start_Role int32
 
 const (
@@ -121,11 +176,11 @@ func (x Start_Role) String() string {
 }
 
 func (Start_Role) Descriptor() protoreflect.EnumDescriptor {
-	return file_profconv_plugins_plugin_proto_enumTypes[1].Descriptor()
+	return file_profconv_plugins_plugin_proto_enumTypes[2].Descriptor()
 }
 
 func (Start_Role) Type() protoreflect.EnumType {
-	return &file_profconv_plugins_plugin_proto_enumTypes[1]
+	return &file_profconv_plugins_plugin_proto_enumTypes[2]
 }
 
 func (x Start_Role) Number() protoreflect.EnumNumber {
@@ -150,12 +205,10 @@ const (
 	Message_PROGRESS Message_Kind = 3
 	// The input named key is left out for the reason text.
 	Message_DAMAGED Message_Kind = 4
-	// Since 2. An input has the version count of its format.
+	// Since 2. count is the version of the format that an input is in.
 	Message_VERSION Message_Kind = 5
-	// Since 2. text is an item, in JSON, for the list named key in the report.
+	// Since 2. text is JSON, to append to the list named key under "details" in the report.
 	Message_DETAIL Message_Kind = 6
-	// Since 2. The input named key is left out, and the host will have it read in another call.
-	Message_SET_ASIDE Message_Kind = 7
 )
 
 // Enum value maps for Message_Kind.
@@ -168,17 +221,15 @@ var (
 		4: "DAMAGED",
 		5: "VERSION",
 		6: "DETAIL",
-		7: "SET_ASIDE",
 	}
 	Message_Kind_value = map[string]int32{
-		"NOTE":      0,
-		"WARNING":   1,
-		"TALLY":     2,
-		"PROGRESS":  3,
-		"DAMAGED":   4,
-		"VERSION":   5,
-		"DETAIL":    6,
-		"SET_ASIDE": 7,
+		"NOTE":     0,
+		"WARNING":  1,
+		"TALLY":    2,
+		"PROGRESS": 3,
+		"DAMAGED":  4,
+		"VERSION":  5,
+		"DETAIL":   6,
 	}
 )
 
@@ -193,11 +244,11 @@ func (x Message_Kind) String() string {
 }
 
 func (Message_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_profconv_plugins_plugin_proto_enumTypes[2].Descriptor()
+	return file_profconv_plugins_plugin_proto_enumTypes[3].Descriptor()
 }
 
 func (Message_Kind) Type() protoreflect.EnumType {
-	return &file_profconv_plugins_plugin_proto_enumTypes[2]
+	return &file_profconv_plugins_plugin_proto_enumTypes[3]
 }
 
 func (x Message_Kind) Number() protoreflect.EnumNumber {
@@ -249,11 +300,11 @@ func (x Failure_Kind) String() string {
 }
 
 func (Failure_Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_profconv_plugins_plugin_proto_enumTypes[3].Descriptor()
+	return file_profconv_plugins_plugin_proto_enumTypes[4].Descriptor()
 }
 
 func (Failure_Kind) Type() protoreflect.EnumType {
-	return &file_profconv_plugins_plugin_proto_enumTypes[3]
+	return &file_profconv_plugins_plugin_proto_enumTypes[4]
 }
 
 func (x Failure_Kind) Number() protoreflect.EnumNumber {
@@ -262,7 +313,7 @@ func (x Failure_Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Kind.Descriptor instead.
 func (Failure_Kind) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24, 0}
 }
 
 // The place that offsets count from.
@@ -310,11 +361,11 @@ func (x Binary_Origin) String() string {
 }
 
 func (Binary_Origin) Descriptor() protoreflect.EnumDescriptor {
-	return file_profconv_plugins_plugin_proto_enumTypes[4].Descriptor()
+	return file_profconv_plugins_plugin_proto_enumTypes[5].Descriptor()
 }
 
 func (Binary_Origin) Type() protoreflect.EnumType {
-	return &file_profconv_plugins_plugin_proto_enumTypes[4]
+	return &file_profconv_plugins_plugin_proto_enumTypes[5]
 }
 
 func (x Binary_Origin) Number() protoreflect.EnumNumber {
@@ -323,7 +374,7 @@ func (x Binary_Origin) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Binary_Origin.Descriptor instead.
 func (Binary_Origin) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33, 0}
 }
 
 // A mark that stands in for the counts.
@@ -360,11 +411,11 @@ func (x Function_Pseudo) String() string {
 }
 
 func (Function_Pseudo) Descriptor() protoreflect.EnumDescriptor {
-	return file_profconv_plugins_plugin_proto_enumTypes[5].Descriptor()
+	return file_profconv_plugins_plugin_proto_enumTypes[6].Descriptor()
 }
 
 func (Function_Pseudo) Type() protoreflect.EnumType {
-	return &file_profconv_plugins_plugin_proto_enumTypes[5]
+	return &file_profconv_plugins_plugin_proto_enumTypes[6]
 }
 
 func (x Function_Pseudo) Number() protoreflect.EnumNumber {
@@ -373,7 +424,7 @@ func (x Function_Pseudo) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Function_Pseudo.Descriptor instead.
 func (Function_Pseudo) EnumDescriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{40, 0}
 }
 
 type DescribeRequest struct {
@@ -482,12 +533,16 @@ type Plugin struct {
 	KeepsVersions bool `protobuf:"varint,12,opt,name=keeps_versions,json=keepsVersions,proto3" json:"keeps_versions,omitempty"`
 	// Since 2. The parts that the step works on, as in holds. Zero means any.
 	Needs uint32 `protobuf:"varint,13,opt,name=needs,proto3" json:"needs,omitempty"`
-	// Since 2. It checks its options before any input is read: see Start.only_check.
+	// Since 2. It answers a Start that has check set.
 	Checks bool `protobuf:"varint,14,opt,name=checks,proto3" json:"checks,omitempty"`
-	// Since 2. It recognises directories: see DetectRequest.folder.
-	DetectsFolders bool `protobuf:"varint,15,opt,name=detects_folders,json=detectsFolders,proto3" json:"detects_folders,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Since 2. Any other plugin with its name or its extension, or that detects the input, is taken instead.
+	Yields bool `protobuf:"varint,15,opt,name=yields,proto3" json:"yields,omitempty"`
+	// Since 2. It answers a DetectRequest that has a folder.
+	DetectsFolder bool `protobuf:"varint,16,opt,name=detects_folder,json=detectsFolder,proto3" json:"detects_folder,omitempty"`
+	// Since 2. The parts that the step uses up and leaves empty, as in holds. The writer is chosen for the rest.
+	Consumes      uint32 `protobuf:"varint,17,opt,name=consumes,proto3" json:"consumes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plugin) Reset() {
@@ -618,11 +673,25 @@ func (x *Plugin) GetChecks() bool {
 	return false
 }
 
-func (x *Plugin) GetDetectsFolders() bool {
+func (x *Plugin) GetYields() bool {
 	if x != nil {
-		return x.DetectsFolders
+		return x.Yields
 	}
 	return false
+}
+
+func (x *Plugin) GetDetectsFolder() bool {
+	if x != nil {
+		return x.DetectsFolder
+	}
+	return false
+}
+
+func (x *Plugin) GetConsumes() uint32 {
+	if x != nil {
+		return x.Consumes
+	}
+	return 0
 }
 
 // Option is a key in NAME:KEY=VALUE. The host checks values before it reads any input.
@@ -633,8 +702,8 @@ type Option struct {
 	Kind         Option_Kind            `protobuf:"varint,3,opt,name=kind,proto3,enum=profconv.plugin.v1.Option_Kind" json:"kind,omitempty"`
 	DefaultValue string                 `protobuf:"bytes,4,opt,name=default_value,json=defaultValue,proto3" json:"default_value,omitempty"`
 	Choices      []string               `protobuf:"bytes,5,rep,name=choices,proto3" json:"choices,omitempty"`
-	// Since 2. The value is a file that is read (1), a further output (2), or the event that a reader counts (3).
-	Use           uint32 `protobuf:"varint,6,opt,name=use,proto3" json:"use,omitempty"`
+	// Since 2.
+	Use           Option_Use `protobuf:"varint,6,opt,name=use,proto3,enum=profconv.plugin.v1.Option_Use" json:"use,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -704,11 +773,11 @@ func (x *Option) GetChoices() []string {
 	return nil
 }
 
-func (x *Option) GetUse() uint32 {
+func (x *Option) GetUse() Option_Use {
 	if x != nil {
 		return x.Use
 	}
-	return 0
+	return Option_NO_USE
 }
 
 type DetectRequest struct {
@@ -716,7 +785,7 @@ type DetectRequest struct {
 	Plugin string                 `protobuf:"bytes,1,opt,name=plugin,proto3" json:"plugin,omitempty"`
 	// The start of the input, at most 16 KiB.
 	Head []byte `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
-	// Since 2. If it is set, the question is whether this directory is one input.
+	// Since 2. In place of head: a directory, which may be one input.
 	Folder        []byte `protobuf:"bytes,3,opt,name=folder,proto3" json:"folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -776,7 +845,7 @@ func (x *DetectRequest) GetFolder() []byte {
 type DetectReply struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Detected bool                   `protobuf:"varint,1,opt,name=detected,proto3" json:"detected,omitempty"`
-	// Since 2. The files of such a directory. The first becomes the input.
+	// Since 2. The files of a folder that is one input. The first becomes the input, from whose path the reader finds the rest.
 	Files         [][]byte `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -950,6 +1019,7 @@ type FromPlugin struct {
 	//	*FromPlugin_Request
 	//	*FromPlugin_Done
 	//	*FromPlugin_FurtherOutput
+	//	*FromPlugin_SetAside
 	What          isFromPlugin_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1046,6 +1116,15 @@ func (x *FromPlugin) GetFurtherOutput() *FurtherOutput {
 	return nil
 }
 
+func (x *FromPlugin) GetSetAside() []byte {
+	if x != nil {
+		if x, ok := x.What.(*FromPlugin_SetAside); ok {
+			return x.SetAside
+		}
+	}
+	return nil
+}
+
 type isFromPlugin_What interface {
 	isFromPlugin_What()
 }
@@ -1076,6 +1155,11 @@ type FromPlugin_FurtherOutput struct {
 	FurtherOutput *FurtherOutput `protobuf:"bytes,6,opt,name=further_output,json=furtherOutput,proto3,oneof"`
 }
 
+type FromPlugin_SetAside struct {
+	// Since 2. The name of an input that is left out because it does not mix with the rest. It needs Start.may_set_aside.
+	SetAside []byte `protobuf:"bytes,7,opt,name=set_aside,json=setAside,proto3,oneof"`
+}
+
 func (*FromPlugin_Chunk) isFromPlugin_What() {}
 
 func (*FromPlugin_Output) isFromPlugin_What() {}
@@ -1088,11 +1172,14 @@ func (*FromPlugin_Done) isFromPlugin_What() {}
 
 func (*FromPlugin_FurtherOutput) isFromPlugin_What() {}
 
-// FurtherOutput is the next bytes of a second file, which replaces the old one only if the whole run succeeds.
+func (*FromPlugin_SetAside) isFromPlugin_What() {}
+
+// FurtherOutput is the next bytes of a file that CreateOutput started.
 type FurtherOutput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of that request.
+	Id            uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Data          []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1127,11 +1214,11 @@ func (*FurtherOutput) Descriptor() ([]byte, []int) {
 	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *FurtherOutput) GetPath() []byte {
+func (x *FurtherOutput) GetId() uint64 {
 	if x != nil {
-		return x.Path
+		return x.Id
 	}
-	return nil
+	return 0
 }
 
 func (x *FurtherOutput) GetData() []byte {
@@ -1221,12 +1308,10 @@ type Start struct {
 	Inputs []*Input `protobuf:"bytes,8,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The run writes no profile, as in show and diff.
 	Inspecting bool `protobuf:"varint,9,opt,name=inspecting,proto3" json:"inspecting,omitempty"`
-	// Since 2. The host takes further outputs, and messages of the kinds VERSION and DETAIL.
-	TakesExtras bool `protobuf:"varint,20,opt,name=takes_extras,json=takesExtras,proto3" json:"takes_extras,omitempty"`
-	// Since 2. The plugin only checks the options for the role, and sends done. No map follows.
-	OnlyCheck bool `protobuf:"varint,21,opt,name=only_check,json=onlyCheck,proto3" json:"only_check,omitempty"`
-	// Since 2. An input that does not mix with the rest is to be left out, and named in a SET_ASIDE message.
-	MaySetAside   bool `protobuf:"varint,22,opt,name=may_set_aside,json=maySetAside,proto3" json:"may_set_aside,omitempty"`
+	// Since 2. Do no work: only fail if the options do not suit the role or the rest of this message.
+	Check bool `protobuf:"varint,10,opt,name=check,proto3" json:"check,omitempty"`
+	// Since 2. The host reads an input again, in another call, if the reader sends set_aside for it.
+	MaySetAside   bool `protobuf:"varint,11,opt,name=may_set_aside,json=maySetAside,proto3" json:"may_set_aside,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1324,16 +1409,9 @@ func (x *Start) GetInspecting() bool {
 	return false
 }
 
-func (x *Start) GetTakesExtras() bool {
+func (x *Start) GetCheck() bool {
 	if x != nil {
-		return x.TakesExtras
-	}
-	return false
-}
-
-func (x *Start) GetOnlyCheck() bool {
-	if x != nil {
-		return x.OnlyCheck
+		return x.Check
 	}
 	return false
 }
@@ -1622,6 +1700,7 @@ type Request struct {
 	//
 	//	*Request_FindBinary
 	//	*Request_ReadInput
+	//	*Request_CreateOutput
 	What          isRequest_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1689,6 +1768,15 @@ func (x *Request) GetReadInput() *ReadInput {
 	return nil
 }
 
+func (x *Request) GetCreateOutput() *CreateOutput {
+	if x != nil {
+		if x, ok := x.What.(*Request_CreateOutput); ok {
+			return x.CreateOutput
+		}
+	}
+	return nil
+}
+
 type isRequest_What interface {
 	isRequest_What()
 }
@@ -1701,9 +1789,62 @@ type Request_ReadInput struct {
 	ReadInput *ReadInput `protobuf:"bytes,3,opt,name=read_input,json=readInput,proto3,oneof"`
 }
 
+type Request_CreateOutput struct {
+	// Since 2.
+	CreateOutput *CreateOutput `protobuf:"bytes,4,opt,name=create_output,json=createOutput,proto3,oneof"`
+}
+
 func (*Request_FindBinary) isRequest_What() {}
 
 func (*Request_ReadInput) isRequest_What() {}
+
+func (*Request_CreateOutput) isRequest_What() {}
+
+// CreateOutput starts a further output under the rules of the main one: the old file stays unless the whole run succeeds.
+// No later CreateOutput of the call may have the same id.
+type CreateOutput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateOutput) Reset() {
+	*x = CreateOutput{}
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateOutput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateOutput) ProtoMessage() {}
+
+func (x *CreateOutput) ProtoReflect() protoreflect.Message {
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateOutput.ProtoReflect.Descriptor instead.
+func (*CreateOutput) Descriptor() ([]byte, []int) {
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *CreateOutput) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
 
 // FindBinary looks among the binaries given, in debug folders and on debuginfod servers, as the user allowed.
 // With no build id and no path it asks for the only binary given.
@@ -1720,7 +1861,7 @@ type FindBinary struct {
 
 func (x *FindBinary) Reset() {
 	*x = FindBinary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1732,7 +1873,7 @@ func (x *FindBinary) String() string {
 func (*FindBinary) ProtoMessage() {}
 
 func (x *FindBinary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[16]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1745,7 +1886,7 @@ func (x *FindBinary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindBinary.ProtoReflect.Descriptor instead.
 func (*FindBinary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{16}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FindBinary) GetBuildId() string {
@@ -1784,7 +1925,7 @@ type ReadInput struct {
 
 func (x *ReadInput) Reset() {
 	*x = ReadInput{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1796,7 +1937,7 @@ func (x *ReadInput) String() string {
 func (*ReadInput) ProtoMessage() {}
 
 func (x *ReadInput) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[17]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1809,7 +1950,7 @@ func (x *ReadInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadInput.ProtoReflect.Descriptor instead.
 func (*ReadInput) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{17}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadInput) GetInput() uint32 {
@@ -1847,7 +1988,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1859,7 +2000,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[18]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1872,7 +2013,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{18}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1919,7 +2060,7 @@ type FoundBinary struct {
 
 func (x *FoundBinary) Reset() {
 	*x = FoundBinary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2072,7 @@ func (x *FoundBinary) String() string {
 func (*FoundBinary) ProtoMessage() {}
 
 func (x *FoundBinary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[19]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2085,7 @@ func (x *FoundBinary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FoundBinary.ProtoReflect.Descriptor instead.
 func (*FoundBinary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{19}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FoundBinary) GetPath() []byte {
@@ -1997,7 +2138,7 @@ type Layout struct {
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2009,7 +2150,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[20]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2022,7 +2163,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{20}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Layout) GetSegments() []*Segment {
@@ -2059,7 +2200,7 @@ type Segment struct {
 
 func (x *Segment) Reset() {
 	*x = Segment{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2071,7 +2212,7 @@ func (x *Segment) String() string {
 func (*Segment) ProtoMessage() {}
 
 func (x *Segment) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[21]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2084,7 +2225,7 @@ func (x *Segment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Segment.ProtoReflect.Descriptor instead.
 func (*Segment) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{21}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Segment) GetOffset() uint64 {
@@ -2125,7 +2266,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2137,7 +2278,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[22]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2150,7 +2291,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{22}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Done) GetFailure() *Failure {
@@ -2173,7 +2314,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2185,7 +2326,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[23]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2198,7 +2339,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{23}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Failure) GetKind() Failure_Kind {
@@ -2274,7 +2415,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2286,7 +2427,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[24]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2299,7 +2440,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{24}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Chunk) GetNames() [][]byte {
@@ -2482,7 +2623,7 @@ type SampleKind struct {
 
 func (x *SampleKind) Reset() {
 	*x = SampleKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +2635,7 @@ func (x *SampleKind) String() string {
 func (*SampleKind) ProtoMessage() {}
 
 func (x *SampleKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[25]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +2648,7 @@ func (x *SampleKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SampleKind.ProtoReflect.Descriptor instead.
 func (*SampleKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{25}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SampleKind) GetProbes() bool {
@@ -2577,7 +2718,7 @@ type Symbols struct {
 
 func (x *Symbols) Reset() {
 	*x = Symbols{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2589,7 +2730,7 @@ func (x *Symbols) String() string {
 func (*Symbols) ProtoMessage() {}
 
 func (x *Symbols) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[26]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2602,7 +2743,7 @@ func (x *Symbols) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Symbols.ProtoReflect.Descriptor instead.
 func (*Symbols) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{26}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Symbols) GetName() []uint32 {
@@ -2715,7 +2856,7 @@ type Callers struct {
 
 func (x *Callers) Reset() {
 	*x = Callers{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2727,7 +2868,7 @@ func (x *Callers) String() string {
 func (*Callers) ProtoMessage() {}
 
 func (x *Callers) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[27]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2740,7 +2881,7 @@ func (x *Callers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Callers.ProtoReflect.Descriptor instead.
 func (*Callers) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{27}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Callers) GetName() []uint32 {
@@ -2776,7 +2917,7 @@ type Counts struct {
 
 func (x *Counts) Reset() {
 	*x = Counts{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2788,7 +2929,7 @@ func (x *Counts) String() string {
 func (*Counts) ProtoMessage() {}
 
 func (x *Counts) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[28]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2801,7 +2942,7 @@ func (x *Counts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counts.ProtoReflect.Descriptor instead.
 func (*Counts) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{28}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Counts) GetCount() []uint64 {
@@ -2838,7 +2979,7 @@ type Targets struct {
 
 func (x *Targets) Reset() {
 	*x = Targets{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2850,7 +2991,7 @@ func (x *Targets) String() string {
 func (*Targets) ProtoMessage() {}
 
 func (x *Targets) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[29]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2863,7 +3004,7 @@ func (x *Targets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Targets.ProtoReflect.Descriptor instead.
 func (*Targets) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{29}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Targets) GetName() []uint32 {
@@ -2913,7 +3054,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2925,7 +3066,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[30]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2938,7 +3079,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{30}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Event) GetName() []byte {
@@ -2995,7 +3136,7 @@ type Recording struct {
 
 func (x *Recording) Reset() {
 	*x = Recording{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3007,7 +3148,7 @@ func (x *Recording) String() string {
 func (*Recording) ProtoMessage() {}
 
 func (x *Recording) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[31]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3020,7 +3161,7 @@ func (x *Recording) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recording.ProtoReflect.Descriptor instead.
 func (*Recording) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{31}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Recording) GetPeriod() uint64 {
@@ -3044,7 +3185,7 @@ type Binary struct {
 
 func (x *Binary) Reset() {
 	*x = Binary{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3056,7 +3197,7 @@ func (x *Binary) String() string {
 func (*Binary) ProtoMessage() {}
 
 func (x *Binary) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[32]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3069,7 +3210,7 @@ func (x *Binary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binary.ProtoReflect.Descriptor instead.
 func (*Binary) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{32}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Binary) GetPath() []byte {
@@ -3105,7 +3246,7 @@ type Hits struct {
 
 func (x *Hits) Reset() {
 	*x = Hits{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3117,7 +3258,7 @@ func (x *Hits) String() string {
 func (*Hits) ProtoMessage() {}
 
 func (x *Hits) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[33]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3130,7 +3271,7 @@ func (x *Hits) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hits.ProtoReflect.Descriptor instead.
 func (*Hits) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{33}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Hits) GetBinary() uint32 {
@@ -3167,7 +3308,7 @@ type Ranges struct {
 
 func (x *Ranges) Reset() {
 	*x = Ranges{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3179,7 +3320,7 @@ func (x *Ranges) String() string {
 func (*Ranges) ProtoMessage() {}
 
 func (x *Ranges) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[34]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3192,7 +3333,7 @@ func (x *Ranges) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ranges.ProtoReflect.Descriptor instead.
 func (*Ranges) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{34}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Ranges) GetBinary() uint32 {
@@ -3236,7 +3377,7 @@ type Branches struct {
 
 func (x *Branches) Reset() {
 	*x = Branches{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3248,7 +3389,7 @@ func (x *Branches) String() string {
 func (*Branches) ProtoMessage() {}
 
 func (x *Branches) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[35]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3261,7 +3402,7 @@ func (x *Branches) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Branches.ProtoReflect.Descriptor instead.
 func (*Branches) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{35}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Branches) GetBinary() uint32 {
@@ -3307,7 +3448,7 @@ type Stacks struct {
 
 func (x *Stacks) Reset() {
 	*x = Stacks{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3319,7 +3460,7 @@ func (x *Stacks) String() string {
 func (*Stacks) ProtoMessage() {}
 
 func (x *Stacks) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[36]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3332,7 +3473,7 @@ func (x *Stacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stacks.ProtoReflect.Descriptor instead.
 func (*Stacks) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{36}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Stacks) GetCount() []uint64 {
@@ -3374,7 +3515,7 @@ type Places struct {
 
 func (x *Places) Reset() {
 	*x = Places{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3386,7 +3527,7 @@ func (x *Places) String() string {
 func (*Places) ProtoMessage() {}
 
 func (x *Places) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[37]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3399,7 +3540,7 @@ func (x *Places) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Places.ProtoReflect.Descriptor instead.
 func (*Places) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{37}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Places) GetOffset() []uint64 {
@@ -3432,7 +3573,7 @@ type CounterKind struct {
 
 func (x *CounterKind) Reset() {
 	*x = CounterKind{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3444,7 +3585,7 @@ func (x *CounterKind) String() string {
 func (*CounterKind) ProtoMessage() {}
 
 func (x *CounterKind) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[38]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3457,7 +3598,7 @@ func (x *CounterKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CounterKind.ProtoReflect.Descriptor instead.
 func (*CounterKind) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{38}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CounterKind) GetKind() uint32 {
@@ -3504,7 +3645,7 @@ type Function struct {
 
 func (x *Function) Reset() {
 	*x = Function{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3516,7 +3657,7 @@ func (x *Function) String() string {
 func (*Function) ProtoMessage() {}
 
 func (x *Function) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[39]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3529,7 +3670,7 @@ func (x *Function) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Function.ProtoReflect.Descriptor instead.
 func (*Function) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{39}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Function) GetName() uint32 {
@@ -3600,7 +3741,7 @@ type Sites struct {
 
 func (x *Sites) Reset() {
 	*x = Sites{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3612,7 +3753,7 @@ func (x *Sites) String() string {
 func (*Sites) ProtoMessage() {}
 
 func (x *Sites) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[40]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3625,7 +3766,7 @@ func (x *Sites) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sites.ProtoReflect.Descriptor instead.
 func (*Sites) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{40}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Sites) GetNumValues() []uint32 {
@@ -3653,7 +3794,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3665,7 +3806,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[41]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3678,7 +3819,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{41}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Values) GetValue() []uint64 {
@@ -3707,7 +3848,7 @@ type Trace struct {
 
 func (x *Trace) Reset() {
 	*x = Trace{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3719,7 +3860,7 @@ func (x *Trace) String() string {
 func (*Trace) ProtoMessage() {}
 
 func (x *Trace) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[42]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3732,7 +3873,7 @@ func (x *Trace) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trace.ProtoReflect.Descriptor instead.
 func (*Trace) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{42}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Trace) GetWeight() uint64 {
@@ -3765,7 +3906,7 @@ type Heap struct {
 
 func (x *Heap) Reset() {
 	*x = Heap{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3777,7 +3918,7 @@ func (x *Heap) String() string {
 func (*Heap) ProtoMessage() {}
 
 func (x *Heap) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[43]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3790,7 +3931,7 @@ func (x *Heap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heap.ProtoReflect.Descriptor instead.
 func (*Heap) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{43}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Heap) GetFrames() *HeapFrames {
@@ -3850,7 +3991,7 @@ type HeapAddresses struct {
 
 func (x *HeapAddresses) Reset() {
 	*x = HeapAddresses{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3862,7 +4003,7 @@ func (x *HeapAddresses) String() string {
 func (*HeapAddresses) ProtoMessage() {}
 
 func (x *HeapAddresses) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[44]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3875,7 +4016,7 @@ func (x *HeapAddresses) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapAddresses.ProtoReflect.Descriptor instead.
 func (*HeapAddresses) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{44}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *HeapAddresses) GetBinaries() []*Binary {
@@ -3922,7 +4063,7 @@ type HeapFrames struct {
 
 func (x *HeapFrames) Reset() {
 	*x = HeapFrames{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3934,7 +4075,7 @@ func (x *HeapFrames) String() string {
 func (*HeapFrames) ProtoMessage() {}
 
 func (x *HeapFrames) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[45]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3947,7 +4088,7 @@ func (x *HeapFrames) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapFrames.ProtoReflect.Descriptor instead.
 func (*HeapFrames) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{45}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *HeapFrames) GetFunction() []uint64 {
@@ -3989,7 +4130,7 @@ type HeapStacks struct {
 
 func (x *HeapStacks) Reset() {
 	*x = HeapStacks{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4001,7 +4142,7 @@ func (x *HeapStacks) String() string {
 func (*HeapStacks) ProtoMessage() {}
 
 func (x *HeapStacks) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[46]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4014,7 +4155,7 @@ func (x *HeapStacks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapStacks.ProtoReflect.Descriptor instead.
 func (*HeapStacks) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{46}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *HeapStacks) GetFrame() []uint32 {
@@ -4050,7 +4191,7 @@ type Allocations struct {
 
 func (x *Allocations) Reset() {
 	*x = Allocations{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4062,7 +4203,7 @@ func (x *Allocations) String() string {
 func (*Allocations) ProtoMessage() {}
 
 func (x *Allocations) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[47]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4075,7 +4216,7 @@ func (x *Allocations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Allocations.ProtoReflect.Descriptor instead.
 func (*Allocations) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{47}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Allocations) GetStack() []uint32 {
@@ -4133,7 +4274,7 @@ type HeapField struct {
 
 func (x *HeapField) Reset() {
 	*x = HeapField{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4145,7 +4286,7 @@ func (x *HeapField) String() string {
 func (*HeapField) ProtoMessage() {}
 
 func (x *HeapField) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[48]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4158,7 +4299,7 @@ func (x *HeapField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HeapField.ProtoReflect.Descriptor instead.
 func (*HeapField) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{48}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *HeapField) GetTag() uint32 {
@@ -4190,7 +4331,7 @@ type CallSites struct {
 
 func (x *CallSites) Reset() {
 	*x = CallSites{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4202,7 +4343,7 @@ func (x *CallSites) String() string {
 func (*CallSites) ProtoMessage() {}
 
 func (x *CallSites) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[49]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4215,7 +4356,7 @@ func (x *CallSites) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallSites.ProtoReflect.Descriptor instead.
 func (*CallSites) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{49}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *CallSites) GetStack() []uint32 {
@@ -4262,7 +4403,7 @@ type DataAccess struct {
 
 func (x *DataAccess) Reset() {
 	*x = DataAccess{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4274,7 +4415,7 @@ func (x *DataAccess) String() string {
 func (*DataAccess) ProtoMessage() {}
 
 func (x *DataAccess) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[50]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4287,7 +4428,7 @@ func (x *DataAccess) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DataAccess.ProtoReflect.Descriptor instead.
 func (*DataAccess) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *DataAccess) GetSymbol() []byte {
@@ -4339,7 +4480,7 @@ type Provenance struct {
 
 func (x *Provenance) Reset() {
 	*x = Provenance{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[51]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4351,7 +4492,7 @@ func (x *Provenance) String() string {
 func (*Provenance) ProtoMessage() {}
 
 func (x *Provenance) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[51]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4364,7 +4505,7 @@ func (x *Provenance) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Provenance.ProtoReflect.Descriptor instead.
 func (*Provenance) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{51}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Provenance) GetSources() []*Source {
@@ -4400,7 +4541,7 @@ type Source struct {
 
 func (x *Source) Reset() {
 	*x = Source{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4412,7 +4553,7 @@ func (x *Source) String() string {
 func (*Source) ProtoMessage() {}
 
 func (x *Source) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[52]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4425,7 +4566,7 @@ func (x *Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Source.ProtoReflect.Descriptor instead.
 func (*Source) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{52}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *Source) GetName() []byte {
@@ -4487,7 +4628,7 @@ type DataAccess_Location struct {
 
 func (x *DataAccess_Location) Reset() {
 	*x = DataAccess_Location{}
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[54]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4499,7 +4640,7 @@ func (x *DataAccess_Location) String() string {
 func (*DataAccess_Location) ProtoMessage() {}
 
 func (x *DataAccess_Location) ProtoReflect() protoreflect.Message {
-	mi := &file_profconv_plugins_plugin_proto_msgTypes[54]
+	mi := &file_profconv_plugins_plugin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4512,7 +4653,7 @@ func (x *DataAccess_Location) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DataAccess_Location.ProtoReflect.Descriptor instead.
 func (*DataAccess_Location) Descriptor() ([]byte, []int) {
-	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{50, 0}
+	return file_profconv_plugins_plugin_proto_rawDescGZIP(), []int{51, 0}
 }
 
 func (x *DataAccess_Location) GetFile() []byte {
@@ -4536,7 +4677,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x1dprofconv/plugins/plugin.proto\x12\x12profconv.plugin.v1\"\x11\n" +
 	"\x0fDescribeRequest\"E\n" +
 	"\rDescribeReply\x124\n" +
-	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xbe\x03\n" +
+	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xf0\x03\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x124\n" +
@@ -4558,22 +4699,31 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\tcompilers\x18\v \x03(\tR\tcompilers\x12%\n" +
 	"\x0ekeeps_versions\x18\f \x01(\bR\rkeepsVersions\x12\x14\n" +
 	"\x05needs\x18\r \x01(\rR\x05needs\x12\x16\n" +
-	"\x06checks\x18\x0e \x01(\bR\x06checks\x12'\n" +
-	"\x0fdetects_folders\x18\x0f \x01(\bR\x0edetectsFolders\"\xf6\x01\n" +
+	"\x06checks\x18\x0e \x01(\bR\x06checks\x12\x16\n" +
+	"\x06yields\x18\x0f \x01(\bR\x06yields\x12%\n" +
+	"\x0edetects_folder\x18\x10 \x01(\bR\rdetectsFolder\x12\x1a\n" +
+	"\bconsumes\x18\x11 \x01(\rR\bconsumes\"\xdd\x02\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x123\n" +
 	"\x04kind\x18\x03 \x01(\x0e2\x1f.profconv.plugin.v1.Option.KindR\x04kind\x12#\n" +
 	"\rdefault_value\x18\x04 \x01(\tR\fdefaultValue\x12\x18\n" +
-	"\achoices\x18\x05 \x03(\tR\achoices\x12\x10\n" +
-	"\x03use\x18\x06 \x01(\rR\x03use\"@\n" +
+	"\achoices\x18\x05 \x03(\tR\achoices\x120\n" +
+	"\x03use\x18\x06 \x01(\x0e2\x1e.profconv.plugin.v1.Option.UseR\x03use\"@\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04FLAG\x10\x00\x12\v\n" +
 	"\aINTEGER\x10\x01\x12\n" +
 	"\n" +
 	"\x06NUMBER\x10\x02\x12\b\n" +
 	"\x04TEXT\x10\x03\x12\v\n" +
-	"\aPATTERN\x10\x04\"S\n" +
+	"\aPATTERN\x10\x04\"E\n" +
+	"\x03Use\x12\n" +
+	"\n" +
+	"\x06NO_USE\x10\x00\x12\x0e\n" +
+	"\n" +
+	"READS_FILE\x10\x01\x12\x0f\n" +
+	"\vWRITES_FILE\x10\x02\x12\x11\n" +
+	"\rCHOOSES_EVENT\x10\x03\"S\n" +
 	"\rDetectRequest\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x12\x12\n" +
 	"\x04head\x18\x02 \x01(\fR\x04head\x12\x16\n" +
@@ -4587,7 +4737,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\n" +
 	"end_of_map\x18\x03 \x01(\v2\x1c.profconv.plugin.v1.EndOfMapH\x00R\bendOfMap\x121\n" +
 	"\x05reply\x18\x04 \x01(\v2\x19.profconv.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04what\"\xcf\x02\n" +
+	"\x04what\"\xee\x02\n" +
 	"\n" +
 	"FromPlugin\x121\n" +
 	"\x05chunk\x18\x01 \x01(\v2\x19.profconv.plugin.v1.ChunkH\x00R\x05chunk\x12\x18\n" +
@@ -4595,15 +4745,16 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\amessage\x18\x03 \x01(\v2\x1b.profconv.plugin.v1.MessageH\x00R\amessage\x127\n" +
 	"\arequest\x18\x04 \x01(\v2\x1b.profconv.plugin.v1.RequestH\x00R\arequest\x12.\n" +
 	"\x04done\x18\x05 \x01(\v2\x18.profconv.plugin.v1.DoneH\x00R\x04done\x12J\n" +
-	"\x0efurther_output\x18\x06 \x01(\v2!.profconv.plugin.v1.FurtherOutputH\x00R\rfurtherOutputB\x06\n" +
-	"\x04what\"7\n" +
-	"\rFurtherOutput\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\fR\x04path\x12\x12\n" +
+	"\x0efurther_output\x18\x06 \x01(\v2!.profconv.plugin.v1.FurtherOutputH\x00R\rfurtherOutput\x12\x1d\n" +
+	"\tset_aside\x18\a \x01(\fH\x00R\bsetAsideB\x06\n" +
+	"\x04what\"3\n" +
+	"\rFurtherOutput\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"L\n" +
 	"\x06Remedy\x12\x18\n" +
 	"\asetting\x18\x01 \x01(\fR\asetting\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\fR\x04text\"\xc3\x04\n" +
+	"\x04text\x18\x03 \x01(\fR\x04text\"\x97\x04\n" +
 	"\x05Start\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x122\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x1e.profconv.plugin.v1.Start.RoleR\x04role\x12@\n" +
@@ -4615,11 +4766,10 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x06inputs\x18\b \x03(\v2\x19.profconv.plugin.v1.InputR\x06inputs\x12\x1e\n" +
 	"\n" +
 	"inspecting\x18\t \x01(\bR\n" +
-	"inspecting\x12!\n" +
-	"\ftakes_extras\x18\x14 \x01(\bR\vtakesExtras\x12\x1d\n" +
-	"\n" +
-	"only_check\x18\x15 \x01(\bR\tonlyCheck\x12\"\n" +
-	"\rmay_set_aside\x18\x16 \x01(\bR\vmaySetAside\x1a:\n" +
+	"inspecting\x12\x14\n" +
+	"\x05check\x18\n" +
+	" \x01(\bR\x05check\x12\"\n" +
+	"\rmay_set_aside\x18\v \x01(\bR\vmaySetAside\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"*\n" +
@@ -4638,7 +4788,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x16\n" +
 	"\x06weight\x18\x04 \x01(\x04R\x06weight\"\n" +
 	"\n" +
-	"\bEndOfMap\"\xc8\x02\n" +
+	"\bEndOfMap\"\xb9\x02\n" +
 	"\aMessage\x124\n" +
 	"\x04kind\x18\x01 \x01(\x0e2 .profconv.plugin.v1.Message.KindR\x04kind\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x12\n" +
@@ -4646,7 +4796,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x05count\x18\x04 \x01(\x04R\x05count\x12\x14\n" +
 	"\x05total\x18\x05 \x01(\x04R\x05total\x12\x14\n" +
 	"\x05cause\x18\x06 \x01(\fR\x05cause\x122\n" +
-	"\x06remedy\x18\a \x01(\v2\x1a.profconv.plugin.v1.RemedyR\x06remedy\"k\n" +
+	"\x06remedy\x18\a \x01(\v2\x1a.profconv.plugin.v1.RemedyR\x06remedy\"\\\n" +
 	"\x04Kind\x12\b\n" +
 	"\x04NOTE\x10\x00\x12\v\n" +
 	"\aWARNING\x10\x01\x12\t\n" +
@@ -4655,15 +4805,17 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\aDAMAGED\x10\x04\x12\v\n" +
 	"\aVERSION\x10\x05\x12\n" +
 	"\n" +
-	"\x06DETAIL\x10\x06\x12\r\n" +
-	"\tSET_ASIDE\x10\a\"\xa4\x01\n" +
+	"\x06DETAIL\x10\x06\"\xed\x01\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12A\n" +
 	"\vfind_binary\x18\x02 \x01(\v2\x1e.profconv.plugin.v1.FindBinaryH\x00R\n" +
 	"findBinary\x12>\n" +
 	"\n" +
-	"read_input\x18\x03 \x01(\v2\x1d.profconv.plugin.v1.ReadInputH\x00R\treadInputB\x06\n" +
-	"\x04what\"Z\n" +
+	"read_input\x18\x03 \x01(\v2\x1d.profconv.plugin.v1.ReadInputH\x00R\treadInput\x12G\n" +
+	"\rcreate_output\x18\x04 \x01(\v2 .profconv.plugin.v1.CreateOutputH\x00R\fcreateOutputB\x06\n" +
+	"\x04what\"\"\n" +
+	"\fCreateOutput\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\"Z\n" +
 	"\n" +
 	"FindBinary\x12\x19\n" +
 	"\bbuild_id\x18\x01 \x01(\tR\abuildId\x12\x12\n" +
@@ -4933,150 +5085,154 @@ func file_profconv_plugins_plugin_proto_rawDescGZIP() []byte {
 	return file_profconv_plugins_plugin_proto_rawDescData
 }
 
-var file_profconv_plugins_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_profconv_plugins_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_profconv_plugins_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
 var file_profconv_plugins_plugin_proto_goTypes = []any{
 	(Option_Kind)(0),            // 0: profconv.plugin.v1.Option.Kind
-	(Start_Role)(0),             // 1: profconv.plugin.v1.Start.Role
-	(Message_Kind)(0),           // 2: profconv.plugin.v1.Message.Kind
-	(Failure_Kind)(0),           // 3: profconv.plugin.v1.Failure.Kind
-	(Binary_Origin)(0),          // 4: profconv.plugin.v1.Binary.Origin
-	(Function_Pseudo)(0),        // 5: profconv.plugin.v1.Function.Pseudo
-	(*DescribeRequest)(nil),     // 6: profconv.plugin.v1.DescribeRequest
-	(*DescribeReply)(nil),       // 7: profconv.plugin.v1.DescribeReply
-	(*Plugin)(nil),              // 8: profconv.plugin.v1.Plugin
-	(*Option)(nil),              // 9: profconv.plugin.v1.Option
-	(*DetectRequest)(nil),       // 10: profconv.plugin.v1.DetectRequest
-	(*DetectReply)(nil),         // 11: profconv.plugin.v1.DetectReply
-	(*FromHost)(nil),            // 12: profconv.plugin.v1.FromHost
-	(*FromPlugin)(nil),          // 13: profconv.plugin.v1.FromPlugin
-	(*FurtherOutput)(nil),       // 14: profconv.plugin.v1.FurtherOutput
-	(*Remedy)(nil),              // 15: profconv.plugin.v1.Remedy
-	(*Start)(nil),               // 16: profconv.plugin.v1.Start
-	(*Compiler)(nil),            // 17: profconv.plugin.v1.Compiler
-	(*Input)(nil),               // 18: profconv.plugin.v1.Input
-	(*EndOfMap)(nil),            // 19: profconv.plugin.v1.EndOfMap
-	(*Message)(nil),             // 20: profconv.plugin.v1.Message
-	(*Request)(nil),             // 21: profconv.plugin.v1.Request
-	(*FindBinary)(nil),          // 22: profconv.plugin.v1.FindBinary
-	(*ReadInput)(nil),           // 23: profconv.plugin.v1.ReadInput
-	(*Reply)(nil),               // 24: profconv.plugin.v1.Reply
-	(*FoundBinary)(nil),         // 25: profconv.plugin.v1.FoundBinary
-	(*Layout)(nil),              // 26: profconv.plugin.v1.Layout
-	(*Segment)(nil),             // 27: profconv.plugin.v1.Segment
-	(*Done)(nil),                // 28: profconv.plugin.v1.Done
-	(*Failure)(nil),             // 29: profconv.plugin.v1.Failure
-	(*Chunk)(nil),               // 30: profconv.plugin.v1.Chunk
-	(*SampleKind)(nil),          // 31: profconv.plugin.v1.SampleKind
-	(*Symbols)(nil),             // 32: profconv.plugin.v1.Symbols
-	(*Callers)(nil),             // 33: profconv.plugin.v1.Callers
-	(*Counts)(nil),              // 34: profconv.plugin.v1.Counts
-	(*Targets)(nil),             // 35: profconv.plugin.v1.Targets
-	(*Event)(nil),               // 36: profconv.plugin.v1.Event
-	(*Recording)(nil),           // 37: profconv.plugin.v1.Recording
-	(*Binary)(nil),              // 38: profconv.plugin.v1.Binary
-	(*Hits)(nil),                // 39: profconv.plugin.v1.Hits
-	(*Ranges)(nil),              // 40: profconv.plugin.v1.Ranges
-	(*Branches)(nil),            // 41: profconv.plugin.v1.Branches
-	(*Stacks)(nil),              // 42: profconv.plugin.v1.Stacks
-	(*Places)(nil),              // 43: profconv.plugin.v1.Places
-	(*CounterKind)(nil),         // 44: profconv.plugin.v1.CounterKind
-	(*Function)(nil),            // 45: profconv.plugin.v1.Function
-	(*Sites)(nil),               // 46: profconv.plugin.v1.Sites
-	(*Values)(nil),              // 47: profconv.plugin.v1.Values
-	(*Trace)(nil),               // 48: profconv.plugin.v1.Trace
-	(*Heap)(nil),                // 49: profconv.plugin.v1.Heap
-	(*HeapAddresses)(nil),       // 50: profconv.plugin.v1.HeapAddresses
-	(*HeapFrames)(nil),          // 51: profconv.plugin.v1.HeapFrames
-	(*HeapStacks)(nil),          // 52: profconv.plugin.v1.HeapStacks
-	(*Allocations)(nil),         // 53: profconv.plugin.v1.Allocations
-	(*HeapField)(nil),           // 54: profconv.plugin.v1.HeapField
-	(*CallSites)(nil),           // 55: profconv.plugin.v1.CallSites
-	(*DataAccess)(nil),          // 56: profconv.plugin.v1.DataAccess
-	(*Provenance)(nil),          // 57: profconv.plugin.v1.Provenance
-	(*Source)(nil),              // 58: profconv.plugin.v1.Source
-	nil,                         // 59: profconv.plugin.v1.Start.OptionsEntry
-	(*DataAccess_Location)(nil), // 60: profconv.plugin.v1.DataAccess.Location
+	(Option_Use)(0),             // 1: profconv.plugin.v1.Option.Use
+	(Start_Role)(0),             // 2: profconv.plugin.v1.Start.Role
+	(Message_Kind)(0),           // 3: profconv.plugin.v1.Message.Kind
+	(Failure_Kind)(0),           // 4: profconv.plugin.v1.Failure.Kind
+	(Binary_Origin)(0),          // 5: profconv.plugin.v1.Binary.Origin
+	(Function_Pseudo)(0),        // 6: profconv.plugin.v1.Function.Pseudo
+	(*DescribeRequest)(nil),     // 7: profconv.plugin.v1.DescribeRequest
+	(*DescribeReply)(nil),       // 8: profconv.plugin.v1.DescribeReply
+	(*Plugin)(nil),              // 9: profconv.plugin.v1.Plugin
+	(*Option)(nil),              // 10: profconv.plugin.v1.Option
+	(*DetectRequest)(nil),       // 11: profconv.plugin.v1.DetectRequest
+	(*DetectReply)(nil),         // 12: profconv.plugin.v1.DetectReply
+	(*FromHost)(nil),            // 13: profconv.plugin.v1.FromHost
+	(*FromPlugin)(nil),          // 14: profconv.plugin.v1.FromPlugin
+	(*FurtherOutput)(nil),       // 15: profconv.plugin.v1.FurtherOutput
+	(*Remedy)(nil),              // 16: profconv.plugin.v1.Remedy
+	(*Start)(nil),               // 17: profconv.plugin.v1.Start
+	(*Compiler)(nil),            // 18: profconv.plugin.v1.Compiler
+	(*Input)(nil),               // 19: profconv.plugin.v1.Input
+	(*EndOfMap)(nil),            // 20: profconv.plugin.v1.EndOfMap
+	(*Message)(nil),             // 21: profconv.plugin.v1.Message
+	(*Request)(nil),             // 22: profconv.plugin.v1.Request
+	(*CreateOutput)(nil),        // 23: profconv.plugin.v1.CreateOutput
+	(*FindBinary)(nil),          // 24: profconv.plugin.v1.FindBinary
+	(*ReadInput)(nil),           // 25: profconv.plugin.v1.ReadInput
+	(*Reply)(nil),               // 26: profconv.plugin.v1.Reply
+	(*FoundBinary)(nil),         // 27: profconv.plugin.v1.FoundBinary
+	(*Layout)(nil),              // 28: profconv.plugin.v1.Layout
+	(*Segment)(nil),             // 29: profconv.plugin.v1.Segment
+	(*Done)(nil),                // 30: profconv.plugin.v1.Done
+	(*Failure)(nil),             // 31: profconv.plugin.v1.Failure
+	(*Chunk)(nil),               // 32: profconv.plugin.v1.Chunk
+	(*SampleKind)(nil),          // 33: profconv.plugin.v1.SampleKind
+	(*Symbols)(nil),             // 34: profconv.plugin.v1.Symbols
+	(*Callers)(nil),             // 35: profconv.plugin.v1.Callers
+	(*Counts)(nil),              // 36: profconv.plugin.v1.Counts
+	(*Targets)(nil),             // 37: profconv.plugin.v1.Targets
+	(*Event)(nil),               // 38: profconv.plugin.v1.Event
+	(*Recording)(nil),           // 39: profconv.plugin.v1.Recording
+	(*Binary)(nil),              // 40: profconv.plugin.v1.Binary
+	(*Hits)(nil),                // 41: profconv.plugin.v1.Hits
+	(*Ranges)(nil),              // 42: profconv.plugin.v1.Ranges
+	(*Branches)(nil),            // 43: profconv.plugin.v1.Branches
+	(*Stacks)(nil),              // 44: profconv.plugin.v1.Stacks
+	(*Places)(nil),              // 45: profconv.plugin.v1.Places
+	(*CounterKind)(nil),         // 46: profconv.plugin.v1.CounterKind
+	(*Function)(nil),            // 47: profconv.plugin.v1.Function
+	(*Sites)(nil),               // 48: profconv.plugin.v1.Sites
+	(*Values)(nil),              // 49: profconv.plugin.v1.Values
+	(*Trace)(nil),               // 50: profconv.plugin.v1.Trace
+	(*Heap)(nil),                // 51: profconv.plugin.v1.Heap
+	(*HeapAddresses)(nil),       // 52: profconv.plugin.v1.HeapAddresses
+	(*HeapFrames)(nil),          // 53: profconv.plugin.v1.HeapFrames
+	(*HeapStacks)(nil),          // 54: profconv.plugin.v1.HeapStacks
+	(*Allocations)(nil),         // 55: profconv.plugin.v1.Allocations
+	(*HeapField)(nil),           // 56: profconv.plugin.v1.HeapField
+	(*CallSites)(nil),           // 57: profconv.plugin.v1.CallSites
+	(*DataAccess)(nil),          // 58: profconv.plugin.v1.DataAccess
+	(*Provenance)(nil),          // 59: profconv.plugin.v1.Provenance
+	(*Source)(nil),              // 60: profconv.plugin.v1.Source
+	nil,                         // 61: profconv.plugin.v1.Start.OptionsEntry
+	(*DataAccess_Location)(nil), // 62: profconv.plugin.v1.DataAccess.Location
 }
 var file_profconv_plugins_plugin_proto_depIdxs = []int32{
-	8,  // 0: profconv.plugin.v1.DescribeReply.plugins:type_name -> profconv.plugin.v1.Plugin
-	9,  // 1: profconv.plugin.v1.Plugin.options:type_name -> profconv.plugin.v1.Option
+	9,  // 0: profconv.plugin.v1.DescribeReply.plugins:type_name -> profconv.plugin.v1.Plugin
+	10, // 1: profconv.plugin.v1.Plugin.options:type_name -> profconv.plugin.v1.Option
 	0,  // 2: profconv.plugin.v1.Option.kind:type_name -> profconv.plugin.v1.Option.Kind
-	16, // 3: profconv.plugin.v1.FromHost.start:type_name -> profconv.plugin.v1.Start
-	30, // 4: profconv.plugin.v1.FromHost.chunk:type_name -> profconv.plugin.v1.Chunk
-	19, // 5: profconv.plugin.v1.FromHost.end_of_map:type_name -> profconv.plugin.v1.EndOfMap
-	24, // 6: profconv.plugin.v1.FromHost.reply:type_name -> profconv.plugin.v1.Reply
-	30, // 7: profconv.plugin.v1.FromPlugin.chunk:type_name -> profconv.plugin.v1.Chunk
-	20, // 8: profconv.plugin.v1.FromPlugin.message:type_name -> profconv.plugin.v1.Message
-	21, // 9: profconv.plugin.v1.FromPlugin.request:type_name -> profconv.plugin.v1.Request
-	28, // 10: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
-	14, // 11: profconv.plugin.v1.FromPlugin.further_output:type_name -> profconv.plugin.v1.FurtherOutput
-	1,  // 12: profconv.plugin.v1.Start.role:type_name -> profconv.plugin.v1.Start.Role
-	59, // 13: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
-	17, // 14: profconv.plugin.v1.Start.compiler:type_name -> profconv.plugin.v1.Compiler
-	18, // 15: profconv.plugin.v1.Start.inputs:type_name -> profconv.plugin.v1.Input
-	2,  // 16: profconv.plugin.v1.Message.kind:type_name -> profconv.plugin.v1.Message.Kind
-	15, // 17: profconv.plugin.v1.Message.remedy:type_name -> profconv.plugin.v1.Remedy
-	22, // 18: profconv.plugin.v1.Request.find_binary:type_name -> profconv.plugin.v1.FindBinary
-	23, // 19: profconv.plugin.v1.Request.read_input:type_name -> profconv.plugin.v1.ReadInput
-	29, // 20: profconv.plugin.v1.Reply.failure:type_name -> profconv.plugin.v1.Failure
-	25, // 21: profconv.plugin.v1.Reply.binary:type_name -> profconv.plugin.v1.FoundBinary
-	26, // 22: profconv.plugin.v1.FoundBinary.layout:type_name -> profconv.plugin.v1.Layout
-	27, // 23: profconv.plugin.v1.Layout.segments:type_name -> profconv.plugin.v1.Segment
-	29, // 24: profconv.plugin.v1.Done.failure:type_name -> profconv.plugin.v1.Failure
-	3,  // 25: profconv.plugin.v1.Failure.kind:type_name -> profconv.plugin.v1.Failure.Kind
-	15, // 26: profconv.plugin.v1.Failure.remedy:type_name -> profconv.plugin.v1.Remedy
-	31, // 27: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
-	32, // 28: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
-	36, // 29: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
-	38, // 30: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
-	39, // 31: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
-	40, // 32: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
-	41, // 33: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
-	42, // 34: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
-	44, // 35: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
-	45, // 36: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
-	48, // 37: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
-	37, // 38: profconv.plugin.v1.Chunk.recording:type_name -> profconv.plugin.v1.Recording
-	49, // 39: profconv.plugin.v1.Chunk.heap:type_name -> profconv.plugin.v1.Heap
-	50, // 40: profconv.plugin.v1.Chunk.heap_addresses:type_name -> profconv.plugin.v1.HeapAddresses
-	57, // 41: profconv.plugin.v1.Chunk.provenance:type_name -> profconv.plugin.v1.Provenance
-	41, // 42: profconv.plugin.v1.Chunk.mispredicted:type_name -> profconv.plugin.v1.Branches
-	39, // 43: profconv.plugin.v1.Chunk.not_taken:type_name -> profconv.plugin.v1.Hits
-	33, // 44: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
-	34, // 45: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
-	35, // 46: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
-	4,  // 47: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
-	43, // 48: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
-	5,  // 49: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
-	46, // 50: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
-	46, // 51: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
-	46, // 52: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
-	47, // 53: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
-	51, // 54: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
-	52, // 55: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
-	53, // 56: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
-	55, // 57: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
-	56, // 58: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
-	38, // 59: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
-	43, // 60: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
-	52, // 61: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
-	53, // 62: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
-	54, // 63: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
-	60, // 64: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
-	58, // 65: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
-	58, // 66: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
-	6,  // 67: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
-	10, // 68: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
-	12, // 69: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
-	7,  // 70: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
-	11, // 71: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
-	13, // 72: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
-	70, // [70:73] is the sub-list for method output_type
-	67, // [67:70] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	1,  // 3: profconv.plugin.v1.Option.use:type_name -> profconv.plugin.v1.Option.Use
+	17, // 4: profconv.plugin.v1.FromHost.start:type_name -> profconv.plugin.v1.Start
+	32, // 5: profconv.plugin.v1.FromHost.chunk:type_name -> profconv.plugin.v1.Chunk
+	20, // 6: profconv.plugin.v1.FromHost.end_of_map:type_name -> profconv.plugin.v1.EndOfMap
+	26, // 7: profconv.plugin.v1.FromHost.reply:type_name -> profconv.plugin.v1.Reply
+	32, // 8: profconv.plugin.v1.FromPlugin.chunk:type_name -> profconv.plugin.v1.Chunk
+	21, // 9: profconv.plugin.v1.FromPlugin.message:type_name -> profconv.plugin.v1.Message
+	22, // 10: profconv.plugin.v1.FromPlugin.request:type_name -> profconv.plugin.v1.Request
+	30, // 11: profconv.plugin.v1.FromPlugin.done:type_name -> profconv.plugin.v1.Done
+	15, // 12: profconv.plugin.v1.FromPlugin.further_output:type_name -> profconv.plugin.v1.FurtherOutput
+	2,  // 13: profconv.plugin.v1.Start.role:type_name -> profconv.plugin.v1.Start.Role
+	61, // 14: profconv.plugin.v1.Start.options:type_name -> profconv.plugin.v1.Start.OptionsEntry
+	18, // 15: profconv.plugin.v1.Start.compiler:type_name -> profconv.plugin.v1.Compiler
+	19, // 16: profconv.plugin.v1.Start.inputs:type_name -> profconv.plugin.v1.Input
+	3,  // 17: profconv.plugin.v1.Message.kind:type_name -> profconv.plugin.v1.Message.Kind
+	16, // 18: profconv.plugin.v1.Message.remedy:type_name -> profconv.plugin.v1.Remedy
+	24, // 19: profconv.plugin.v1.Request.find_binary:type_name -> profconv.plugin.v1.FindBinary
+	25, // 20: profconv.plugin.v1.Request.read_input:type_name -> profconv.plugin.v1.ReadInput
+	23, // 21: profconv.plugin.v1.Request.create_output:type_name -> profconv.plugin.v1.CreateOutput
+	31, // 22: profconv.plugin.v1.Reply.failure:type_name -> profconv.plugin.v1.Failure
+	27, // 23: profconv.plugin.v1.Reply.binary:type_name -> profconv.plugin.v1.FoundBinary
+	28, // 24: profconv.plugin.v1.FoundBinary.layout:type_name -> profconv.plugin.v1.Layout
+	29, // 25: profconv.plugin.v1.Layout.segments:type_name -> profconv.plugin.v1.Segment
+	31, // 26: profconv.plugin.v1.Done.failure:type_name -> profconv.plugin.v1.Failure
+	4,  // 27: profconv.plugin.v1.Failure.kind:type_name -> profconv.plugin.v1.Failure.Kind
+	16, // 28: profconv.plugin.v1.Failure.remedy:type_name -> profconv.plugin.v1.Remedy
+	33, // 29: profconv.plugin.v1.Chunk.sample_kind:type_name -> profconv.plugin.v1.SampleKind
+	34, // 30: profconv.plugin.v1.Chunk.symbols:type_name -> profconv.plugin.v1.Symbols
+	38, // 31: profconv.plugin.v1.Chunk.events:type_name -> profconv.plugin.v1.Event
+	40, // 32: profconv.plugin.v1.Chunk.binaries:type_name -> profconv.plugin.v1.Binary
+	41, // 33: profconv.plugin.v1.Chunk.hits:type_name -> profconv.plugin.v1.Hits
+	42, // 34: profconv.plugin.v1.Chunk.ranges:type_name -> profconv.plugin.v1.Ranges
+	43, // 35: profconv.plugin.v1.Chunk.branches:type_name -> profconv.plugin.v1.Branches
+	44, // 36: profconv.plugin.v1.Chunk.stacks:type_name -> profconv.plugin.v1.Stacks
+	46, // 37: profconv.plugin.v1.Chunk.counter_kind:type_name -> profconv.plugin.v1.CounterKind
+	47, // 38: profconv.plugin.v1.Chunk.functions:type_name -> profconv.plugin.v1.Function
+	50, // 39: profconv.plugin.v1.Chunk.traces:type_name -> profconv.plugin.v1.Trace
+	39, // 40: profconv.plugin.v1.Chunk.recording:type_name -> profconv.plugin.v1.Recording
+	51, // 41: profconv.plugin.v1.Chunk.heap:type_name -> profconv.plugin.v1.Heap
+	52, // 42: profconv.plugin.v1.Chunk.heap_addresses:type_name -> profconv.plugin.v1.HeapAddresses
+	59, // 43: profconv.plugin.v1.Chunk.provenance:type_name -> profconv.plugin.v1.Provenance
+	43, // 44: profconv.plugin.v1.Chunk.mispredicted:type_name -> profconv.plugin.v1.Branches
+	41, // 45: profconv.plugin.v1.Chunk.not_taken:type_name -> profconv.plugin.v1.Hits
+	35, // 46: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
+	36, // 47: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
+	37, // 48: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
+	5,  // 49: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
+	45, // 50: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
+	6,  // 51: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
+	48, // 52: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
+	48, // 53: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
+	48, // 54: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
+	49, // 55: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
+	53, // 56: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
+	54, // 57: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	55, // 58: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
+	57, // 59: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
+	58, // 60: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
+	40, // 61: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
+	45, // 62: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
+	54, // 63: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	55, // 64: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
+	56, // 65: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
+	62, // 66: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
+	60, // 67: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
+	60, // 68: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
+	7,  // 69: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
+	11, // 70: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
+	13, // 71: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
+	8,  // 72: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
+	12, // 73: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
+	14, // 74: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
+	72, // [72:75] is the sub-list for method output_type
+	69, // [69:72] is the sub-list for method input_type
+	69, // [69:69] is the sub-list for extension type_name
+	69, // [69:69] is the sub-list for extension extendee
+	0,  // [0:69] is the sub-list for field type_name
 }
 
 func init() { file_profconv_plugins_plugin_proto_init() }
@@ -5097,18 +5253,20 @@ func file_profconv_plugins_plugin_proto_init() {
 		(*FromPlugin_Request)(nil),
 		(*FromPlugin_Done)(nil),
 		(*FromPlugin_FurtherOutput)(nil),
+		(*FromPlugin_SetAside)(nil),
 	}
 	file_profconv_plugins_plugin_proto_msgTypes[15].OneofWrappers = []any{
 		(*Request_FindBinary)(nil),
 		(*Request_ReadInput)(nil),
+		(*Request_CreateOutput)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_profconv_plugins_plugin_proto_rawDesc), len(file_profconv_plugins_plugin_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   55,
+			NumEnums:      7,
+			NumMessages:   56,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -16,12 +16,13 @@ func EncodePlugin(p plugins.Plugin) *pluginpb.Plugin {
 	described := &pluginpb.Plugin{
 		Name: p.Name, Doc: p.Doc,
 		Detects: p.Detect != nil, Reads: p.Read != nil, Transforms: p.Transform != nil, Writes: p.Write != nil,
-		Needs: uint32(p.Needs), Checks: p.Check != nil, DetectsFolders: p.DetectFolder != nil,
 		Holds: uint32(p.Holds), Symbolizes: p.Symbolizes, Extensions: p.Extensions, Compilers: p.Compilers,
+		KeepsVersions: p.KeepsVersions, Needs: uint32(p.Needs), Consumes: uint32(p.Consumes),
+		Yields: p.Yields, Checks: p.Check != nil, DetectsFolder: p.DetectFolder != nil,
 	}
 	for _, o := range p.Options {
 		described.Options = append(described.Options, &pluginpb.Option{
-			Name: o.Name, Doc: o.Doc, Kind: pluginpb.Option_Kind(o.Kind), DefaultValue: o.Default, Choices: o.Choices, Use: uint32(o.Use),
+			Name: o.Name, Doc: o.Doc, Kind: pluginpb.Option_Kind(o.Kind), DefaultValue: o.Default, Choices: o.Choices, Use: pluginpb.Option_Use(o.Use),
 		})
 	}
 	return described
@@ -30,7 +31,8 @@ func EncodePlugin(p plugins.Plugin) *pluginpb.Plugin {
 // DecodePlugin checks a description, and returns the plugin without its functions.
 func DecodePlugin(described *pluginpb.Plugin) (plugins.Plugin, error) {
 	p := plugins.Plugin{
-		Name: described.Name, Doc: described.Doc, Holds: symbolmap.Parts(described.Holds), Needs: symbolmap.Parts(described.Needs),
+		Name: described.Name, Doc: described.Doc, Holds: knownParts(described.Holds), Needs: knownParts(described.Needs),
+		KeepsVersions: described.KeepsVersions, Yields: described.Yields, Consumes: knownParts(described.Consumes),
 		Symbolizes: described.Symbolizes, Extensions: described.Extensions, Compilers: described.Compilers,
 	}
 	switch {
@@ -38,14 +40,16 @@ func DecodePlugin(described *pluginpb.Plugin) (plugins.Plugin, error) {
 		return p, fmt.Errorf("the name %q is not of lower-case letters, digits and hyphens", p.Name)
 	case !described.Reads && !described.Transforms && !described.Writes:
 		return p, fmt.Errorf("%s neither reads, transforms nor writes", p.Name)
-	case described.Holds&^uint32(symbolmap.AllParts()) != 0:
-		return p, fmt.Errorf("%s holds the unknown parts %d", p.Name, described.Holds)
+	case described.Holds != 0 && p.Holds == 0:
+		return p, fmt.Errorf("%s holds only the unknown parts %d", p.Name, described.Holds)
+	case described.Needs != 0 && p.Needs == 0:
+		return p, fmt.Errorf("%s needs only the unknown parts %d", p.Name, described.Needs)
 	case slices.Contains(p.Extensions, ""):
 		return p, fmt.Errorf("%s has an empty extension, which would fit every output", p.Name)
 	}
 	for _, o := range described.Options {
-		if !validName(o.Name) || o.Kind < 0 || o.Kind > pluginpb.Option_PATTERN || o.Use > uint32(plugins.ChoosesEvent) {
-			return p, fmt.Errorf("the option %q of %s has a malformed name or an unknown kind", o.Name, p.Name)
+		if !validName(o.Name) || o.Kind < 0 || o.Kind > pluginpb.Option_PATTERN || o.Use < 0 || o.Use > pluginpb.Option_CHOOSES_EVENT {
+			return p, fmt.Errorf("the option %q of %s has a malformed name or an unknown kind or use", o.Name, p.Name)
 		}
 		p.Options = append(p.Options, plugins.Option{
 			Name: o.Name, Doc: o.Doc, Kind: plugins.OptionKind(o.Kind), Default: o.DefaultValue, Choices: o.Choices, Use: plugins.OptionUse(o.Use),
@@ -56,6 +60,9 @@ func DecodePlugin(described *pluginpb.Plugin) (plugins.Plugin, error) {
 	}
 	return p, nil
 }
+
+// knownParts passes over those of a later release, which no map here has.
+func knownParts(parts uint32) symbolmap.Parts { return symbolmap.Parts(parts) & symbolmap.AllParts() }
 
 func validName(name string) bool {
 	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""

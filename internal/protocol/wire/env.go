@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -13,8 +14,8 @@ import (
 func EncodeEnv(env *plugins.Env) *pluginpb.Start {
 	start := &pluginpb.Start{
 		Options: map[string][]byte{}, Jobs: uint32(max(env.Jobs, 0)), SkipDamaged: env.SkipDamaged, Inspecting: env.Inspecting,
-		TakesExtras: true, MaySetAside: env.SetAside != nil,
-		Compiler: &pluginpb.Compiler{Family: env.For.Family, Major: uint32(env.For.Major), Minor: uint32(env.For.Minor), Llvm: uint32(env.For.LLVM)},
+		MaySetAside: env.SetAside != nil,
+		Compiler:    &pluginpb.Compiler{Family: env.For.Family, Major: uint32(env.For.Major), Minor: uint32(env.For.Minor), Llvm: uint32(env.For.LLVM)},
 	}
 	for name, value := range env.Options {
 		start.Options[name] = []byte(value)
@@ -51,8 +52,11 @@ func EncodeMessage(m plugins.Message) *pluginpb.Message {
 
 // DecodeMessage translates a message.
 func DecodeMessage(m *pluginpb.Message) (plugins.Message, error) {
-	if m.Kind < 0 || m.Kind > pluginpb.Message_DETAIL {
+	switch {
+	case m.Kind < 0 || m.Kind > pluginpb.Message_DETAIL:
 		return plugins.Message{}, fmt.Errorf("a message has the unknown kind %d", m.Kind)
+	case m.Kind == pluginpb.Message_DETAIL && !json.Valid(m.Text):
+		return plugins.Message{}, fmt.Errorf("the detail %q is not JSON", m.Key)
 	}
 	return plugins.Message{
 		Kind: plugins.MessageKind(m.Kind), Key: string(m.Key), Text: string(m.Text), Count: m.Count, Total: m.Total,
@@ -99,25 +103,25 @@ func EncodeError(err error) *pluginpb.Failure {
 	return failure
 }
 
-// DecodeError translates a failure, which may be nil. The error matches the sentinel that the original did.
+// DecodeError translates a failure, which may be nil. The error matches the sentinel that the original did, and has its remedy.
 func DecodeError(failure *pluginpb.Failure) error {
 	if failure == nil {
 		return nil
 	}
-	return remoteError{string(failure.Text), failure.Kind, decodeRemedy(failure.Remedy)}
+	e := &remoteError{text: string(failure.Text)}
+	if err := sentinel(failure.Kind); err != nil {
+		e.wrapped = append(e.wrapped, err)
+	}
+	if failure.Remedy != nil {
+		e.wrapped = append(e.wrapped, decodeRemedy(failure.Remedy))
+	}
+	return e
 }
 
 type remoteError struct {
-	text   string
-	kind   pluginpb.Failure_Kind
-	remedy plugins.Remedy
+	text    string
+	wrapped []error
 }
 
-func (e remoteError) Error() string { return e.text }
-
-func (e remoteError) Unwrap() error {
-	if e.remedy == (plugins.Remedy{}) {
-		return sentinel(e.kind)
-	}
-	return errors.Join(sentinel(e.kind), e.remedy)
-}
+func (e *remoteError) Error() string   { return e.text }
+func (e *remoteError) Unwrap() []error { return e.wrapped }

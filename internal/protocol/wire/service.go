@@ -14,14 +14,15 @@ import (
 
 // The handshake. The cookie is no secret: it only tells a plugin that a host started it.
 const (
-	Version     = 1
+	// Version is the latest version of the protocol. Both ends also speak every earlier one.
+	Version     = 2
 	CookieKey   = "PROFCONV_PLUGIN"
 	CookieValue = "symbolmap"
 )
 
 // Handshake returns the handshake in go-plugin's terms.
 func Handshake() goplugin.HandshakeConfig {
-	return goplugin.HandshakeConfig{ProtocolVersion: Version, MagicCookieKey: CookieKey, MagicCookieValue: CookieValue}
+	return goplugin.HandshakeConfig{MagicCookieKey: CookieKey, MagicCookieValue: CookieValue}
 }
 
 const (
@@ -48,9 +49,13 @@ type Server interface {
 	Run(PluginStream) error
 }
 
-// PluginSet returns the service in go-plugin's terms. The host, which only calls it, gives no server.
-func PluginSet(server Server) goplugin.PluginSet {
-	return goplugin.PluginSet{serviceName: service{server: server}}
+// PluginSets returns the service of each version in go-plugin's terms, which picks the latest that both ends speak.
+func PluginSets(server func(version int) Server) map[int]goplugin.PluginSet {
+	sets := map[int]goplugin.PluginSet{}
+	for version := 1; version <= Version; version++ {
+		sets[version] = goplugin.PluginSet{serviceName: service{server: server(version)}}
+	}
+	return sets
 }
 
 type service struct {
@@ -93,7 +98,7 @@ func (service) GRPCClient(_ context.Context, _ *goplugin.GRPCBroker, conn *grpc.
 // Client calls the service.
 type Client struct{ conn *grpc.ClientConn }
 
-// Connect starts a plugin that was configured with [PluginSet], and returns its service.
+// Connect starts a plugin that was configured with [PluginSets], and returns its service.
 func Connect(plugin *goplugin.Client) (Client, error) {
 	protocol, err := plugin.Client()
 	if err != nil {

@@ -68,8 +68,10 @@ func Compare(a, b *symbolmap.Map, afterInlining bool, options Options) (*Differe
 		err error
 	)
 	switch parts := a.Parts() | b.Parts(); {
-	case parts&symbolmap.AddressesPart != 0:
+	case parts.Unsymbolized() != 0:
 		return nil, errors.New("a recording holds addresses, not functions; give --binary")
+	case parts&^(symbolmap.SamplesPart|symbolmap.CountersPart) != 0:
+		return nil, fmt.Errorf("only samples and counters can be compared, and these profiles hold %s", parts)
 	case parts == symbolmap.CountersPart:
 		d, err = compareCounters(&a.Counters, &b.Counters, afterInlining)
 	case parts != symbolmap.SamplesPart:

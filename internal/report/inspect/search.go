@@ -45,7 +45,7 @@ func (s *search) failure(parts symbolmap.Parts) error {
 	switch {
 	case s == nil || s.found:
 		return nil
-	case parts == symbolmap.AddressesPart:
+	case parts == parts.Unsymbolized():
 		return errors.New("a recording holds addresses, not functions; give --binary")
 	case len(s.similar) > 0:
 		slices.Sort(s.similar)

@@ -177,3 +177,15 @@ func version2Heap(h *symbolmap.Heap) {
 	h.AddDataAccess(symbolmap.DataAccess{Symbol: "table", Count: 5, Locations: []symbolmap.Location{{File: "a.c", Line: 7}}})
 	h.AddDataAccess(symbolmap.DataAccess{Hash: 44, Cold: true})
 }
+
+// Only returns one part of [Version2].
+func Only(part symbolmap.Parts) *symbolmap.Map {
+	whole := Version2()
+	return map[symbolmap.Parts]*symbolmap.Map{
+		symbolmap.SamplesPart:       {Samples: whole.Samples},
+		symbolmap.CountersPart:      {Counters: whole.Counters},
+		symbolmap.AddressesPart:     {Addresses: whole.Addresses},
+		symbolmap.HeapPart:          {Heap: whole.Heap},
+		symbolmap.HeapAddressesPart: {HeapAddresses: whole.HeapAddresses},
+	}[part]
+}
