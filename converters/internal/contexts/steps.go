@@ -96,9 +96,9 @@ func (u *unwinder) newStep(key stepKey) step {
 		if top := u.stacks[s.after].stackEdge; top.call == key.from {
 			s.after = int32(top.under)
 		}
-	case s.kind == insn.Return && returns:
+	case s.kind.IsReturn() && returns:
 		s.after = u.push(s.after, call)
-	case s.kind == insn.Return:
+	case s.kind.IsReturn():
 		s.after = u.push(s.after, external)
 	}
 	return s
@@ -116,7 +116,7 @@ func (u *unwinder) fileSteps() {
 			continue
 		}
 		u.used.Branches = symbolmap.Add(u.used.Branches, s.count)
-		if u.allBranches || s.kind != insn.Return {
+		if u.allBranches || !s.kind.IsReturn() {
 			under := &u.stacks[max(s.after, 0)]
 			if s.from == external {
 				under = &u.stacks[0]

@@ -42,6 +42,9 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 		for _, m := range b.Mappings {
 			counts.ReportWhole(env, m.Recorded, kind, counts.NoDebugInfo)
 		}
+		if p.Code.Format == objfile.COFF {
+			return nothingError{fmt.Errorf("%s has no DWARF, and PDB files are not read; compile it with -gdwarf -fdebug-info-for-profiling, and link it with lld-link /debug:dwarf", b.Path)}
+		}
 		return nothingError{fmt.Errorf("%s has no debug information; build it with -g (and with clang -fdebug-info-for-profiling), or give its debug file with --binary, --debug-file-directory or --debuginfod", b.Path)}
 	}
 	c := &conversion{env: env, program: p, recording: recording}

@@ -23,6 +23,8 @@ type Mapping struct {
 	Inode   Inode
 	// Data says that it cannot be executed, so it only removes what it overlaps.
 	Data bool
+	// ImageBase says that it is a whole image of Windows, in which offsets count from the base.
+	ImageBase bool
 }
 
 // Processes follows the address space of each process through time. The zero value knows none.
@@ -132,6 +134,10 @@ func (p *Processes) Map(time uint64, pid int32, m Mapping) {
 		if m.Path, origin = KernelPath, symbolmap.KernelText; anchor == "_stext" {
 			origin = symbolmap.KernelStext
 		}
+	}
+	if m.ImageBase {
+		// Images start at multiples of 64 KiB. Offset is the address of the code within, whichever of the two Start is.
+		a.bias, origin = -(m.Start &^ 0xffff), symbolmap.CodePage
 	}
 	if !m.Data {
 		a.image = p.images.intern(file{symbolmap.BinaryID{Path: m.Path, BuildID: m.BuildID, Origin: origin}, m.Inode})

@@ -123,12 +123,19 @@ func (t *tasks) readMapping(fields string) bool {
 		ok = ok && len(m.BuildID)%2 == 0 && strings.Trim(m.BuildID, "0123456789abcdef") == ""
 	case 3:
 		major, minor, _ := strings.Cut(identity[0], ":")
+		m.ImageBase = isWindowsImage(path, identity[1] == "0")
 		m.Inode = perfcount.Inode{Device: number(major, 16)<<32 | number(minor, 16), Number: number(identity[1], 10), Generation: number(identity[2], 10)}
 	}
 	if ok {
 		t.add(pid, ids[1], m)
 	}
 	return ok
+}
+
+// isWindowsImage tells the mappings that Intel's SEP prints for llvm-profgen from those of Linux, where a file has an inode.
+func isWindowsImage(path string, noInode bool) bool {
+	extension := strings.ToLower(path[strings.LastIndexByte(path, '.')+1:])
+	return noInode && (strings.Contains(path, `\`) || extension == "exe" || extension == "dll" || extension == "sys")
 }
 
 func (t *tasks) add(pid, tid int32, m perfcount.Mapping) {

@@ -5,7 +5,7 @@ import "encoding/binary"
 // What follows each opcode, in rows of sixteen:
 //
 //	.  nothing          m  ModRM            p  it is a prefix       !  invalid in 64-bit mode
-//	b  8-bit immediate  B  ModRM and b      r  it is a REX prefix   *  see decodeAMD64
+//	b  8-bit immediate  B  ModRM and b      r  it is a REX prefix   *  see x86.decode
 //	z  16 or 32 bits    Z  ModRM and z      j  8-bit distance       J  32-bit distance
 //	w  16 bits          v  16, 32 or 64     e  16 and 8 bits        o  an address
 const (
@@ -21,19 +21,25 @@ const (
 		"mmBmBBBm........" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm"
 )
 
-const maxSizeAMD64 = 15
+const maxSizeX86 = 15
 
-// amd64 is an instruction that is being decoded.
-type amd64 struct {
+// amd64 is x86-64.
+type amd64 struct{ oneMode }
+
+func (amd64) decode(code []byte, _ place) (Instruction, uint32) { return decodeX86(code, false), 0 }
+
+// x86 is an instruction that is being decoded.
+type x86 struct {
 	// code has room to read past any instruction without a check.
-	code                            *[32]byte
-	size                            int
-	operand16, address32, operand64 bool
-	repeat                          byte
+	code                               *[32]byte
+	size                               int
+	operand16, shortAddress, operand64 bool
+	repeat                             byte
+	i386                               bool
 }
 
-func decodeAMD64(code []byte) Instruction {
-	var x amd64
+func decodeX86(code []byte, i386 bool) Instruction {
+	x := x86{i386: i386}
 	if len(code) >= len(x.code) {
 		x.code = (*[32]byte)(code)
 	} else {
@@ -45,7 +51,7 @@ func decodeAMD64(code []byte) Instruction {
 		return Instruction{Size: 1, Kind: Plain}
 	}
 	kind, distance := x.decode()
-	if kind == Invalid || x.size > min(len(code), maxSizeAMD64) {
+	if kind == Invalid || x.size > min(len(code), maxSizeX86) {
 		return Instruction{Size: 1}
 	}
 	if kind == Branch || kind == Jump || kind == Call {
@@ -54,20 +60,26 @@ func decodeAMD64(code []byte) Instruction {
 	return Instruction{uint8(x.size), kind, distance}
 }
 
-func (x *amd64) peek() byte { return x.code[x.size&31] }
+func (x *x86) peek() byte { return x.code[x.size&31] }
 
-func (x *amd64) next() byte {
+func (x *x86) next() byte {
 	x.size++
 	return x.code[(x.size-1)&31]
 }
 
-func (x *amd64) decode() (Kind, int64) {
-	for x.size < maxSizeAMD64 {
-		switch op := x.next(); {
+func (x *x86) decode() (Kind, int64) {
+	for x.size < maxSizeX86 {
+		op := x.next()
+		if x.i386 {
+			if shape, kind := x.onlyI386(op); shape != 0 {
+				return x.operands(shape, kind)
+			}
+		}
+		switch {
 		case oneByte[op] == 'r':
 			x.operand64 = op&8 != 0
 		case oneByte[op] == 'p':
-			x.operand16, x.address32, x.operand64 = x.operand16 || op == 0x66, x.address32 || op == 0x67, false
+			x.operand16, x.shortAddress, x.operand64 = x.operand16 || op == 0x66, x.shortAddress || op == 0x67, false
 			if op == 0xf2 || op == 0xf3 {
 				x.repeat = op
 			}
@@ -90,7 +102,7 @@ func (x *amd64) decode() (Kind, int64) {
 	return Invalid, 0
 }
 
-func (x *amd64) oneByte(op byte) (Kind, int64) {
+func (x *x86) oneByte(op byte) (Kind, int64) {
 	shape, kind, extension := oneByte[op], Plain, x.peek()>>3&7
 	switch op {
 	case 0xc5: // VEX in two bytes
@@ -135,7 +147,7 @@ func testShape(op, extension byte) byte {
 	return "BZ"[op&1]
 }
 
-func (x *amd64) twoByte(op byte) (Kind, int64) {
+func (x *x86) twoByte(op byte) (Kind, int64) {
 	shape, kind := twoBytes[op], Plain
 	switch op {
 	case 0x38:
@@ -158,7 +170,7 @@ func (x *amd64) twoByte(op byte) (Kind, int64) {
 }
 
 // vector decodes from the opcode of an instruction with a VEX, XOP or EVEX prefix.
-func (x *amd64) vector(opcodeMap byte) Kind {
+func (x *x86) vector(opcodeMap byte) Kind {
 	op, shape := x.next(), byte('m')
 	switch opcodeMap {
 	case 1:
@@ -187,7 +199,7 @@ func (x *amd64) vector(opcodeMap byte) Kind {
 	return kind
 }
 
-func (x *amd64) operands(shape byte, kind Kind) (Kind, int64) {
+func (x *x86) operands(shape byte, kind Kind) (Kind, int64) {
 	full := 4
 	if x.operand16 && !x.operand64 {
 		full = 2
@@ -215,7 +227,7 @@ func (x *amd64) operands(shape byte, kind Kind) (Kind, int64) {
 			x.size += 4
 		}
 	case 'o':
-		if x.size += 4; !x.address32 {
+		if x.size += 4; !x.shortAddress {
 			x.size += 4
 		}
 	case 'j':
@@ -229,7 +241,11 @@ func (x *amd64) operands(shape byte, kind Kind) (Kind, int64) {
 	return kind, 0
 }
 
-func (x *amd64) skipModRM() {
+func (x *x86) skipModRM() {
+	if x.i386 && x.shortAddress {
+		x.skipModRM16()
+		return
+	}
 	modRM := x.next()
 	mode, base := modRM>>6, modRM&7
 	if mode != 3 && base == 4 {

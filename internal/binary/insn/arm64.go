@@ -2,13 +2,18 @@ package insn
 
 import "encoding/binary"
 
+// arm64 is AArch64. Data among its instructions keeps their alignment, so it needs no marks.
+type arm64 struct{ oneMode }
+
+func (arm64) decode(code []byte, _ place) (Instruction, uint32) { return decodeARM64(code), 0 }
+
 func decodeARM64(code []byte) Instruction {
 	if len(code) < 4 {
 		return Instruction{Size: uint8(len(code))}
 	}
 	word := binary.LittleEndian.Uint32(code)
 	// distance is a signed field of the given width, in instructions.
-	distance := func(shift, width int) int64 { return 4 * int64(int32(word<<(32-shift-width))>>(32-width)) }
+	distance := func(shift, width int) int64 { return 4 * signed(word>>shift, width) }
 	switch {
 	case word&0xfc000000 == 0x14000000: // b
 		return Instruction{4, Jump, distance(0, 26)}

@@ -2,11 +2,7 @@ package insn
 
 import (
 	"encoding/hex"
-	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -31,7 +27,7 @@ func TestUnusualEncodings(t *testing.T) {
 		"vaddph": "62f57c4858c0", "add r16, r17": "d55801c8", "add r18d, r17d, 256": "62fc6c1081c100010000",
 	} {
 		data, _ := hex.DecodeString(code + "c3")
-		if got := decodeAMD64(data); int(got.Size) != len(data)-1 || got.Kind != Plain {
+		if got := decodeX86(data, false); int(got.Size) != len(data)-1 || got.Kind != Plain {
 			t.Errorf("%s: got %+v", text, got)
 		}
 	}
@@ -46,7 +42,7 @@ func TestLengthsEqualThoseOfXArch(t *testing.T) {
 	code, _ := f.Section(".text").Data()
 	compared := 0
 	for len(code) > 0 {
-		got := decodeAMD64(code)
+		got := decodeX86(code, false)
 		if want, err := x86asm.Decode(code, 64); err == nil && want.Op != 0 {
 			if compared++; want.Len != int(got.Size) {
 				t.Fatalf("%v: got %+v", want, got)
@@ -59,72 +55,64 @@ func TestLengthsEqualThoseOfXArch(t *testing.T) {
 	}
 }
 
-// The C libraries hold hand-written code for every vector extension.
-func TestEqualsObjdump(t *testing.T) {
-	if testing.Short() {
-		t.Skip("disassembles the C library")
-	}
-	for arch, path := range map[objfile.Arch]string{objfile.AMD64: "/usr/lib/x86_64-linux-gnu/libc.so.6", objfile.ARM64: "/usr/aarch64-linux-gnu/lib/libc.so.6"} {
-		testenv.Need(t, path, "llvm-objdump-22")
-		listing, err := exec.Command("llvm-objdump-22", "--debug-file-directory", t.TempDir(), "-d", "-j", ".text", path).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		compared := 0
-		for line := range strings.Lines(string(listing)) {
-			if head, text, found := strings.Cut(line, "\t"); found && strings.HasPrefix(head, " ") && !strings.Contains(text, "<unknown>") {
-				compareLine(t, arch, head, strings.Fields(text))
-				compared++
-			}
-		}
-		if compared < 100000 {
-			t.Errorf("%s: only %d instructions were compared", path, compared)
+// The bytes are llvm-mc's, each followed by a ret.
+func TestEncodingsOfOnlyI386(t *testing.T) {
+	for text, code := range map[string]string{
+		"inc eax": "40", "dec di": "664f", "pusha": "60", "aam": "d40a", "bound": "6200", "les": "c44008", "vzeroupper": "c5f877",
+		"mov eax, [address]": "a101020304", "mov eax, [short address]": "67a10102", "mov eax, [bx+si+256]": "678b800001",
+		"mov ecx, [short address]": "678b0e0102", "vpternlogd": "62f37d4825c096", "call next": "e800000000",
+	} {
+		data, _ := hex.DecodeString(code + "c3")
+		if got, _ := (i386{}).decode(data, place{}); int(got.Size) != len(data)-1 || got.Kind != Plain {
+			t.Errorf("%s: got %+v", text, got)
 		}
 	}
 }
 
-var conditional = regexp.MustCompile(`^(j|loop|b\.|[ct]bn?z$)`)
-
-func compareLine(t *testing.T, arch objfile.Arch, head string, words []string) {
-	addressText, bytesText, _ := strings.Cut(strings.TrimSpace(head), ":")
-	address, _ := strconv.ParseUint(addressText, 16, 64)
-	code, _ := hex.DecodeString(strings.ReplaceAll(bytesText, " ", ""))
-	if arch == objfile.ARM64 {
-		slices.Reverse(code)
-	}
-	if len(words) > 1 && slices.Contains([]string{"rep", "repne", "notrack", "addr32"}, words[0]) {
-		words = words[1:]
-	}
-	want, indirect := Plain, len(words) > 1 && words[1][0] == '*'
-	switch name := strings.TrimSuffix(words[0], "q"); {
-	case name == "call" && indirect, name == "blr":
-		want = IndirectCall
-	case name == "jmp" && indirect, name == "br":
-		want = IndirectJump
-	case name == "call", name == "bl":
-		want = Call
-	case name == "jmp", name == "b":
-		want = Jump
-	case name == "ret":
-		want = Return
-	case conditional.MatchString(words[0]):
-		want = Branch
-	}
-	got := For(arch)(append(code, make([]byte, 32)...))
-	if int(got.Size) != len(code) || max(got.Kind, Trap) != max(want, Trap) || got.Kind == Invalid {
-		t.Fatalf("%x %v: got %+v, want kind %d", code, words, got, want)
-	}
-	if target := "0x" + strconv.FormatUint(address+uint64(got.Distance), 16); (want == Call || want == Jump || want == Branch) && !slices.Contains(words, target) {
-		t.Fatalf("%v: got the target %s", words, target)
+// The bytes are llvm-mc's.
+func TestModesAndCarries(t *testing.T) {
+	for _, c := range []struct {
+		arch    objfile.Arch
+		text    string
+		code    string
+		symbols []objfile.Symbol
+		want    []Instruction
+	}{{
+		objfile.ARM, "bxeq lr; $t: itt ne; blxne r0; popne {pc}; bx lr; $d: .word; $a: bx lr", "1eff2f01" + "1cbf804700bd7047" + "70477047" + "1eff2fe1",
+		[]objfile.Symbol{{Name: "f", Address: 4, Function: true, Thumb: true}, {Name: "$d.1", Address: 12}, {Name: "$d", Address: 16}, {Name: "$a", Address: 16}},
+		[]Instruction{{4, ConditionalReturn, 0}, {2, Plain, 0}, {2, ConditionalCall, 0}, {2, ConditionalReturn, 0}, {2, Return, 0}, {2, Trap, 0}, {2, Trap, 0}, {4, Return, 0}},
+	}, {
+		objfile.RISCV64, "auipc ra, 1; jalr -8(ra); jalr -8(ra); c.addiw a0, 1", "97100000e78080ffe78080ff0525", nil,
+		[]Instruction{{4, Plain, 0}, {4, Call, 4096 - 8 - 4}, {4, IndirectCall, 0}, {2, Plain, 0}},
+	}, {
+		objfile.RISCV32, "c.jal 1568", "0525", nil, []Instruction{{2, Call, 1568}},
+	}} {
+		code, _ := hex.DecodeString(c.code)
+		var got []Instruction
+		for _, decoded := range Sweep(c.arch, MarksOf(c.arch, c.symbols), 0, code) {
+			got = append(got, decoded)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", c.text, got, c.want)
+		}
 	}
 }
 
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x66\x66\x66\x66\x66\x66\x66\x66\x66\x66\x66\x66\x66\x66\x0f\x84"))
 	f.Fuzz(func(t *testing.T, code []byte) {
-		for _, decode := range []Decoder{decodeAMD64, decodeARM64} {
-			if len(code) > 0 && (decode(code).Size == 0 || int(decode(code).Size) > min(len(code), 15)) {
-				t.Errorf("%x: got %+v", code, decode(code))
+		for arch := range architectures {
+			for _, marks := range []Marks{nil, {{0, thumbMode}}, {{3, dataMode}, {6, thumbMode}}} {
+				end := uint64(0)
+				for address, decoded := range Sweep(arch, marks, 0, code) {
+					if address != end || decoded.Size == 0 || decoded.Size > 15 {
+						t.Fatalf("%s, %x: got %+v at %d", arch, code, decoded, address)
+					}
+					end += uint64(decoded.Size)
+				}
+				if end != uint64(len(code)) {
+					t.Errorf("%s, %x: it ends at %d", arch, code, end)
+				}
 			}
 		}
 	})

@@ -5,11 +5,14 @@ import (
 	"debug/pe"
 	"encoding/hex"
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/profconv/profconv/internal/cursor"
 )
 
-// readPE reads a Windows executable or library. Its symbols are in a PDB file, which is not read.
+// readPE reads a Windows executable or library. A PDB file is not read.
 func (f *File) readPE(data []byte) error {
 	header, err := readHeaders("PE", pe.NewFile, data)
 	if err != nil {
@@ -21,6 +24,8 @@ func (f *File) readPE(data []byte) error {
 		f.Arch = AMD64
 	case pe.IMAGE_FILE_MACHINE_ARM64:
 		f.Arch = ARM64
+	case pe.IMAGE_FILE_MACHINE_I386:
+		f.Arch = I386
 	default:
 		f.Arch = Arch(fmt.Sprintf("machine %#x", header.Machine))
 	}
@@ -33,6 +38,9 @@ func (f *File) readPE(data []byte) error {
 	case *pe.OptionalHeader64:
 		f.PointerSize, base, debug = 8, optional.ImageBase, optional.DataDirectory[pe.IMAGE_DIRECTORY_ENTRY_DEBUG]
 	}
+	// llvm-profgen counts from the image base, where it counts from the first segment of code in ELF. So that is one.
+	f.Segments = []Segment{{Address: base, Executable: true}}
+	f.symbols = sync.OnceValues(func() ([]Symbol, error) { return f.peSymbols(header.Symbols), nil })
 	for _, s := range header.Sections {
 		segment := Segment{
 			Offset: uint64(s.Offset), Address: base + uint64(s.VirtualAddress), Size: uint64(min(s.Size, s.VirtualSize)),
@@ -49,6 +57,29 @@ func (f *File) readPE(data []byte) error {
 		}
 	}
 	return nil
+}
+
+// peSymbols takes the table that MinGW's linkers and /debug:dwarf leave. It has no sizes, so each symbol reaches to the next.
+func (f *File) peSymbols(table []*pe.Symbol) (symbols []Symbol) {
+	const functionType, externalClass, staticClass = 0x20, 2, 3
+	var starts []uint64
+	for _, s := range table {
+		named := (s.StorageClass == externalClass || s.StorageClass == staticClass) && !strings.HasPrefix(s.Name, ".")
+		if index := int(s.SectionNumber) - 1; named && index >= 0 && index < len(f.Sections) {
+			section := f.Sections[index]
+			symbol := Symbol{Name: s.Name, Address: section.Address + uint64(s.Value), Section: section, Function: s.Type&0xf0 == functionType}
+			symbols, starts = append(symbols, symbol), append(starts, symbol.Address)
+		}
+	}
+	slices.Sort(starts)
+	for i, s := range symbols {
+		end := s.Section.Address + s.Section.Size
+		if next, _ := slices.BinarySearch(starts, s.Address+1); next < len(starts) {
+			end = min(end, starts[next])
+		}
+		symbols[i].Size = end - min(end, s.Address)
+	}
+	return symbols
 }
 
 // codeViewID returns the GUID that ties a binary to its PDB file. The profile runtime writes it as the build id.

@@ -34,6 +34,14 @@ func (f *File) readELF(data []byte) error {
 		f.Arch = AMD64
 	case elf.EM_AARCH64:
 		f.Arch = ARM64
+	case elf.EM_386:
+		f.Arch = I386
+	case elf.EM_ARM:
+		f.Arch = ARM
+	case elf.EM_RISCV:
+		if f.Arch = RISCV64; f.PointerSize == 4 {
+			f.Arch = RISCV32
+		}
 	default:
 		f.Arch = Arch(strings.TrimPrefix(r.header.Machine.String(), "EM_"))
 	}
@@ -182,6 +190,9 @@ func (r elfReader) readSymbols() ([]Symbol, error) {
 		}
 		symbol.Name, _, _ = strings.Cut(names[name:], "\x00")
 		symbol.Function = kind == elf.STT_FUNC
+		if r.Arch == ARM && (symbol.Function || kind == elf.STT_GNU_IFUNC) {
+			symbol.Address, symbol.Thumb = symbol.Address&^1, symbol.Address&1 != 0
+		}
 		symbols = append(symbols, symbol)
 	}
 	return symbols, c.Err()

@@ -23,7 +23,8 @@ func SameName(file, recorded string) bool {
 	if IsKernelPath(recorded) {
 		return strings.HasPrefix(name, "vmlinux")
 	}
-	return name == recorded[strings.LastIndexAny(recorded, `/\`)+1:]
+	last := recorded[strings.LastIndexAny(recorded, `/\`)+1:]
+	return name == last || strings.Contains(recorded, `\`) && strings.EqualFold(name, last)
 }
 
 // IsKernelPath reports whether a recorded path is perf's name for the kernel.

@@ -38,7 +38,14 @@ func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (func(offset
 			return nil, fmt.Errorf("it has no symbol %s to place the kernel by; give the unstripped vmlinux", anchor)
 		}
 	}
-	return func(offset uint64) (uint64, bool) { return b.Address(origin, offset) }, nil
+	var modeBit uint64
+	if f.Arch == ARM {
+		modeBit = 1 // set in the return addresses of Thumb code
+	}
+	return func(offset uint64) (uint64, bool) {
+		address, inCode := b.Address(origin, offset)
+		return address &^ modeBit, inCode
+	}, nil
 }
 
 // AddressOf returns the address of code at a file offset.

@@ -21,8 +21,12 @@ type Arch string
 
 // The instruction sets that can be decoded.
 const (
-	AMD64 Arch = "x86-64"
-	ARM64 Arch = "AArch64"
+	AMD64   Arch = "x86-64"
+	I386    Arch = "i386"
+	ARM64   Arch = "AArch64"
+	ARM     Arch = "Arm"
+	RISCV64 Arch = "RISC-V 64"
+	RISCV32 Arch = "RISC-V 32"
 )
 
 // File is an open object file. Its data is mapped, so read it only under parallel.Guard and before Close.
@@ -76,6 +80,8 @@ type Symbol struct {
 	// Section is nil for an absolute symbol.
 	Section  *Section
 	Function bool
+	// Thumb says that a function of 32-bit Arm starts in Thumb code. The bit that tells is not in its address.
+	Thumb bool
 }
 
 // Close unmaps the file.

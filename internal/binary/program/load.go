@@ -156,7 +156,7 @@ func (p *Program) wantNamesakes() {
 	stems := map[string]bool{}
 	for _, c := range p.Text.chunks {
 		for _, symbol := range c.symbols {
-			if c.wanted && !strings.HasPrefix(symbol.Name, "$") { // AArch64 marks all code with $x
+			if c.wanted {
 				stems[stem(symbol.Name)] = true
 			}
 		}

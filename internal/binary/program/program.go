@@ -70,12 +70,12 @@ func Open(found plugins.Binary, options Options) (_ *Program, err error) {
 
 func (p *Program) readCode() (err error) {
 	switch {
-	case p.Code.Format != objfile.ELF:
-		return fmt.Errorf("it is a %s file, and recordings are symbolized only against ELF; give the Linux binary that was recorded", p.Code.Format)
+	case p.Code.Format == objfile.MachO:
+		return fmt.Errorf("it is a %s file, and recordings are symbolized only against ELF and PE; give the Linux or Windows binary that was recorded", p.Code.Format)
 	case p.Code.Relocatable:
 		return fmt.Errorf("it is an object file or a kernel module, which has no addresses yet; give a linked executable or library")
-	case insn.For(p.Code.Arch) == nil:
-		return fmt.Errorf("its instruction set is %s, and only %s and %s are decoded", p.Code.Arch, objfile.AMD64, objfile.ARM64)
+	case !insn.Decodes(p.Code.Arch):
+		return fmt.Errorf("its instruction set is %s, and only these are decoded: %s", p.Code.Arch, insn.Architectures())
 	case !p.Code.HasCode():
 		return fmt.Errorf("it holds no code, as a separate debug file does not; give the executable or library too, with another --binary")
 	}

@@ -2,6 +2,7 @@ package program
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -12,7 +13,10 @@ import (
 
 // Text is the instructions of a program. Only chunks that were loaded are decoded; elsewhere there seem to be none.
 type Text struct {
-	decode   insn.Decoder
+	// Marks are for [insn.Sweep].
+	Marks insn.Marks
+
+	arch     objfile.Arch
 	sections []textSection
 	chunks   []chunk
 	// recent is the chunk that Want found last.
@@ -34,7 +38,7 @@ type chunk struct {
 }
 
 func newText(code *objfile.File, symbols []objfile.Symbol) (*Text, error) {
-	t := &Text{decode: insn.For(code.Arch)}
+	t := &Text{arch: code.Arch}
 	for _, s := range code.Sections {
 		// Stubs for calls into libraries count as part of the library.
 		if !s.Executable || strings.HasPrefix(s.Name, ".plt") || s.Name == ".iplt" {
@@ -56,6 +60,8 @@ func newText(code *objfile.File, symbols []objfile.Symbol) (*Text, error) {
 		return overlaps
 	})
 	symbols = slices.DeleteFunc(slices.Clone(symbols), func(s objfile.Symbol) bool { return s.Section == nil || !s.Section.Executable })
+	t.Marks = insn.MarksOf(code.Arch, symbols)
+	symbols = slices.DeleteFunc(symbols, insn.IsLabel)
 	slices.SortFunc(symbols, func(a, b objfile.Symbol) int {
 		if a.Address != b.Address {
 			return cmp.Compare(a.Address, b.Address)
@@ -110,14 +116,20 @@ func (t *Text) chunksIn(start, end uint64) []chunk {
 
 func (t *Text) decodeChunk(c *chunk) {
 	s := t.sectionAt(c.start)
-	for offset, end := c.start-s.start, c.end-s.start; offset < end; {
-		instruction := t.decode(s.code[offset:])
-		if instruction.Kind != insn.Invalid {
-			s.shapes[offset] = uint8(instruction.Kind)<<4 | instruction.Size
+	for address, instruction := range t.Instructions(c.start) {
+		if address >= c.end {
+			break
 		}
-		offset += uint64(instruction.Size)
+		if instruction.Kind != insn.Invalid {
+			s.shapes[address-s.start] = uint8(instruction.Kind)<<4 | instruction.Size
+		}
 	}
 	c.decoded = true
+}
+
+// Instructions decodes from an address to the end of its section, whether or not that code is loaded.
+func (t *Text) Instructions(start uint64) iter.Seq2[uint64, insn.Instruction] {
+	return insn.Sweep(t.arch, t.Marks, start, t.Code(start))
 }
 
 // Shape is the size and kind of an instruction. It is zero where none starts.
@@ -155,7 +167,16 @@ func (t *Text) Code(address uint64) []byte {
 
 // Target returns where the direct call, jump or branch at an address leads.
 func (t *Text) Target(address uint64) uint64 {
-	return address + uint64(t.decode(t.Code(address)).Distance)
+	start := address
+	if previous, found := t.Previous(address); found {
+		start = previous // on RISC-V it may hold the upper bits
+	}
+	for at, instruction := range t.Instructions(start) {
+		if at >= address {
+			return address + uint64(instruction.Distance)
+		}
+	}
+	return address
 }
 
 // Previous returns the address of the instruction that ends just before an address, and whether there is one.

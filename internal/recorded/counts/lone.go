@@ -36,7 +36,7 @@ func (r *Recorded) deriveRanges() {
 			block.Count = max(block.Count, outOf[address])
 			end()
 			// The code after a call is reached by the return, which is a branch of its own.
-			if block.Count -= outOf[address]; kind != insn.Branch {
+			if block.Count -= outOf[address]; !kind.IsConditional() {
 				block.Count = 0
 			}
 		}

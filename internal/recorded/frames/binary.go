@@ -161,10 +161,11 @@ func (b *binary) decode(r functionRange) (instructions []instruction) {
 	if b.program == nil {
 		return nil
 	}
-	decode, code := insn.For(b.file.Arch), b.program.Text.Code(r.start)
-	for address := r.start; address < r.end && address-r.start < uint64(len(code)); {
-		next := instruction{address, decode(code[address-r.start:])}
-		instructions, address = append(instructions, next), next.end()
+	for address, decoded := range b.program.Text.Instructions(r.start) {
+		if address >= r.end {
+			break
+		}
+		instructions = append(instructions, instruction{address, decoded})
 	}
 	return instructions
 }

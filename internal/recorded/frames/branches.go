@@ -71,7 +71,7 @@ func (b *binary) isCall(from, to uint64) bool {
 		return false
 	}
 	switch source.Kind {
-	case insn.Call, insn.IndirectCall:
+	case insn.Call, insn.IndirectCall, insn.ConditionalCall:
 		return true
 	case insn.Jump, insn.IndirectJump, insn.Branch:
 		return b.entryFrame(from).Name != b.entryFrame(to).Name

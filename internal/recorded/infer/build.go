@@ -40,7 +40,7 @@ func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) 
 	*b = builder{graph: &graph{address: f.Entry}, code: b.code[:0], ends: b.ends[:0]}
 	var finder tableFinder
 	for _, part := range f.Parts {
-		b.decode(p.Arch, part, &finder)
+		b.decode(p, part, &finder)
 	}
 	entry := b.find(f.Entry)
 	if entry == nil {
@@ -60,19 +60,22 @@ func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) 
 	return b.graph
 }
 
-func (b *builder) decode(arch objfile.Arch, part Part, finder *tableFinder) {
-	decode := insn.For(arch)
-	for address, code := part.Start, part.Code; len(code) > 0; {
-		decoded := decode(code)
-		size := int(decoded.Size)
+func (b *builder) decode(p *Program, part Part, finder *tableFinder) {
+	for address, decoded := range insn.Sweep(p.Arch, p.Marks, part.Start, part.Code) {
+		code, size := part.Code[address-part.Start:], int(decoded.Size)
+		switch decoded.Kind {
+		case insn.ConditionalReturn: // a branch out of the function
+			decoded.Kind, decoded.Distance = insn.Branch, int64(counts.External-address)
+		case insn.ConditionalCall: // its block does not tell how often it was made
+			decoded.Kind = insn.Plain
+		}
 		b.code = append(b.code, instruction{
 			address: address, target: address + uint64(decoded.Distance), kind: decoded.Kind, size: decoded.Size,
 			endsPart: size == len(code),
 		})
-		if arch == objfile.AMD64 {
+		if p.Arch == objfile.AMD64 {
 			finder.see(address, code[:size], decoded.Kind)
 		}
-		address, code = address+uint64(size), code[size:]
 	}
 }
 

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/recorded/counts"
@@ -10,6 +11,7 @@ import (
 // Program is the code to estimate: the functions that have samples, and those that they call.
 type Program struct {
 	Arch      objfile.Arch
+	Marks     insn.Marks
 	Functions []Function
 	// Data returns the bytes from an address to the end of its section, or nil. Goroutines share it.
 	Data func(address uint64) []byte
@@ -46,7 +48,7 @@ func Loaded(p *program.Program) Program {
 			f.Entry = part.Start
 		}
 	}
-	return Program{Arch: p.Code.Arch, Functions: functions, Data: dataReader(p.Code)}
+	return Program{Arch: p.Code.Arch, Marks: p.Text.Marks, Functions: functions, Data: dataReader(p.Code)}
 }
 
 // dataReader reads jump tables. Without them the estimate is only a little worse, so it passes over errors.
