@@ -21,6 +21,9 @@ type Function struct {
 	Counts []uint64
 	// Bitmap has a bit for each combination of conditions that was seen (MC/DC). Merging ORs it.
 	Bitmap []byte
+	// Uniform has a bit for each counter of GPU code whose block the threads of a wave ran together.
+	// Merging ANDs the bytes that both sides have. It is no part of the shape.
+	Uniform []byte
 	// Sites holds, for each kind of value, the places where such values were recorded.
 	Sites [ValueKinds][]Site
 	// Pseudo, if set, stands in for the counts, which are then neither summed nor scaled.
@@ -107,6 +110,7 @@ func (f *Function) Total() (sum uint64) {
 func (f *Function) Clone() *Function {
 	clone := *f
 	clone.Counts, clone.Bitmap = slices.Clone(f.Counts), slices.Clone(f.Bitmap)
+	clone.Uniform = slices.Clone(f.Uniform)
 	for kind, sites := range f.Sites {
 		clone.Sites[kind] = slices.Clone(sites)
 		for i, site := range sites {
@@ -146,6 +150,13 @@ func addFunctions(into **Function, other *Function) {
 }
 
 func (f *Function) addCounts(other *Function) {
+	for i, b := range other.Uniform {
+		if i == len(f.Uniform) {
+			f.Uniform = append(slices.Clip(f.Uniform), other.Uniform[i:]...)
+			break
+		}
+		f.Uniform[i] &= b
+	}
 	if f.Pseudo = max(f.Pseudo, other.Pseudo); f.Pseudo != NotPseudo {
 		for i, n := range other.Counts {
 			f.Counts[i] = max(f.Counts[i], n)

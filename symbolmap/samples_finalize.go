@@ -51,6 +51,9 @@ func (f *findings) symbol(s *Symbol) {
 		for _, target := range s.targets {
 			f.name(target.Name)
 		}
+		for _, v := range s.VTables() {
+			f.name(v.Name)
+		}
 		for _, callee := range s.inlined {
 			f.symbol(callee.symbol)
 		}
@@ -89,6 +92,9 @@ func (s *Symbol) eachName(visit func(string)) {
 		for _, target := range s.targets {
 			visit(target.Name)
 		}
+		for _, v := range s.VTables() {
+			visit(v.Name)
+		}
 		for _, callee := range s.inlined {
 			callee.symbol.eachName(visit)
 		}
@@ -119,6 +125,9 @@ func (s *Symbol) saturated() bool {
 	}
 	for _, target := range s.targets {
 		largest = max(largest, target.Count)
+	}
+	for _, v := range s.VTables() {
+		largest = max(largest, v.Count)
 	}
 	return largest == math.MaxUint64
 }
@@ -164,6 +173,11 @@ func (s *Symbol) validateVersion(depth int) error {
 	for _, target := range s.targets {
 		if !validName(target.Name) {
 			return invalidName(target.Name)
+		}
+	}
+	for _, v := range s.VTables() {
+		if !validName(v.Name) {
+			return invalidName(v.Name)
 		}
 	}
 	for _, callee := range s.inlined {

@@ -45,6 +45,7 @@ type Symbol struct {
 	counts   []count
 	targets  []Target
 	inlined  []inlinee
+	vtables  map[Frame]uint64
 	conflict *Symbol // the same function under another checksum, until Settle
 	backlog  *backlog
 }
@@ -54,7 +55,7 @@ type count struct {
 	n  uint64
 }
 
-// Target is the number of calls from a position to a function that was not inlined there.
+// Target is the number of calls from a position to a function that was not inlined there, or through a vtable.
 type Target struct {
 	At    Position
 	Name  string

@@ -1,6 +1,9 @@
 package symbolmap
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Merge adds the totals, counts, call targets and inlined symbols of other to s, whatever its name,
 // and joins their attributes. It takes over other's storage, so other must not be used again until it is overwritten.
@@ -30,13 +33,16 @@ func (s *Symbol) Merge(other *Symbol) {
 func (s *Symbol) blank() bool { return s.conflict == nil && s.blankVersion() }
 
 func (s *Symbol) blankVersion() bool {
-	return s.Total|s.Head|s.Checksum == 0 && s.Attributes == 0 && len(s.counts)+len(s.inlined) == 0
+	return s.Total|s.Head|s.Checksum == 0 && s.Attributes == 0 && len(s.counts)+len(s.inlined)+len(s.vtables) == 0
 }
 
 func (s *Symbol) add(other *Symbol) {
 	s.Total = Add(s.Total, other.Total)
 	s.Head = Add(s.Head, other.Head)
 	s.Attributes |= other.Attributes
+	for _, v := range other.VTables() {
+		s.AddVTable(v.At, v.Name, v.Count)
+	}
 	if s.size() > maxWalk+16*other.size() || s.backlog != nil {
 		s.addEach(other)
 		return
@@ -68,6 +74,7 @@ func (s *Symbol) Clone() *Symbol {
 	clone.counts = slices.Clone(s.counts)
 	clone.targets = slices.Clone(s.targets)
 	clone.inlined = slices.Clone(s.inlined)
+	clone.vtables = maps.Clone(s.vtables)
 	for i := range clone.inlined {
 		clone.inlined[i].symbol = clone.inlined[i].symbol.Clone()
 	}
@@ -135,6 +142,9 @@ func (s *Symbol) scale(scale func(uint64) uint64) {
 		for i := range s.targets {
 			s.targets[i].Count = scale(s.targets[i].Count)
 		}
+		for _, v := range s.VTables() {
+			s.vtables[Frame{v.Name, v.At}] = scale(v.Count)
+		}
 		for _, callee := range s.inlined {
 			callee.symbol.scale(scale)
 		}
@@ -147,6 +157,11 @@ func (s *Symbol) rename(rename func(string) string) {
 		s.name = rename(s.name)
 		for i := range s.targets {
 			s.targets[i].Name = rename(s.targets[i].Name)
+		}
+		vtables := s.VTables()
+		s.vtables = nil
+		for _, v := range vtables {
+			s.AddVTable(v.At, rename(v.Name), v.Count)
 		}
 		for _, callee := range s.inlined {
 			callee.symbol.rename(rename)

@@ -46,6 +46,9 @@ func ReadsSampleVersion(c plugins.Compiler, version uint64) bool {
 	return c.LLVM == 0 || c.LLVM >= 23 || version == 103
 }
 
+// ReadsSampledVTables reports whether a clang or a rustc reads a sample profile with counts of vtables.
+func ReadsSampledVTables(c plugins.Compiler) bool { return c.LLVM == 0 || c.LLVM >= 22 }
+
 // FindsSemicolonNames reports whether a clang or a rustc looks for local functions of an IR profile as file;name.
 func FindsSemicolonNames(c plugins.Compiler) bool { return c.LLVM == 0 || c.LLVM >= 18 }
 

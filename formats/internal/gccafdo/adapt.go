@@ -50,6 +50,7 @@ func adapt(env *plugins.Env, d dialect, samples *symbolmap.Samples) (*symbolmap.
 	}
 	a.warn(env)
 	sample.WarnOfExtras(env, name, samples)
+	sample.WarnOfVTables(env, samples)
 	return adapted, nil
 }
 

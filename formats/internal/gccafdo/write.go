@@ -33,7 +33,7 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) e
 	if err != nil {
 		return err
 	}
-	e := encoder{version: d.version, samples: samples, names: sample.NumberNames(samples), data: []byte(magic)}
+	e := encoder{version: d.version, samples: samples, names: sample.NumberNames(samples, false), data: []byte(magic)}
 	e.word(uint32(e.version))
 	e.word(0)
 	totals := sampleprof.Summarize(samples, summary.Cutoffs)

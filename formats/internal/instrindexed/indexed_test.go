@@ -52,6 +52,23 @@ func TestVersion14(t *testing.T) {
 	if got := fmt.Sprint(kernel.Counts, kernel.Bitmap, m.Counters.Named("up")[0].Counts); got != "[100 90 80 70 60 50 40 30 20] [11 33] [75]" {
 		t.Errorf("got %s", got)
 	}
+	if !bytes.Equal(plugintest.New(t, Plugin(), "").Encode(t, m), fixture(t, "kernel-23.profdata")) {
+		t.Error("it is written differently")
+	}
+	older := plugintest.New(t, Plugin(), "version=13")
+	if older.Encode(t, m); !slices.Equal(older.Warnings(), []string{"uniform-counters"}) {
+		t.Errorf("warnings %q", older.Warnings())
+	}
+	// A block stays uniform only if every input that knows says so.
+	want := []byte{kernel.Uniform[0] & 0x0f, kernel.Uniform[1]}
+	for _, uniform := range [][]byte{nil, {0x0f, 0xff}} {
+		other := kernel.Clone()
+		other.Uniform = uniform
+		m.Counters.Add(other)
+	}
+	if got := m.Counters.Named("kernel")[0].Uniform; !bytes.Equal(got, want) {
+		t.Errorf("merged to %x, want %x", got, want)
+	}
 }
 
 func TestRoundTrip(t *testing.T) {

@@ -40,7 +40,6 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 	if d.version < instrprof.OldestWritten && m.Counters.Kind&symbolmap.IRLevel == 0 {
 		env.Notef("version %d has hashes that clang computes only for that version; once converted, functions with branches may count as out of date", d.version)
 	}
-	env.Warnf("uniform-counters", d.uniform, "the uniformity of blocks in GPU code is left out; merge such profiles with llvm-profdata to keep it")
 	env.Version(uint64(d.version))
 	instrprof.InferVersion(&m.Counters)
 	return m, nil
@@ -52,8 +51,6 @@ type decoder struct {
 	version  uint32
 	// end is the furthest that any section has reached.
 	end int
-	// uniform counts the functions with uniformity bits.
-	uniform uint64
 }
 
 func (d *decoder) readVersion() (err error) {
@@ -177,9 +174,7 @@ func (d *decoder) readBits(f *symbolmap.Function) {
 		}
 		return
 	}
-	if f.Bitmap = d.packed(); d.packed() != nil {
-		d.uniform++
-	}
+	f.Bitmap, f.Uniform = d.packed(), d.packed()
 }
 
 // packed returns a copy of bytes that have a length before them and padding after, or nil for none.

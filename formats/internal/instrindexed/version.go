@@ -11,12 +11,15 @@ import (
 )
 
 // extras counts what not every version holds.
-type extras struct{ bitmaps, vtables, traces, semicolons uint64 }
+type extras struct{ bitmaps, vtables, traces, semicolons, uniform uint64 }
 
 func countExtras(c *symbolmap.Counters) (e extras) {
 	for f := range c.Functions() {
 		if len(f.Bitmap) > 0 {
 			e.bitmaps++
+		}
+		if len(f.Uniform) > 0 {
+			e.uniform++
 		}
 		if len(f.Sites[symbolmap.VTables]) > 0 {
 			e.vtables++
@@ -35,6 +38,8 @@ func countExtras(c *symbolmap.Counters) (e extras) {
 func producerVersion(c *symbolmap.Counters, e extras) uint32 {
 	version := max(c.Version, instrprof.OldestWritten)
 	switch {
+	case e.uniform > 0:
+		version = max(version, instrprof.WithUniformity)
 	case e.vtables > 0, c.Kind&symbolmap.LoopEntries != 0, e.bitmaps > 0 && c.Version != instrprof.WithBitmaps:
 		version = max(version, instrprof.WithVTables)
 	case e.semicolons > 0:
@@ -69,6 +74,7 @@ func chooseVersion(env *plugins.Env, c *symbolmap.Counters) (uint32, error) {
 	}
 	lose("bitmaps-dropped", "MC/DC bitmaps", e.bitmaps, instrprof.WithBitmaps)
 	lose("vtables-dropped", "the values of vtables", e.vtables, instrprof.WithVTables)
+	lose("uniform-counters", "the uniformity bits of GPU code", e.uniform, instrprof.WithUniformity)
 	lose("traces-dropped", "temporal traces", e.traces, instrprof.WithTraces)
 	// No compiler reads the ids, so their loss is no fault in a version that suits the producer.
 	if ids := len(c.BuildIDs()); version < producer {

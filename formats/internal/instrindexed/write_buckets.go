@@ -105,7 +105,7 @@ func (e *bucketEncoder) item(hash uint64, functions []*symbolmap.Function) {
 		e.words(f.Counts[1:]...)
 		if e.version >= instrprof.WithUniformity {
 			e.packed(f.Bitmap)
-			e.packed(nil)
+			e.packed(f.Uniform)
 		} else if e.version >= instrprof.WithBitmaps {
 			e.words(uint64(len(f.Bitmap)))
 			for _, b := range f.Bitmap {

@@ -39,6 +39,9 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) (
 			return fmt.Errorf("text cannot hold the function name %s; write instr-indexed, or rename the function", textio.Excerpt(f.Name))
 		}
 		p.function(f)
+		if len(f.Uniform) > 0 {
+			env.Warnf("uniform-counters", 1, "text cannot hold the uniformity bits of GPU code, so they are left out; write instr-indexed")
+		}
 	}
 	p.sites.Report(env)
 	env.Warnf("names-unknown", p.nameless, "text cannot name some targets of calls or functions of traces, so they become unknown; instr-indexed keeps their hashes")

@@ -44,7 +44,14 @@ func WarnOfHashes(env *plugins.Env, format string, n int) {
 		"functions are known only by the MD5 of their names, which no compiler matches in %s; write sample-extbinary, or merge with a profile that has the names", format)
 }
 
-// WarnOfVTables warns that a reader has passed over the vtable counts of n call sites.
-func WarnOfVTables(env *plugins.Env, n uint64) {
-	env.Warnf("vtables-dropped", n, "the counts of vtables at virtual calls are left out; the call targets are kept")
+// WarnOfVTables warns, if the profile has counts of vtables, that a writer leaves them out.
+func WarnOfVTables(env *plugins.Env, samples *symbolmap.Samples) {
+	var n uint64
+	for root := range samples.Roots() {
+		for s := range root.Tree() {
+			n += uint64(len(s.VTables()))
+		}
+	}
+	env.Warnf("vtables-dropped", n, "the counts of vtables at virtual calls, which only LLVM 22 and later read, are left out, and the call targets are kept; %v",
+		plugins.Remedy{Setting: "sample-extbinary:vtables", Text: "write sample-extbinary:vtables to keep them"})
 }

@@ -13,11 +13,12 @@ import (
 type Names struct {
 	Sorted  []string
 	numbers map[string]uint64
+	vtables bool
 }
 
-// NumberNames lists the names of all symbols, callers and call targets.
-func NumberNames(samples *symbolmap.Samples) Names {
-	n := Names{numbers: make(map[string]uint64, 2*samples.Len())}
+// NumberNames lists the names of all symbols, callers and call targets, and on request those of vtables.
+func NumberNames(samples *symbolmap.Samples, vtables bool) Names {
+	n := Names{vtables: vtables, numbers: make(map[string]uint64, 2*samples.Len())}
 	for root := range samples.Roots() {
 		for _, caller := range root.Callers {
 			n.numbers[caller.Name] = 0
@@ -40,6 +41,11 @@ func (n Names) collect(s *symbolmap.Symbol) {
 	n.numbers[s.Name()] = 0
 	for target := range s.Targets() {
 		n.numbers[target.Name] = 0
+	}
+	if n.vtables {
+		for _, vtable := range s.VTables() {
+			n.numbers[vtable.Name] = 0
+		}
 	}
 	for _, callee := range s.Inlined() {
 		n.collect(callee)

@@ -116,3 +116,16 @@ func (l *Liner) collect(s *symbolmap.Symbol) []symbolmap.Target {
 	}
 	return l.targets
 }
+
+// VTableSites returns the counts of vtables of s, one list for each position, in LLVM's order.
+func VTableSites(s *symbolmap.Symbol) (sites [][]symbolmap.Target) {
+	for rest := s.VTables(); len(rest) > 0; {
+		end := 1
+		for end < len(rest) && rest[end].At == rest[0].At {
+			end++
+		}
+		slices.SortFunc(rest[:end], func(a, b symbolmap.Target) int { return compareNames(a.Name, b.Name) })
+		sites, rest = append(sites, rest[:end]), rest[end:]
+	}
+	return sites
+}

@@ -44,14 +44,12 @@ func (f *file) root(c *cursor.Cursor) (name string, callers []symbolmap.Frame) {
 // decoder adds the functions of a file to symbols. Given a nil symbol, its methods only check the data.
 type decoder struct {
 	*file
-	weight      uint64
-	vtableSites uint64
+	weight uint64
 }
 
 // eachFunction leaves it to visit to read the body that follows a function's head.
 func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name string, callers []symbolmap.Frame)) error {
 	var functions uint64
-	d.vtableSites = 0
 	for _, c := range d.profiles {
 		for ; c.Len() > 0; functions++ {
 			if functions > 0 && functions == d.promised && sampleprof.Magic(c.Rest()) == sampleprof.BinaryMagic {
@@ -119,7 +117,7 @@ func (d *decoder) body(c *cursor.Cursor, s *symbolmap.Symbol, depth int) {
 		d.body(c, callee, depth+1)
 	}
 	if d.vtables {
-		d.skipVTables(c)
+		d.vtableCounts(c, s)
 	}
 }
 
@@ -142,13 +140,14 @@ func (d *decoder) lines(c *cursor.Cursor, s *symbolmap.Symbol) {
 	}
 }
 
-func (d *decoder) skipVTables(c *cursor.Cursor) {
+func (d *decoder) vtableCounts(c *cursor.Cursor, s *symbolmap.Symbol) {
 	for sites := c.Count(c.ULEB(), 3); sites > 0 && c.Err() == nil; sites-- {
-		position(c)
-		for range c.Count(c.ULEB(), targetSize) * 2 {
-			c.ULEB()
+		at := position(c)
+		for vtables := c.Count(c.ULEB(), targetSize); vtables > 0 && c.Err() == nil; vtables-- {
+			if name, count := d.name(c), d.count(c); s != nil {
+				s.AddVTable(at, name, count)
+			}
 		}
-		d.vtableSites++
 	}
 }
 

@@ -99,6 +99,19 @@ func (e *encoder) body(s *symbolmap.Symbol) {
 		e.name(callee.Name())
 		e.body(callee)
 	}
+	if !e.vtables {
+		return
+	}
+	sites := sample.VTableSites(s)
+	e.length(len(sites))
+	for _, site := range sites {
+		e.position(s.Name(), site[0].At)
+		e.length(len(site))
+		for _, vtable := range site {
+			e.name(vtable.Name)
+			e.number(vtable.Count)
+		}
+	}
 }
 
 // offsetTable keeps each context beside those that extend it, as a compiler reads them together.

@@ -23,12 +23,14 @@ type index struct {
 	totals          sampleprof.Summary
 	// attributes says that every symbol is written with its attributes.
 	attributes bool
+	// vtables says the same of the counts of vtables.
+	vtables bool
 }
 
-func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples) (*index, error) {
-	x := &index{samples: samples, threads: threads}
+func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples, vtables bool) (*index, error) {
+	x := &index{samples: samples, vtables: vtables, threads: threads}
 	tasks := []func(){
-		func() { x.names = sample.NumberNames(samples) },
+		func() { x.names = sample.NumberNames(samples, vtables) },
 		func() { x.totals = sampleprof.Summarize(samples, summary.Cutoffs) },
 		func() { x.heaviest = sample.Heaviest(samples) },
 		x.listRoots,

@@ -68,7 +68,6 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 	if err != nil {
 		return nil, err
 	}
-	sample.WarnOfVTables(env, d.vtableSites)
 	for _, what := range f.unknown {
 		env.Warnf("unknown-section", 1, "%s has %s, which is left out; a newer profconv may know it", input.Name, what)
 	}

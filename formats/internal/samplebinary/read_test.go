@@ -129,8 +129,7 @@ func TestVersion104(t *testing.T) {
 		t.Error("it is written differently")
 	}
 	run.For = plugins.Compiler{Family: "clang", Major: 22, LLVM: 22}
-	_, err := run.Write(m)
-	expectError(t, err, "reads only version 103")
+	expectError(t, Extended().Check(&run.Env, plugins.WriteRole), "reads only version 103")
 }
 
 func TestRefusesFilesBeyondTheLimits(t *testing.T) {

@@ -21,12 +21,14 @@ func Extended() plugins.Plugin {
 			{Name: "split", Doc: "keep functions with and without inlined callees in separate sections, for ThinLTO"},
 			{Name: "symbol-list", Doc: "write the symbol list, if the profile has one", Default: "true"},
 			{Name: "symbol-list-file", Doc: "add the names in this file, one a line, to the symbol list", Kind: plugins.Text, Use: plugins.ReadsFile},
+			{Name: "vtables", Doc: "write the counts of vtables; only LLVM 22 and later read such a file"},
 			{Name: "version", Doc: "the version to write; only LLVM 23 and later read 104", Kind: plugins.Integer, Choices: []string{"103", "104"}, Default: "103"},
 		},
 		Detect: func(head []byte) bool {
 			magic := sampleprof.Magic(head)
 			return magic == sampleprof.ExtBinaryMagic || magic == sampleprof.CompactMagic
 		},
+		Check:     checkExtended,
 		Read:      readAll(openExtended),
 		Write:     writeExtended,
 		Compilers: []string{"clang", "rustc"},

@@ -61,7 +61,7 @@ var encodings = []struct {
 	{file: "line.compressed.extbinary"},
 	{file: "probe.extbinary"},
 	{file: "context.extbinary"},
-	{file: "vtables.extbinary"},
+	{file: "vtables.extbinary", options: "vtables", identical: true},
 }
 
 func formatOf(file string) plugins.Plugin {
@@ -81,7 +81,7 @@ func TestAgreesWithLLVMsFiles(t *testing.T) {
 				e.change(&want.Samples)
 			}
 			expectSamples(t, want, run.Decode(t, theirs))
-			if slices.Equal(run.Warnings(), []string{"vtables-dropped"}) != (source == "vtables") {
+			if run.Warnings() != nil {
 				t.Errorf("warnings = %v", run.Warnings())
 			}
 			if e.options == "md5" {
@@ -103,8 +103,9 @@ func drawKind(t *rapid.T) maptest.SampleKind {
 
 func TestExtendedRoundTrip(t *testing.T) {
 	maptest.Check(t, func(t *rapid.T) {
-		want := maptest.Samples(drawKind(t)).Draw(t, "map")
-		options := rapid.SliceOfDistinct(rapid.SampledFrom([]string{"compress", "md5", "split"}), rapid.ID).Draw(t, "options")
+		options, kind := rapid.SliceOfDistinct(rapid.SampledFrom([]string{"compress", "md5", "split", "vtables"}), rapid.ID).Draw(t, "options"), drawKind(t)
+		kind.VTables = slices.Contains(options, "vtables")
+		want := maptest.Samples(kind).Draw(t, "map")
 		if want.Samples.Contexts {
 			options = slices.DeleteFunc(options, func(option string) bool { return option == "split" })
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
+	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
@@ -29,19 +30,30 @@ type section struct {
 // the offsets before the functions; LLVM writes them after.
 type layout struct{ table, file []*section }
 
+func checkExtended(env *plugins.Env, role plugins.Role) error {
+	switch version := env.Options.Integer("version"); {
+	case role != plugins.WriteRole:
+	case !compiler.ReadsSampleVersion(env.For, version):
+		return plugins.Usagef("%s reads only version %d, not %d; leave out version=", env.For, sampleprof.Version, version)
+	case env.Options.Flag("vtables") && !compiler.ReadsSampledVTables(env.For):
+		return plugins.Usagef("%s does not read counts of vtables; leave out the option vtables", env.For)
+	}
+	return nil
+}
+
 func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 	if env.Options.Flag("split") && m.Samples.Contexts {
 		return errors.New("the split layout has no place for calling contexts; leave out the option split")
-	}
-	version := env.Options.Integer("version")
-	if !compiler.ReadsSampleVersion(env.For, version) {
-		return plugins.Usagef("%s reads only version %d, not %d; leave out version=", env.For, sampleprof.Version, version)
 	}
 	listed, err := symbolList(env, &m.Samples)
 	if err != nil {
 		return err
 	}
-	x, err := newIndex(ctx, env.Threads(), &m.Samples)
+	vtables := env.Options.Flag("vtables")
+	if !vtables {
+		sample.WarnOfVTables(env, &m.Samples)
+	}
+	x, err := newIndex(ctx, env.Threads(), &m.Samples, vtables)
 	if err != nil {
 		return err
 	}
@@ -56,7 +68,7 @@ func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io
 	if err != nil {
 		return err
 	}
-	return l.write(w, version)
+	return l.write(w, env.Options.Integer("version"))
 }
 
 func flagIf(set bool, flag uint64) uint64 {
@@ -77,6 +89,7 @@ func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) l
 	summary := x.section(sampleprof.SummarySection,
 		flagIf(samples.Partial || env.Options.Flag("partial"), sampleprof.SummaryPartial)|
 			flagIf(samples.Contexts, sampleprof.SummaryContexts)|
+			flagIf(x.vtables, sampleprof.SummaryVTables)|
 			flagIf(samples.FlowSensitive, sampleprof.SummaryFlowSensitive)|
 			flagIf(samples.PreInlined, sampleprof.SummaryPreInlined), (*encoder).summary)
 	names := x.namesSection(env.Options.Flag("md5"))

@@ -18,7 +18,7 @@ func writePlain(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Wr
 	case m.Samples.Contexts:
 		return errors.New(plainName + " cannot hold calling contexts; write sample-extbinary, or add --step flatten")
 	}
-	x, err := newIndex(ctx, env.Threads(), &m.Samples)
+	x, err := newIndex(ctx, env.Threads(), &m.Samples, false)
 	if err != nil {
 		return err
 	}
@@ -32,6 +32,7 @@ func writePlain(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Wr
 	e.summary()
 	e.nameTable(false)
 	sample.WarnOfExtras(env, plainName, &m.Samples)
+	sample.WarnOfVTables(env, &m.Samples)
 	sample.WarnOfHashes(env, plainName, e.names.Hashed())
 	sample.WarnOfAttributes(env, plainName, e.attributes)
 	_, err = w.Write(append(e.data, functions...))

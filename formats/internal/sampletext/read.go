@@ -24,8 +24,8 @@ type reader struct {
 	// open holds the function being read, then the frames inlined in it down to the current line.
 	open []frame
 	// spare are symbols for the frames at each depth.
-	spare          []*symbolmap.Symbol
-	vtables, flats uint64
+	spare []*symbolmap.Symbol
+	flats uint64
 	// unchecked counts the functions that had no checksum line.
 	unchecked uint64
 }
@@ -53,7 +53,6 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 	}
 	r.closeTo(0)
 	r.warnOfJoinedLines(env)
-	sample.WarnOfVTables(env, r.vtables)
 	env.Warnf("flat-mark-dropped", r.flats, "the mark %s is left out, and the functions that had it are kept", flatWord)
 	if m.Samples.Probes {
 		env.Warnf("checksum-missing", r.unchecked,
@@ -195,9 +194,8 @@ func (r *reader) body(s *symbolmap.Symbol, text []byte) error {
 	if word, targets := cutWord(rest); allDigits(word) {
 		return r.counts(s, at, word, targets)
 	}
-	if bytes.HasPrefix(rest, []byte(vtablesWord)) {
-		r.vtables++
-		return nil
+	if list, found := bytes.CutPrefix(rest, []byte(vtablesWord)); found {
+		return r.vtables(s, at, skipBlanks(list))
 	}
 	name, total, ok := cutCount(rest)
 	switch {
@@ -222,6 +220,18 @@ func (r *reader) counts(s *symbolmap.Symbol, at symbolmap.Position, digits, targ
 			return errors.New("expected call targets as NAME:COUNT, with counts of at most 64 bits")
 		}
 		s.AddTarget(at, r.names.Intern(name), count)
+	}
+	return nil
+}
+
+func (r *reader) vtables(s *symbolmap.Symbol, at symbolmap.Position, list []byte) error {
+	for len(list) > 0 {
+		name, count, rest, ok := cutTarget(list)
+		if !ok {
+			return errors.New("expected vtables as NAME:COUNT, with counts of at most 64 bits")
+		}
+		s.AddVTable(at, r.names.Intern(name), count)
+		list = rest
 	}
 	return nil
 }

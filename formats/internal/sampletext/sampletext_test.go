@@ -32,7 +32,7 @@ func rewrite(t *testing.T, text string) (rewritten string, warnings []string) {
 func TestRoundTrip(t *testing.T) {
 	maptest.Check(t, func(t *rapid.T) {
 		kind := maptest.SampleKind{
-			Probes: rapid.Bool().Draw(t, "probes"), Contexts: rapid.Bool().Draw(t, "contexts"), Attributes: true, GUIDs: true, Huge: true,
+			Probes: rapid.Bool().Draw(t, "probes"), Contexts: rapid.Bool().Draw(t, "contexts"), Attributes: true, GUIDs: true, Huge: true, VTables: true,
 		}
 		want, run := maptest.Samples(kind).Draw(t, "map"), plugintest.New(t, Plugin(), "")
 		if diff := maptest.DiffSamples(&want.Samples, &run.Decode(t, run.Encode(t, want)).Samples); diff != "" {
@@ -98,8 +98,8 @@ func TestReads(t *testing.T) {
 		},
 		"vtables and flat marks": {
 			text:     fixture(t, "vtables.txt"),
-			want:     "main:3064:1\n 9: 2064 _Z3bari:1471 _Z3fooi:593\n 10: inline1:1000\n  1: 1000\n",
-			warnings: []string{"flat-mark-dropped", "vtables-dropped"},
+			want:     "main:3064:1\n 9: 2064 _Z3bari:1471 _Z3fooi:593\n 9: vtables _ZTV3Bar:1471 _ZTV3Foo:593 \n 10: inline1:1000\n  1: 1000\n 10: vtables _ZTV3Baz:1000 \n",
+			warnings: []string{"flat-mark-dropped"},
 		},
 		"hashes are ordered by value": {
 			text:     "10:5:0\n 1: 2 10:1 9:1\n 2: 10:1\n 2: 9:1\n9:5:0\n",

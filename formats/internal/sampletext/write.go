@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -16,10 +17,15 @@ type writer struct {
 	liner   sample.Liner
 	text    []byte
 	err     error
+	// vtables says that the compiler reads their counts.
+	vtables bool
 }
 
 func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer) error {
-	w, hashed := writer{samples: &m.Samples}, 0
+	w, hashed := writer{samples: &m.Samples, vtables: compiler.ReadsSampledVTables(env.For)}, 0
+	if !w.vtables {
+		sample.WarnOfVTables(env, &m.Samples)
+	}
 	for _, root := range sample.Heaviest(&m.Samples) {
 		w.text = w.text[:0]
 		if w.root(root); w.err != nil {
@@ -88,6 +94,15 @@ func (w *writer) root(root symbolmap.Root) {
 }
 
 func (w *writer) body(s *symbolmap.Symbol, depth int) {
+	// As in LLVM, vtables follow the count of their position, or else the functions that are inlined there.
+	var counted, others [][]symbolmap.Target
+	for _, site := range sample.VTableSites(s) {
+		if _, found := s.Count(site[0].At); found && w.vtables {
+			counted = append(counted, site)
+		} else if w.vtables {
+			others = append(others, site)
+		}
+	}
 	for line := range w.liner.Lines(s) {
 		w.indent(depth)
 		w.position(s.Name(), line.At)
@@ -98,8 +113,15 @@ func (w *writer) body(s *symbolmap.Symbol, depth int) {
 			w.number(":", target.Count)
 		}
 		w.put("\n")
+		if len(counted) > 0 && counted[0][0].At == line.At {
+			w.vtableSite(s, counted[0], depth)
+			counted = counted[1:]
+		}
 	}
 	for at, callee := range sample.Inlined(s) {
+		for ; len(others) > 0 && others[0][0].At.Compare(at) < 0; others = others[1:] {
+			w.vtableSite(s, others[0], depth)
+		}
 		w.indent(depth)
 		w.position(s.Name(), at)
 		w.put(": ")
@@ -108,12 +130,27 @@ func (w *writer) body(s *symbolmap.Symbol, depth int) {
 		w.put("\n")
 		w.body(callee, depth+1)
 	}
+	for _, site := range others {
+		w.vtableSite(s, site, depth)
+	}
 	if w.samples.Probes {
 		w.metadata(depth, checksumWord, s.Checksum)
 	}
 	if s.Attributes != 0 {
 		w.metadata(depth, attributesWord, uint64(s.Attributes))
 	}
+}
+
+func (w *writer) vtableSite(s *symbolmap.Symbol, site []symbolmap.Target, depth int) {
+	w.indent(depth)
+	w.position(s.Name(), site[0].At)
+	w.put(": " + vtablesWord)
+	for _, vtable := range site {
+		w.name(vtable.Name, asTarget)
+		w.number(":", vtable.Count)
+		w.put(" ")
+	}
+	w.put("\n")
 }
 
 func (w *writer) metadata(depth int, word string, n uint64) {

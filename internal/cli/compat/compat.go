@@ -164,9 +164,10 @@ func (f Tool) word(remedy plugins.Remedy) string {
 		return "give it with --debug-info or --binary-file"
 	}
 	return map[string]string{
-		"for":              "check PROFCONV_FOR",
-		"skip-damaged":     "leave the file out with PROFCONV_SKIP_DAMAGED=1",
-		"gcc-afdo:version": "leave out -gcov_version",
+		"for":                      "check PROFCONV_FOR",
+		"skip-damaged":             "leave the file out with PROFCONV_SKIP_DAMAGED=1",
+		"sample-extbinary:vtables": "write ext-binary with llvm-profdata merge --extbinary-write-vtable-type-prof to keep them",
+		"gcc-afdo:version":         "leave out -gcov_version",
 	}[remedy.Setting]
 }
 

@@ -125,7 +125,7 @@ func (m *profdataMerge) declareSampleFlags() {
 	m.cold = declareColdThreshold(f)
 	m.discriminators.declare(m.toolJob)
 	f.Func("sample-profile-format-version", "N", "the version of an ext-binary profile: 103, or 104 for LLVM 23", m.sampleOptions.number("version"))
-	f.Refuse("extbinary-write-vtable-type-prof", "counts of vtables in sample profiles are not kept")
+	f.BoolFunc("extbinary-write-vtable-type-prof", "write the counts of vtables to an ext-binary profile", m.sampleOptions.flag("vtables"))
 }
 
 func (m *profdataMerge) run(ctx context.Context, args []string) error {
@@ -224,7 +224,7 @@ func (m *profdataMerge) review(profile *symbolmap.Map) error {
 		}
 	}
 	if counted || !isExtended(m.encoding) {
-		m.warnUnused("compress-all-sections use-md5 gen-partial-profile split-layout prof-sym-list sample-profile-format-version", extBinary)
+		m.warnUnused("compress-all-sections use-md5 gen-partial-profile split-layout prof-sym-list sample-profile-format-version extbinary-write-vtable-type-prof", extBinary)
 	}
 	if !m.mergeCold {
 		m.warnUnused("sample-frame-depth-for-cold-context", "--sample-merge-cold-context")

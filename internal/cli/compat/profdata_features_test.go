@@ -100,6 +100,9 @@ func TestRareFlagsAndEmptyProfilesAgree(t *testing.T) {
 		"merge --sample --text --output-size-limit=56 three", "merge --sample --text --output-size-limit=55 three",
 		"merge --temporal-profile-max-trace-length=0 instr/temporal-22.profraw -o out; " + profdata + " show --temporal-profile-traces out",
 		"merge --keep-vtable-symbols=false --color vtables -o out; " + profdata + " merge --text --keep-vtable-symbols out",
+		"merge --sample --text sample/vtables.txt --weighted-input=3,sample/vtables.extbinary", "show --sample sample/vtables.extbinary",
+		"merge --sample --text --convert-sample-profile-layout=flat sample/vtables.txt", "merge --sample --binary sample/vtables.txt",
+		"merge --sample --extbinary-write-vtable-type-prof --use-md5 sample/vtables.txt" + asText, "merge --sample sample/vtables.txt" + asText,
 		"overlap --sample zero three", "overlap --sample three zero", "overlap --sample zero zero",
 		"merge -sparse idle -o out; $TOOL merge out -o again; $TOOL show again; " + profdata + " show again", "merge --text --function=none idle",
 	} {

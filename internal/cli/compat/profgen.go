@@ -72,7 +72,7 @@ func (p *profgen) declareRefusals() {
 	f := p.flags
 	f.Refuse("pid=", "all processes that ran the binary count; record only one with perf record -p")
 	f.Refuse("llvm-sample-profile=", "the pre-inliner runs only on recordings; llvm-profdata merge nests and trims profiles")
-	f.Refuse("data-access-perftrace=", "counts of vtables in sample profiles are not kept")
+	f.Refuse("data-access-perftrace=", "vtables are not counted from data accesses")
 	f.Refuse("use-first-loadable-segment-as-base", "offsets count from the executable segment; --use-offset=0 gives addresses")
 	f.Refuse("load-function-from-symbol=false", "symbols always complete the debug information of a binary with probes")
 	f.Refuse("show-disassembly-only disassemble-functions= show-source-locations show-canonical-fname show-pseudo-probe show-mmap-events",

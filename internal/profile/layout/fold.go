@@ -22,6 +22,9 @@ func move(to, from *symbolmap.Symbol, count func(*symbolmap.Symbol, symbolmap.Po
 	for target := range from.Targets() {
 		to.AddTarget(place(target.At), target.Name, target.Count)
 	}
+	for _, vtable := range from.VTables() {
+		to.AddVTable(place(vtable.At), vtable.Name, vtable.Count)
+	}
 	for at, callee := range from.Inlined() {
 		move(to.Inline(place(at), callee.Name()), callee, count, place)
 	}

@@ -52,6 +52,7 @@ func (f fader) thinVersion(s *symbolmap.Symbol) (largest uint64) {
 		}
 	}
 	s.DeleteTargets(func(target symbolmap.Target) bool { return f.vanishes(target.Count) })
+	s.DeleteVTables(func(vtable symbolmap.Target) bool { return f.vanishes(vtable.Count) })
 	for _, at := range slices.Backward(gone) {
 		s.DeleteCount(at)
 	}

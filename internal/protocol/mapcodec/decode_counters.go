@@ -15,7 +15,7 @@ func (d *Decoder) counters(chunk *pluginpb.Chunk) {
 	}
 	for _, row := range chunk.Functions {
 		f := &symbolmap.Function{
-			Name: d.name(row.Name), Hash: row.Hash, Counts: row.Counts, Bitmap: row.Bitmap,
+			Name: d.name(row.Name), Hash: row.Hash, Counts: row.Counts, Bitmap: row.Bitmap, Uniform: row.Uniform,
 			Pseudo: enum[symbolmap.Pseudo](d, "pseudo count", row.Pseudo),
 		}
 		for kind, table := range sitesOf(row) {

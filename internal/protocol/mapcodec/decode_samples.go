@@ -15,7 +15,7 @@ type level struct {
 // symbolTables are the tables of one chunk, with the next unread row of each.
 type symbolTables struct {
 	*pluginpb.Symbols
-	caller, count, target int
+	caller, count, target, vtable int
 }
 
 func (d *Decoder) samples(chunk *pluginpb.Chunk) {
@@ -51,6 +51,11 @@ func (d *Decoder) checkSymbolTables(t *pluginpb.Symbols) {
 	d.claim("callers", len(t.Callers.Name), t.NumCallers)
 	d.claim("counts", len(t.Counts.Count), t.NumCounts)
 	d.claim("targets", len(t.Targets.Name), t.NumTargets)
+	t.Vtables = orEmpty(t.Vtables)
+	fill(d, "symbols", len(t.Name), &t.NumVtables)
+	fill(d, "vtables", len(t.Vtables.Name), &t.Vtables.Offset, &t.Vtables.Discriminator)
+	fill(d, "vtables", len(t.Vtables.Name), &t.Vtables.Count)
+	d.claim("vtables", len(t.Vtables.Name), t.NumVtables)
 }
 
 // countChildren returns how many of the rows are inlined directly in each, so that its list is allocated once.
@@ -127,6 +132,9 @@ func (d *Decoder) symbol(s *symbolmap.Symbol, t *symbolTables, row int) {
 	d.counts(s, t.Counts, t.count, t.count+int(t.NumCounts[row]))
 	d.targets(s, t.Targets, t.target, t.target+int(t.NumTargets[row]))
 	t.count, t.target = t.count+int(t.NumCounts[row]), t.target+int(t.NumTargets[row])
+	for v, end := t.Vtables, t.vtable+int(t.NumVtables[row]); t.vtable < end; t.vtable++ {
+		s.AddVTable(symbolmap.Position{Offset: v.Offset[t.vtable], Discriminator: v.Discriminator[t.vtable]}, d.name(v.Name[t.vtable]), v.Count[t.vtable])
+	}
 }
 
 func (d *Decoder) counts(s *symbolmap.Symbol, t *pluginpb.Counts, start, end int) {

@@ -41,7 +41,10 @@ func (e *encoder) function(f *symbolmap.Function) {
 	row := &pluginpb.Function{
 		Name: e.name(f.Name), Hash: f.Hash, Counts: f.Counts, Bitmap: f.Bitmap, Pseudo: pluginpb.Function_Pseudo(f.Pseudo),
 	}
-	cells := 8 + len(f.Counts) + len(f.Bitmap)
+	if !e.version1 {
+		row.Uniform = f.Uniform
+	}
+	cells := 8 + len(f.Counts) + len(f.Bitmap) + len(row.Uniform)
 	for kind, sites := range f.Sites {
 		if len(sites) == 0 {
 			continue

@@ -6,10 +6,10 @@ import (
 )
 
 type symbolColumns struct {
-	symbols pluginpb.Symbols
-	callers pluginpb.Callers
-	counts  pluginpb.Counts
-	targets pluginpb.Targets
+	symbols          pluginpb.Symbols
+	callers          pluginpb.Callers
+	counts           pluginpb.Counts
+	targets, vtables pluginpb.Targets
 }
 
 // take returns the tables, or nil if they have no rows, and starts new ones.
@@ -18,7 +18,7 @@ func (c *symbolColumns) take() *pluginpb.Symbols {
 	if len(s.Name) == 0 {
 		return nil
 	}
-	return &pluginpb.Symbols{
+	tables := &pluginpb.Symbols{
 		Name: take(&s.Name), Depth: takeOptional(&s.Depth),
 		Offset: takeOptional(&s.Offset), Discriminator: takeOptional(&s.Discriminator),
 		Total: takeOptional(&s.Total), Head: takeOptional(&s.Head),
@@ -32,11 +32,23 @@ func (c *symbolColumns) take() *pluginpb.Symbols {
 			Count:  take(&c.counts.Count),
 			Offset: takeOptional(&c.counts.Offset), Discriminator: takeOptional(&c.counts.Discriminator),
 		},
-		Targets: &pluginpb.Targets{
-			Name: take(&c.targets.Name), Count: takeOptional(&c.targets.Count),
-			Offset: takeOptional(&c.targets.Offset), Discriminator: takeOptional(&c.targets.Discriminator),
-		},
+		Targets: takeTargets(&c.targets), NumVtables: takeOptional(&s.NumVtables),
 	}
+	if tables.NumVtables != nil {
+		tables.Vtables = takeTargets(&c.vtables)
+	}
+	return tables
+}
+
+func takeTargets(t *pluginpb.Targets) *pluginpb.Targets {
+	return &pluginpb.Targets{Name: take(&t.Name), Count: takeOptional(&t.Count), Offset: takeOptional(&t.Offset), Discriminator: takeOptional(&t.Discriminator)}
+}
+
+func (e *encoder) target(t *pluginpb.Targets, target symbolmap.Target) {
+	t.Name = append(t.Name, e.name(target.Name))
+	t.Count = append(t.Count, target.Count)
+	t.Offset = append(t.Offset, target.At.Offset)
+	t.Discriminator = append(t.Discriminator, target.At.Discriminator)
 }
 
 func (e *encoder) samples(m *symbolmap.Map) {
@@ -84,12 +96,17 @@ func (e *encoder) symbol(s *symbolmap.Symbol, depth uint32, site symbolmap.Posit
 		counts.Discriminator = append(counts.Discriminator, at.Discriminator)
 	}
 	for target := range s.Targets() {
-		targets.Name = append(targets.Name, e.name(target.Name))
-		targets.Count = append(targets.Count, target.Count)
-		targets.Offset = append(targets.Offset, target.At.Offset)
-		targets.Discriminator = append(targets.Discriminator, target.At.Discriminator)
+		e.target(targets, target)
 	}
-	e.endRow(11 + 3*numCallers + 3*numCounts + 4*numTargets)
+	var vtables []symbolmap.Target
+	if !e.version1 {
+		vtables = s.VTables()
+	}
+	row.NumVtables = append(row.NumVtables, uint32(len(vtables)))
+	for _, vtable := range vtables {
+		e.target(&e.symbols.vtables, vtable)
+	}
+	e.endRow(11 + 3*numCallers + 3*numCounts + 4*(numTargets+len(vtables)))
 	for at, callee := range s.Inlined() {
 		for version := range callee.Versions() {
 			e.symbol(version, depth+1, at, 0)

@@ -21,13 +21,13 @@ var carried = map[string]string{
 	"Root":          "Callers Symbol",
 	"Frame":         "At Name",
 	"Position":      "Discriminator Offset",
-	"Symbol":        "Attributes Checksum Head Total backlog conflict counts inlined name targets",
+	"Symbol":        "Attributes Checksum Head Total backlog conflict counts inlined name targets vtables",
 	"backlog":       "late versions",
 	"count":         "at n",
 	"Target":        "At Count Name",
 	"inlinee":       "at symbol",
 	"Counters":      "Kind OmittedTraces Version appended buildIDs sorted targets traces",
-	"Function":      "Bitmap Counts Hash Name Pseudo Sites",
+	"Function":      "Bitmap Counts Hash Name Pseudo Sites Uniform",
 	"Value":         "Count Value",
 	"repeatedTrace": "Trace times",
 	"stackCount":    "key n",
@@ -85,9 +85,31 @@ func TestSchemaCoversTheModel(t *testing.T) {
 	}
 }
 
+// rarities has what few profiles have, and the fixture lacks.
+func rarities() *symbolmap.Map {
+	m := maptest.Instrumented(symbolmap.IRLevel, &symbolmap.Function{Name: "kernel", Counts: []uint64{8}, Uniform: []byte{1}})
+	m.Samples.Root("first").Total = 1
+	m.Samples.Root("main").AddVTable(symbolmap.Position{Offset: 4, Discriminator: 1}, "_ZTV4Leaf", 100)
+	m.Settle()
+	return m
+}
+
+func TestRaritiesCrossOnlyInVersion2(t *testing.T) {
+	got, err := Clone(rarities())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := maptest.Diff(rarities(), got); diff != "" {
+		t.Error(diff)
+	}
+	if lost := BeyondVersion1(got); lost != "the counts of vtables and the uniformity of GPU code" {
+		t.Errorf("version 1 loses %q", lost)
+	}
+}
+
 func TestFixtureUsesTheWholeSchema(t *testing.T) {
 	used := map[protoreflect.FullName]bool{}
-	for _, chunk := range encode(t, maptest.Version2()) {
+	for _, chunk := range slices.Concat(encode(t, maptest.Version2()), encode(t, rarities())) {
 		eachMessage(chunk.ProtoReflect(), func(message protoreflect.Message) bool {
 			message.Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
 				used[field.FullName()] = true

@@ -25,6 +25,15 @@ func BeyondVersion1(m *symbolmap.Map) string {
 		b.Mispredicted()(func(symbolmap.Branch, uint64) bool { mispredicted = true; return false })
 		b.NotTaken()(func(uint64, uint64) bool { notTaken = true; return false })
 	}
+	var vtables, uniform bool
+	for root := range m.Samples.Roots() {
+		for s := range root.Tree() {
+			vtables = vtables || s.VTables() != nil
+		}
+	}
+	for f := range m.Counters.Functions() {
+		uniform = uniform || len(f.Uniform) > 0
+	}
 	var lost []string
 	for _, extra := range []struct {
 		name    string
@@ -34,6 +43,8 @@ func BeyondVersion1(m *symbolmap.Map) string {
 		{"the sampling period", m.Addresses.Period() != 0},
 		{"the counts of mispredicted branches", mispredicted},
 		{"the counts of branches not taken", notTaken},
+		{"the counts of vtables", vtables},
+		{"the uniformity of GPU code", uniform},
 	} {
 		if extra.present {
 			lost = append(lost, extra.name)

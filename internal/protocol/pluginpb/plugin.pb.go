@@ -2706,12 +2706,15 @@ type Symbols struct {
 	// The sum of 1 for was inlined, 2 for should be inlined and 4 for duplicated into its base.
 	Attributes []uint32 `protobuf:"varint,8,rep,packed,name=attributes,proto3" json:"attributes,omitempty"`
 	// How many of the next rows of callers, counts and targets belong to the symbol.
-	NumCallers    []uint32 `protobuf:"varint,9,rep,packed,name=num_callers,json=numCallers,proto3" json:"num_callers,omitempty"`
-	NumCounts     []uint32 `protobuf:"varint,10,rep,packed,name=num_counts,json=numCounts,proto3" json:"num_counts,omitempty"`
-	NumTargets    []uint32 `protobuf:"varint,11,rep,packed,name=num_targets,json=numTargets,proto3" json:"num_targets,omitempty"`
-	Callers       *Callers `protobuf:"bytes,12,opt,name=callers,proto3" json:"callers,omitempty"`
-	Counts        *Counts  `protobuf:"bytes,13,opt,name=counts,proto3" json:"counts,omitempty"`
-	Targets       *Targets `protobuf:"bytes,14,opt,name=targets,proto3" json:"targets,omitempty"`
+	NumCallers []uint32 `protobuf:"varint,9,rep,packed,name=num_callers,json=numCallers,proto3" json:"num_callers,omitempty"`
+	NumCounts  []uint32 `protobuf:"varint,10,rep,packed,name=num_counts,json=numCounts,proto3" json:"num_counts,omitempty"`
+	NumTargets []uint32 `protobuf:"varint,11,rep,packed,name=num_targets,json=numTargets,proto3" json:"num_targets,omitempty"`
+	Callers    *Callers `protobuf:"bytes,12,opt,name=callers,proto3" json:"callers,omitempty"`
+	Counts     *Counts  `protobuf:"bytes,13,opt,name=counts,proto3" json:"counts,omitempty"`
+	Targets    *Targets `protobuf:"bytes,14,opt,name=targets,proto3" json:"targets,omitempty"`
+	// Since 2, and safe to ignore. The vtables of the objects of virtual calls, and how many of their next rows belong to the symbol.
+	NumVtables    []uint32 `protobuf:"varint,1000,rep,packed,name=num_vtables,json=numVtables,proto3" json:"num_vtables,omitempty"`
+	Vtables       *Targets `protobuf:"bytes,1001,opt,name=vtables,proto3" json:"vtables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2840,6 +2843,20 @@ func (x *Symbols) GetCounts() *Counts {
 func (x *Symbols) GetTargets() *Targets {
 	if x != nil {
 		return x.Targets
+	}
+	return nil
+}
+
+func (x *Symbols) GetNumVtables() []uint32 {
+	if x != nil {
+		return x.NumVtables
+	}
+	return nil
+}
+
+func (x *Symbols) GetVtables() *Targets {
+	if x != nil {
+		return x.Vtables
 	}
 	return nil
 }
@@ -3638,7 +3655,9 @@ type Function struct {
 	// The values are lengths given to memcpy and its like.
 	MemOpSizes *Sites `protobuf:"bytes,7,opt,name=mem_op_sizes,json=memOpSizes,proto3" json:"mem_op_sizes,omitempty"`
 	// The values are GUIDs of vtables, or 0 for an unknown one.
-	Vtables       *Sites `protobuf:"bytes,8,opt,name=vtables,proto3" json:"vtables,omitempty"`
+	Vtables *Sites `protobuf:"bytes,8,opt,name=vtables,proto3" json:"vtables,omitempty"`
+	// Since 2, and safe to ignore. A bit for each counter of GPU code whose block is uniform. Merging ANDs them.
+	Uniform       []byte `protobuf:"bytes,1000,opt,name=uniform,proto3" json:"uniform,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3725,6 +3744,13 @@ func (x *Function) GetMemOpSizes() *Sites {
 func (x *Function) GetVtables() *Sites {
 	if x != nil {
 		return x.Vtables
+	}
+	return nil
+}
+
+func (x *Function) GetUniform() []byte {
+	if x != nil {
+		return x.Uniform
 	}
 	return nil
 }
@@ -4896,7 +4922,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x0eflow_sensitive\x18\x03 \x01(\bR\rflowSensitive\x12\x18\n" +
 	"\apartial\x18\x04 \x01(\bR\apartial\x12\x1f\n" +
 	"\vpre_inlined\x18\x05 \x01(\bR\n" +
-	"preInlined\"\xda\x03\n" +
+	"preInlined\"\xb4\x04\n" +
 	"\aSymbols\x12\x12\n" +
 	"\x04name\x18\x01 \x03(\rR\x04name\x12\x14\n" +
 	"\x05depth\x18\x02 \x03(\rR\x05depth\x12\x16\n" +
@@ -4917,7 +4943,10 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"numTargets\x125\n" +
 	"\acallers\x18\f \x01(\v2\x1b.profconv.plugin.v1.CallersR\acallers\x122\n" +
 	"\x06counts\x18\r \x01(\v2\x1a.profconv.plugin.v1.CountsR\x06counts\x125\n" +
-	"\atargets\x18\x0e \x01(\v2\x1b.profconv.plugin.v1.TargetsR\atargets\"[\n" +
+	"\atargets\x18\x0e \x01(\v2\x1b.profconv.plugin.v1.TargetsR\atargets\x12 \n" +
+	"\vnum_vtables\x18\xe8\a \x03(\rR\n" +
+	"numVtables\x126\n" +
+	"\avtables\x18\xe9\a \x01(\v2\x1b.profconv.plugin.v1.TargetsR\avtables\"[\n" +
 	"\aCallers\x12\x12\n" +
 	"\x04name\x18\x01 \x03(\rR\x04name\x12\x16\n" +
 	"\x06offset\x18\x02 \x03(\rR\x06offset\x12$\n" +
@@ -4977,7 +5006,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\vCounterKind\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\rR\aversion\x12%\n" +
-	"\x0eomitted_traces\x18\x03 \x01(\x04R\romittedTraces\"\xfc\x02\n" +
+	"\x0eomitted_traces\x18\x03 \x01(\x04R\romittedTraces\"\x97\x03\n" +
 	"\bFunction\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\rR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\x06R\x04hash\x12\x16\n" +
@@ -4987,7 +5016,8 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\fcall_targets\x18\x06 \x01(\v2\x19.profconv.plugin.v1.SitesR\vcallTargets\x12;\n" +
 	"\fmem_op_sizes\x18\a \x01(\v2\x19.profconv.plugin.v1.SitesR\n" +
 	"memOpSizes\x123\n" +
-	"\avtables\x18\b \x01(\v2\x19.profconv.plugin.v1.SitesR\avtables\"+\n" +
+	"\avtables\x18\b \x01(\v2\x19.profconv.plugin.v1.SitesR\avtables\x12\x19\n" +
+	"\auniform\x18\xe8\a \x01(\fR\auniform\"+\n" +
 	"\x06Pseudo\x12\x0e\n" +
 	"\n" +
 	"NOT_PSEUDO\x10\x00\x12\b\n" +
@@ -5202,37 +5232,38 @@ var file_profconv_plugins_plugin_proto_depIdxs = []int32{
 	35, // 46: profconv.plugin.v1.Symbols.callers:type_name -> profconv.plugin.v1.Callers
 	36, // 47: profconv.plugin.v1.Symbols.counts:type_name -> profconv.plugin.v1.Counts
 	37, // 48: profconv.plugin.v1.Symbols.targets:type_name -> profconv.plugin.v1.Targets
-	5,  // 49: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
-	45, // 50: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
-	6,  // 51: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
-	48, // 52: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
-	48, // 53: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
-	48, // 54: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
-	49, // 55: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
-	53, // 56: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
-	54, // 57: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
-	55, // 58: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
-	57, // 59: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
-	58, // 60: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
-	40, // 61: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
-	45, // 62: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
-	54, // 63: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
-	55, // 64: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
-	56, // 65: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
-	62, // 66: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
-	60, // 67: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
-	60, // 68: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
-	7,  // 69: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
-	11, // 70: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
-	13, // 71: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
-	8,  // 72: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
-	12, // 73: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
-	14, // 74: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
-	72, // [72:75] is the sub-list for method output_type
-	69, // [69:72] is the sub-list for method input_type
-	69, // [69:69] is the sub-list for extension type_name
-	69, // [69:69] is the sub-list for extension extendee
-	0,  // [0:69] is the sub-list for field type_name
+	37, // 49: profconv.plugin.v1.Symbols.vtables:type_name -> profconv.plugin.v1.Targets
+	5,  // 50: profconv.plugin.v1.Binary.origin:type_name -> profconv.plugin.v1.Binary.Origin
+	45, // 51: profconv.plugin.v1.Stacks.places:type_name -> profconv.plugin.v1.Places
+	6,  // 52: profconv.plugin.v1.Function.pseudo:type_name -> profconv.plugin.v1.Function.Pseudo
+	48, // 53: profconv.plugin.v1.Function.call_targets:type_name -> profconv.plugin.v1.Sites
+	48, // 54: profconv.plugin.v1.Function.mem_op_sizes:type_name -> profconv.plugin.v1.Sites
+	48, // 55: profconv.plugin.v1.Function.vtables:type_name -> profconv.plugin.v1.Sites
+	49, // 56: profconv.plugin.v1.Sites.values:type_name -> profconv.plugin.v1.Values
+	53, // 57: profconv.plugin.v1.Heap.frames:type_name -> profconv.plugin.v1.HeapFrames
+	54, // 58: profconv.plugin.v1.Heap.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	55, // 59: profconv.plugin.v1.Heap.allocations:type_name -> profconv.plugin.v1.Allocations
+	57, // 60: profconv.plugin.v1.Heap.call_sites:type_name -> profconv.plugin.v1.CallSites
+	58, // 61: profconv.plugin.v1.Heap.data_accesses:type_name -> profconv.plugin.v1.DataAccess
+	40, // 62: profconv.plugin.v1.HeapAddresses.binaries:type_name -> profconv.plugin.v1.Binary
+	45, // 63: profconv.plugin.v1.HeapAddresses.frames:type_name -> profconv.plugin.v1.Places
+	54, // 64: profconv.plugin.v1.HeapAddresses.stacks:type_name -> profconv.plugin.v1.HeapStacks
+	55, // 65: profconv.plugin.v1.HeapAddresses.allocations:type_name -> profconv.plugin.v1.Allocations
+	56, // 66: profconv.plugin.v1.Allocations.fields:type_name -> profconv.plugin.v1.HeapField
+	62, // 67: profconv.plugin.v1.DataAccess.locations:type_name -> profconv.plugin.v1.DataAccess.Location
+	60, // 68: profconv.plugin.v1.Provenance.sources:type_name -> profconv.plugin.v1.Source
+	60, // 69: profconv.plugin.v1.Provenance.omitted:type_name -> profconv.plugin.v1.Source
+	7,  // 70: profconv.plugin.v1.Plugins.Describe:input_type -> profconv.plugin.v1.DescribeRequest
+	11, // 71: profconv.plugin.v1.Plugins.Detect:input_type -> profconv.plugin.v1.DetectRequest
+	13, // 72: profconv.plugin.v1.Plugins.Run:input_type -> profconv.plugin.v1.FromHost
+	8,  // 73: profconv.plugin.v1.Plugins.Describe:output_type -> profconv.plugin.v1.DescribeReply
+	12, // 74: profconv.plugin.v1.Plugins.Detect:output_type -> profconv.plugin.v1.DetectReply
+	14, // 75: profconv.plugin.v1.Plugins.Run:output_type -> profconv.plugin.v1.FromPlugin
+	73, // [73:76] is the sub-list for method output_type
+	70, // [70:73] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_profconv_plugins_plugin_proto_init() }

@@ -27,7 +27,6 @@ const (
 	firstFlowSensitive   = 13
 	firstWithContextList = 14
 	firstWithLoopEntries = 20
-	firstWithVTables     = 22
 )
 
 // readers returns the compilers that read a file, the usual one first.
@@ -110,9 +109,20 @@ func (v *Verdict) checkSamples(p Profile, c plugins.Compiler, remedy string) {
 		v.problemf("%s does not read these calling contexts; convert it with --step nest", c)
 	case s.FlowSensitive && before(firstFlowSensitive):
 		v.problemf("%s has no flow-sensitive discriminators; profile a build without them", c)
-	case before(firstWithVTables) && hasFlag(p, sampleprof.SummarySection, sampleprof.SummaryVTables):
+	case !compiler.ReadsSampledVTables(c) && (hasVTables(s) || hasFlag(p, sampleprof.SummarySection, sampleprof.SummaryVTables)):
 		v.problemf("%s does not read a profile with vtables; %s", c, remedy)
 	}
+}
+
+func hasVTables(samples *symbolmap.Samples) bool {
+	for root := range samples.Roots() {
+		for s := range root.Tree() {
+			if s.VTables() != nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func hasFlag(p Profile, kind sampleprof.SectionType, flag uint64) bool {

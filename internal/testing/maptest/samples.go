@@ -14,6 +14,8 @@ import (
 
 // SampleKind says what generated sample profiles hold. The zero value gives line-based ones that every format of LLVM holds.
 type SampleKind struct {
+	// VTables adds counts of vtables.
+	VTables bool
 	// Probes gives every symbol a checksum, which follows from its name.
 	Probes bool
 	// Conflicts lets the checksums of one name differ between profiles, or be missing. It needs Probes.
@@ -108,6 +110,11 @@ func (g sampleDrawer) fill(s *symbolmap.Symbol, depth int) {
 	for range g.upTo(3) {
 		s.AddTarget(g.position(), g.name(), g.count())
 	}
+	if g.VTables {
+		for range g.upTo(3) {
+			s.AddVTable(g.position(), g.name(), g.count())
+		}
+	}
 	for range g.upTo(depth) {
 		g.fill(s.Inline(g.position(), g.name()), depth-1)
 	}
@@ -161,6 +168,9 @@ func dumpSymbol(out *strings.Builder, s *symbolmap.Symbol, indent string) {
 	}
 	for target := range s.Targets() {
 		fmt.Fprintf(out, "%s%v calls %q %d\n", indent, target.At, target.Name, target.Count)
+	}
+	for _, vtable := range s.VTables() {
+		fmt.Fprintf(out, "%s%v has the vtable %q %d\n", indent, vtable.At, vtable.Name, vtable.Count)
 	}
 	for at, callee := range s.Inlined() {
 		fmt.Fprintf(out, "%s%v inlines ", indent, at)

@@ -111,6 +111,15 @@ func callSites(s *symbolmap.Symbol) (sites []callSite) {
 
 func (p *page) symbol(indent, heading string, s *symbolmap.Symbol) {
 	counts, _, inlined := s.Len()
+	vtables := map[symbolmap.Position]string{}
+	for _, vtable := range s.VTables() {
+		vtables[vtable.At] += fmt.Sprintf("%s:%d ", vtable.Name, vtable.Count)
+	}
+	showVTables := func(at symbolmap.Position) {
+		if list := vtables[at]; list != "" {
+			p.line("%s  %s: vtables: %s", indent, names.Position(at), list)
+		}
+	}
 	if s.Checksum != 0 {
 		p.line("%s: CFG checksum %d\n%d, %d, %d sampled lines", heading, s.Checksum, s.Total, s.Head, counts)
 	} else {
@@ -126,6 +135,7 @@ func (p *page) symbol(indent, heading string, s *symbolmap.Symbol) {
 				calls = ", calls:" + calls
 			}
 			p.line("%s  %s: %d%s", indent, names.Position(at), n, calls)
+			showVTables(at)
 		}
 		p.line("%s}", indent)
 	}
@@ -134,8 +144,12 @@ func (p *page) symbol(indent, heading string, s *symbolmap.Symbol) {
 		return
 	}
 	p.line("%sSamples collected in inlined callsites {", indent)
-	for _, site := range callSites(s) {
+	sites := callSites(s)
+	for i, site := range sites {
 		p.symbol(indent+"    ", indent+"  "+names.Position(site.at)+": inlined callee: "+site.callee.Name(), site.callee)
+		if i == len(sites)-1 || sites[i+1].at != site.at {
+			showVTables(site.at)
+		}
 	}
 	p.line("%s}", indent)
 }
