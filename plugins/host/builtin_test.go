@@ -119,6 +119,12 @@ func TestBuiltinsGiveTheSameFromAnotherProcess(t *testing.T) {
 		}
 	}
 	p.run(converters.Job{Inputs: []converters.Input{{Path: "-"}}, To: "symbolmap"}, []byte(perfScript))
+	counters := filepath.Join(t.TempDir(), "counters.proftext")
+	if err := os.WriteFile(counters, []byte(":ir\nf\n1\n1\n0\n\nmain\n2\n1\n100\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	p.run(converters.Job{Inputs: []converters.Input{{Path: counters}, {Path: "-"}}, Steps: []string{"supplement:min-counters=1"}, To: "instr-text"},
+		[]byte("f:100:1\n 1: 100\n"))
 	for _, plugin := range p.local {
 		for role, has := range map[string]bool{"read": plugin.Read != nil, "step": plugin.Transform != nil, "write": plugin.Write != nil} {
 			if has && !p.worked[role+" "+plugin.Name] {
