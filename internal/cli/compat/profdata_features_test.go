@@ -74,9 +74,38 @@ func TestOrderIsAsGoodAsTheReference(t *testing.T) {
 		}
 		return area
 	}
-	if reference, ours := d.both(profdata, "$TOOL order --num-test-traces=8 traces.profdata | sed -n 's/.*curve: //p'"); area(ours) > 1.05*area(reference) {
-		t.Errorf("our area is %v, against %v", area(ours), area(reference))
+	d.write("walks", drawWalks(random))
+	for _, input := range []string{"traces.profdata", "walks"} {
+		if reference, ours := d.both(profdata, "$TOOL order --num-test-traces=8 "+input+" | sed -n 's/.*curve: //p'"); area(ours) > 1.05*area(reference) {
+			t.Errorf("%s: our area is %v, against %v", input, area(ours), area(reference))
+		}
 	}
+}
+
+// drawWalks returns the traces of runs through one call tree, which differ only in the calls that they skip.
+func drawWalks(random *rand.Rand) string {
+	const functions, runs = 400, 30
+	var callees [functions][]int
+	for f := 1; f < functions; f++ {
+		caller := f/8 + random.IntN(f/2-f/8+1)
+		callees[caller] = append(callees[caller], f)
+	}
+	var text strings.Builder
+	var walk func(f int)
+	walk = func(f int) {
+		fmt.Fprintf(&text, "f%d,", f)
+		for _, callee := range callees[f] {
+			if f < 20 || callee%3 > 0 || random.IntN(3) == 0 {
+				walk(callee)
+			}
+		}
+	}
+	fmt.Fprintf(&text, ":ir\n:temporal_prof_traces\n%d\n%[1]d", runs)
+	for range runs {
+		text.WriteString("\n1\n")
+		walk(0)
+	}
+	return text.String() + "\nf0\n1\n1\n1\n"
 }
 
 func TestRareFlagsAndEmptyProfilesAgree(t *testing.T) {
