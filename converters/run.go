@@ -14,6 +14,7 @@ import (
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -180,8 +181,8 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		for recording := range m.Addresses.Versions() {
 			for b := range recording.Binaries() {
 				_, ranges, branches := b.Totals()
-				r.env(nil, "").Tally("ranges", "kept as addresses", ranges)
-				r.env(nil, "").Tally("branches", "kept as addresses", branches)
+				r.env(nil, "").Tally("ranges", "kept as addresses", counts.InSamples(recording, ranges))
+				r.env(nil, "").Tally("branches", "kept as addresses", counts.InSamples(recording, branches))
 			}
 		}
 	}

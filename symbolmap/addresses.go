@@ -35,6 +35,8 @@ type Event struct {
 	Unit string
 	// Periods is the sum of the periods of the sample records, or zero. Weights do not change it.
 	Periods uint64
+	// LoneBranches says that, in one of its recordings at least, many branch stacks had only one entry, as with Arm SPE.
+	LoneBranches bool
 }
 
 func compareEvents(a, b Event) int {
@@ -55,7 +57,7 @@ func (a *Addresses) AddEvent(event Event) {
 	if i, found := slices.BinarySearchFunc(a.events, event, compareEvents); found {
 		known := &a.events[i]
 		known.Samples, known.Periods = Add(known.Samples, event.Samples), Add(known.Periods, event.Periods)
-		known.Unit = max(known.Unit, event.Unit)
+		known.Unit, known.LoneBranches = max(known.Unit, event.Unit), known.LoneBranches || event.LoneBranches
 	} else {
 		a.events = slices.Insert(a.events, i, event)
 	}
@@ -104,30 +106,12 @@ func (a *Addresses) mixesVersion(other *Addresses) error {
 			case !ours.Counted || !theirs.Counted:
 			case ours.Branches != theirs.Branches:
 				return errors.New("one recording has branch stacks and the other has none; convert them separately")
-			case !ours.Branches && baseEventName(ours.Name) != baseEventName(theirs.Name):
+			case !ours.Branches && ours.BaseName() != theirs.BaseName():
 				return fmt.Errorf("one recording counts %s and the other %s, which cannot be added; convert them separately", ours.Name, theirs.Name)
 			}
 		}
 	}
 	return nil
-}
-
-// baseEventName drops what says where and how precisely an event is counted, as in cpu_core/cycles/u and cycles:ppp.
-func baseEventName(name string) string {
-	// The slashes follow a PMU, or in page-faults/period=1/ the name itself.
-	if before, rest, found := strings.Cut(name, "/"); strings.HasPrefix(rest, "period=") || strings.HasPrefix(rest, "freq=") {
-		name = before
-	} else if found {
-		name, _, _ = strings.Cut(rest, "/")
-		// Terms after a name say how to sample. Without a name they are the event.
-		if first, _, _ := strings.Cut(name, ","); !strings.Contains(first, "=") {
-			name = first
-		}
-	}
-	if i := strings.LastIndexByte(name, ':'); i >= 0 && strings.Trim(name[i+1:], "ukhIGHpPSDWeb") == "" {
-		name = name[:i]
-	}
-	return strings.TrimPrefix(name, "cpu-")
 }
 
 func (a *Addresses) merge(m *Map) {
@@ -202,7 +186,7 @@ func (a *Addresses) finalize(choice Choice, losses *Losses) {
 		for table := range version.tables() {
 			table.compact()
 		}
-		mean := version.meanPeriod()
+		mean := version.MeanPeriod()
 		if mean == 0 {
 			version.period = 0
 		}
@@ -238,7 +222,7 @@ func (a *Addresses) weight() (sum uint64) {
 			addressCounts, ranges = Add(addressCounts, b.addressCounts.total()), Add(ranges, b.ranges.total())
 		}
 		weight := cmp.Or(ranges, addressCounts)
-		if mean := version.meanPeriod(); mean != 0 {
+		if mean := version.MeanPeriod(); mean != 0 {
 			weight = carryingRatio(version.period, mean)(weight)
 		}
 		sum = Add(sum, weight)

@@ -35,7 +35,7 @@ func (a *Addresses) Versions() iter.Seq[*Addresses] {
 // It rounds, so it is for the end of a series of merges. Each remainder is carried to the next
 // address, as most counts are too small to be rounded on their own.
 func (a *Addresses) Normalize() {
-	if mean := a.meanPeriod(); mean == 0 {
+	if mean := a.MeanPeriod(); mean == 0 {
 		a.period = 0
 	} else if mean != a.period {
 		for table := range a.tables() {
@@ -66,8 +66,8 @@ func carryingRatio(numerator, denominator uint64) func(uint64) uint64 {
 	}
 }
 
-// meanPeriod returns zero if the periods are not known.
-func (a *Addresses) meanPeriod() uint64 {
+// MeanPeriod returns the mean period of the counted samples, or zero if the periods are not known.
+func (a *Addresses) MeanPeriod() uint64 {
 	var samples, periods uint64
 	for _, event := range a.events {
 		if event.Counted {
@@ -82,10 +82,10 @@ func (a *Addresses) meanPeriod() uint64 {
 
 // periodKind is equal for recordings whose periods can be compared, and empty for unknown periods.
 func (a *Addresses) periodKind() string {
-	if a.meanPeriod() == 0 {
+	if a.MeanPeriod() == 0 {
 		return ""
 	}
-	return baseEventName(a.events[0].Name) + "/" // never empty
+	return a.events[0].BaseName() + "/" // never empty
 }
 
 // mergeVersion takes over a recording that has no versions of its own.

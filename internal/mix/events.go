@@ -3,40 +3,20 @@ package mix
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// WithoutPMU drops the PMU from a named event, as a hybrid processor has one for each kind of core.
-// Raw codes keep theirs: they mean different things on different cores. In cycles/period=1/ there is none.
-func WithoutPMU(event string) string {
-	parts := strings.Split(event, "/")
-	if len(parts) != 3 {
-		return event
-	}
-	if first, _, _ := strings.Cut(parts[1], ","); first == "" || strings.Contains(first, "=") {
-		return event
-	}
-	if parts[2] == "" {
-		return parts[1]
-	}
-	return parts[1] + ":" + parts[2]
-}
-
-// SameEvent reports whether non-LBR samples of two events may be added. It asks the model, whose merge depends on the answer.
+// SameEvent reports whether non-LBR samples of two events may be added.
 func SameEvent(a, b string) bool {
-	var ours, theirs symbolmap.Map
-	ours.Addresses.AddEvent(symbolmap.Event{Name: a, Counted: true})
-	theirs.Addresses.AddEvent(symbolmap.Event{Name: b, Counted: true})
-	return ours.Merge(&theirs) == nil
+	return symbolmap.Event{Name: a}.BaseName() == symbolmap.Event{Name: b}.BaseName()
 }
 
 // CountedEvent returns the event whose non-LBR samples a map holds. Branch stacks mix whatever their event.
 func CountedEvent(m *symbolmap.Map) (name string, found bool) {
 	for event := range m.Addresses.Events() {
 		if event.Counted {
-			return WithoutPMU(event.Name), !event.Branches
+			return event.NameWithoutPMU(), !event.Branches
 		}
 	}
 	return "", false

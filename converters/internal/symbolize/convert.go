@@ -54,7 +54,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	withContexts := false
 	if !kind.HasBranches() {
 		c.WantStacks(recording)
-	} else if kind == counts.BranchStacks && env.Options.Flag("contexts") && !forGCC {
+	} else if kind != counts.LoneBranches && env.Options.Flag("contexts") && !forGCC {
 		withContexts = c.allowContexts(b, c.WantStacks(recording))
 	}
 	// Probes need lines for nothing but the sizes of inlined code.

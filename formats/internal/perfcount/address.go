@@ -1,6 +1,6 @@
 package perfcount
 
-// address is an offset in an image, packed into a word: the number of a region, and the offset within it.
+// address is an offset in a DSO, packed into a word: the number of a region, and the offset within it.
 // Zero is outside every mapping.
 type address uint64
 
@@ -14,10 +14,10 @@ const (
 
 func (p address) region() int { return int(p >> regionShift) }
 
-// region is an aligned terabyte of an image. No real file has two.
+// region is an aligned terabyte of a DSO. No real file has two.
 type region struct {
-	image *image
-	base  uint64
+	dso  *dso
+	base uint64
 }
 
 // window is a run of virtual addresses that one addition packs.
@@ -78,7 +78,7 @@ func (r *resolver) lookUp(virtual uint64) window {
 	offset := virtual + found.bias
 	within := offset & regionMask
 	before, after := min(virtual-max(same.first, 1), within), min(same.last-virtual, regionMask-within)
-	number := r.number(region{found.image, offset - within})
+	number := r.number(region{found.dso, offset - within})
 	return window{first: virtual - before, extent: before + after, bias: uint64(number)<<regionShift + within - virtual, keep: 1<<64 - 1}
 }
 

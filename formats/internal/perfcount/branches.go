@@ -6,19 +6,31 @@ import "encoding/binary"
 // So the entries of most recordings are counted where they lie.
 type BranchStack []byte
 
-// An entry is a source, a target and a word of bit fields. One of those says whether the processor
-// took the branch only by mistaken speculation.
+// An entry is a source, a target and a word of bit fields.
 const (
-	BranchSize          = 24
-	SpeculationPosition = 24
-	SpeculationWidth    = 2
-	WrongPath           = 1
+	BranchSize = 24
+
+	MispredictedPosition = 0
+	SpeculationPosition  = 24
+	SpeculationWidth     = 2
+	NotTakenPosition     = 33
 )
 
-// Append adds an older entry. Speculation is WrongPath or zero.
-func (b BranchStack) Append(from, to, speculation uint64) BranchStack {
+// The flags of an entry that matter.
+const (
+	Mispredicted uint64 = 1 << MispredictedPosition
+	// WrongPath is the speculation of a branch that the processor took only by mistake.
+	WrongPath uint64 = 1 << SpeculationPosition
+	// NotTaken is set by perf 6.15 and later in what it makes of Arm SPE.
+	NotTaken uint64 = 1 << NotTakenPosition
+
+	speculationMask = (1<<SpeculationWidth - 1) << SpeculationPosition
+)
+
+// Append adds an older entry.
+func (b BranchStack) Append(from, to, flags uint64) BranchStack {
 	order := binary.LittleEndian
-	return order.AppendUint64(order.AppendUint64(order.AppendUint64(b, from), to), speculation<<SpeculationPosition)
+	return order.AppendUint64(order.AppendUint64(order.AppendUint64(b, from), to), flags)
 }
 
 // NewestTarget returns where the last branch led, or zero if there is none.
@@ -29,7 +41,18 @@ func (b BranchStack) NewestTarget() uint64 {
 	return binary.LittleEndian.Uint64(b[8:])
 }
 
-func decodeBranch(entry *[BranchSize]byte) (from, to uint64, wrongPath bool) {
-	order := binary.LittleEndian
-	return order.Uint64(entry[:]), order.Uint64(entry[8:]), entry[16+SpeculationPosition/8]&(1<<SpeculationWidth-1) == WrongPath
+// endsInPreviousTarget recognises what perf makes of an Arm SPE record that also says where the branch before it led.
+func (b BranchStack) endsInPreviousTarget() bool {
+	if len(b) != 2*BranchSize {
+		return false
+	}
+	from, to, _ := decodeBranch((*[BranchSize]byte)(b[BranchSize:]))
+	return from == 0 && to != 0
 }
+
+func decodeBranch(entry *[BranchSize]byte) (from, to, flags uint64) {
+	order := binary.LittleEndian
+	return order.Uint64(entry[:]), order.Uint64(entry[8:]), order.Uint64(entry[16:])
+}
+
+func onWrongPath(flags uint64) bool { return flags&speculationMask == WrongPath }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/mix"
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -14,8 +15,9 @@ import (
 
 // The names of the options that the readers share.
 const (
-	EventOption  = "event"
-	StacksOption = "stacks"
+	EventOption   = "event"
+	StacksOption  = "stacks"
+	PeriodsOption = "periods"
 )
 
 // Options returns the options that the readers share.
@@ -23,6 +25,7 @@ func Options() []plugins.Option {
 	return []plugins.Option{
 		{Name: EventOption, Kind: plugins.Text, Use: plugins.ChoosesEvent, Doc: "the event to count; by default the one with branch stacks, else the one with most samples"},
 		{Name: StacksOption, Kind: plugins.Flag, Default: "true", Doc: "keep call stacks; without them less memory is needed"},
+		{Name: PeriodsOption, Kind: plugins.Flag, Default: "true", Doc: "weigh each sample by its period; else each weighs 1, as in llvm-profgen"},
 	}
 }
 
@@ -37,35 +40,53 @@ type Event struct {
 }
 
 func (e *Event) hasBranches() bool {
-	return slices.ContainsFunc(e.Counters, func(c *Counter) bool { return c.records.slots != nil })
+	return slices.ContainsFunc(e.Counters, func(c *Counter) bool { return c.records.slots != nil || c.notTaken.slots != nil })
 }
 
-// family is events that count the same thing, and so may be added.
-type family struct {
+// describe returns what the map keeps of the event.
+func (e *Event) describe(counted bool) symbolmap.Event {
+	event := symbolmap.Event{Name: e.Name, Samples: e.Samples, Branches: e.hasBranches(), Counted: counted && e.Samples > 0}
+	var lone, deep uint64
+	for _, c := range e.Counters {
+		event.Periods = symbolmap.Add(event.Periods, c.periods)
+		lone, deep = symbolmap.Add(lone, c.loneStacks), symbolmap.Add(deep, c.deepStacks)
+	}
+	// Any hardware gives a few short stacks, as after a context switch.
+	event.LoneBranches = event.Branches && lone > deep/3
+	if event.Periods > 0 {
+		event.Unit = counts.UnitOf(e.Name)
+	}
+	return event
+}
+
+func withoutPMU(name string) string { return symbolmap.Event{Name: name}.NameWithoutPMU() }
+
+// mergedEvent is one event on the PMUs of a hybrid processor, whose samples may be added.
+type mergedEvent struct {
 	name     string
 	events   []*Event
 	samples  uint64
 	branches bool
 }
 
-// rankFamilies puts the family that makes the best profile first.
-func rankFamilies(events []*Event) []*family {
+// rankEvents puts the event that makes the best profile first.
+func rankEvents(events []*Event) []*mergedEvent {
 	type key struct {
 		name     string
 		branches bool
 	}
-	var families []*family
-	byKey := map[key]*family{}
+	var ranked []*mergedEvent
+	byKey := map[key]*mergedEvent{}
 	for _, e := range events {
-		k := key{mix.WithoutPMU(e.Name), e.hasBranches()}
+		k := key{withoutPMU(e.Name), e.hasBranches()}
 		if byKey[k] == nil {
-			byKey[k] = &family{name: k.name, branches: k.branches}
-			families = append(families, byKey[k])
+			byKey[k] = &mergedEvent{name: k.name, branches: k.branches}
+			ranked = append(ranked, byKey[k])
 		}
 		f := byKey[k]
 		f.events, f.samples = append(f.events, e), symbolmap.Add(f.samples, e.Samples)
 	}
-	slices.SortStableFunc(families, func(a, b *family) int {
+	slices.SortStableFunc(ranked, func(a, b *mergedEvent) int {
 		switch {
 		case a.branches == b.branches:
 			return cmp.Compare(b.samples, a.samples)
@@ -74,7 +95,7 @@ func rankFamilies(events []*Event) []*family {
 		}
 		return 1
 	})
-	return families
+	return ranked
 }
 
 // choose returns the events to count, and none if there are no samples.
@@ -82,41 +103,41 @@ func choose(env *plugins.Env, events []*Event) ([]*Event, error) {
 	if wanted := env.Options[EventOption]; wanted != "" {
 		return chooseByName(events, wanted)
 	}
-	families := rankFamilies(events)
-	if len(families) == 0 || families[0].samples == 0 {
+	ranked := rankEvents(events)
+	if len(ranked) == 0 || ranked[0].samples == 0 {
 		return nil, nil
 	}
-	if len(families) > 1 && families[1].samples > 0 {
+	if len(ranked) > 1 && ranked[1].samples > 0 {
 		reason := "the most samples"
-		if families[0].branches && !families[1].branches {
+		if ranked[0].branches && !ranked[1].branches {
 			reason = "branch stacks"
 		}
-		env.Notef("of several events, %s is counted, as it has %s; the reader's option event=NAME chooses another", families[0].name, reason)
+		env.Notef("of several events, %s is counted, as it has %s; the reader's option event=NAME chooses another", ranked[0].name, reason)
 	}
-	return families[0].events, nil
+	return ranked[0].events, nil
 }
 
 // chooseByName takes a full name, or one without its PMU, or without its modifiers and terms too.
 func chooseByName(events []*Event, wanted string) ([]*Event, error) {
 	for _, fits := range []func(name string) bool{
 		func(name string) bool { return name == wanted },
-		func(name string) bool { return mix.WithoutPMU(name) == wanted },
+		func(name string) bool { return withoutPMU(name) == wanted },
 		func(name string) bool {
-			rest, found := strings.CutPrefix(mix.WithoutPMU(name), wanted)
+			rest, found := strings.CutPrefix(withoutPMU(name), wanted)
 			return found && strings.IndexAny(rest, ":,/") == 0
 		},
 		func(name string) bool { return mix.SameEvent(name, wanted) },
 	} {
-		families := rankFamilies(slices.DeleteFunc(slices.Clone(events), func(e *Event) bool { return !fits(e.Name) }))
+		ranked := rankEvents(slices.DeleteFunc(slices.Clone(events), func(e *Event) bool { return !fits(e.Name) }))
 		switch {
-		case len(families) == 0:
+		case len(ranked) == 0:
 			continue
-		case families[0].samples == 0:
+		case ranked[0].samples == 0:
 			return nil, fmt.Errorf("the event %s has no samples; choose among %s", wanted, listEvents(events))
-		case len(families) > 1 && families[1].samples > 0 && families[1].name != families[0].name:
+		case len(ranked) > 1 && ranked[1].samples > 0 && ranked[1].name != ranked[0].name:
 			return nil, plugins.Usagef("event=%s fits several events; choose among %s", wanted, listEvents(events))
 		}
-		return families[0].events, nil
+		return ranked[0].events, nil
 	}
 	return nil, plugins.Usagef("it has no event %s; choose among %s", wanted, listEvents(events))
 }

@@ -3,6 +3,7 @@ package perfcount
 import (
 	"slices"
 
+	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -16,10 +17,11 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 		return nil, nil, err
 	}
 	m := &symbolmap.Map{}
-	f := filler{env: env, images: &processes.images, addresses: &m.Addresses}
+	f := filler{env: env, dsos: &processes.dsos, addresses: &m.Addresses}
+	m.Addresses.SetPeriod(commonUnit(chosen))
 	for _, e := range events {
 		counted := slices.Contains(chosen, e)
-		m.Addresses.AddEvent(symbolmap.Event{Name: e.Name, Samples: e.Samples, Branches: e.hasBranches(), Counted: counted && e.Samples > 0})
+		m.Addresses.AddEvent(e.describe(counted))
 		if !counted {
 			env.Tally("samples", "of other events", e.Samples)
 			continue
@@ -29,6 +31,10 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 			*c = Counter{}
 		}
 	}
+	if m.Addresses.MeanPeriod() == 0 {
+		m.Addresses.SetPeriod(0)
+	}
+	f.tallyDropped()
 	return m, chosen, nil
 }
 
@@ -40,17 +46,18 @@ func WarnOfLost(env *plugins.Env, lost, samples uint64) {
 
 type filler struct {
 	env       *plugins.Env
-	images    *images
+	dsos      *dsos
 	addresses *symbolmap.Addresses
 	// targets has the regions of the counter at hand, by number.
 	targets []target
+	// These are the weights of what is dropped.
+	unmappedBranches, unmapped, across, backwards uint64
 }
 
 type target struct {
 	binary *symbolmap.Binary
 	base   uint64
 	doubt  doubt
-	hits   uint64
 }
 
 func (f *filler) inBinary(p address) symbolmap.Address {
@@ -65,8 +72,8 @@ func (f *filler) add(c *Counter) {
 	f.targets = make([]target, 1, 1+len(c.regions))
 	for _, r := range c.regions {
 		var t target
-		if !f.images.disproves(r.image) {
-			id, doubt := f.images.identify(r.image)
+		if !f.dsos.disproves(r.dso) {
+			id, doubt := f.dsos.identify(r.dso)
 			t = target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt}
 		}
 		f.targets = append(f.targets, t)
@@ -74,6 +81,7 @@ func (f *filler) add(c *Counter) {
 	f.addHits(c)
 	f.addBranches(c)
 	f.addRanges(c)
+	f.addPredictions(c)
 	var stack symbolmap.Stack
 	var key []byte
 	c.stackIndex = nil
@@ -87,65 +95,92 @@ func (f *filler) add(c *Counter) {
 
 func (f *filler) addHits(c *Counter) {
 	for s, n := range c.hits.all {
-		t := &f.targets[s.to.region()]
-		if t.hits = symbolmap.Add(t.hits, n); t.binary != nil {
-			t.binary.AddHit(f.inBinary(s.to).Offset, n)
+		if at := f.inBinary(s.to); at.Binary != nil {
+			at.Binary.AddHit(at.Offset, n)
 		}
 	}
-	for _, t := range f.targets {
+	for region, samples := range c.samples {
+		t := f.targets[region]
 		if t.binary == nil {
-			f.env.Tally("samples", "outside any mapping", t.hits)
+			f.env.Tally("samples", "outside any mapping", samples)
 			continue
 		}
-		f.env.Tally("samples", "counted", t.hits)
+		f.env.Tally("samples", "counted", samples)
 		switch t.doubt {
 		case deleted:
-			f.env.Warnf("deleted-binary", t.hits, "%s was deleted while it ran and has no build id, so only its name pairs it with a binary; "+
+			f.env.Warnf("deleted-binary", samples, "%s was deleted while it ran and has no build id, so only its name pairs it with a binary; "+
 				"make sure to give the build that ran, or record with --buildid-mmap", t.binary.ID().Path)
 		case replaced:
-			f.env.Warnf("replaced-binary", t.hits, "several files had one path, and the recording does not say which build %s was, so its samples are kept apart; "+
+			f.env.Warnf("replaced-binary", samples, "several files had one path, and the recording does not say which build %s was, so its samples are kept apart; "+
 				"record with --buildid-mmap", t.binary.ID().Path)
 		}
 	}
 }
 
-func (f *filler) addBranches(c *Counter) {
-	var unmapped uint64
-	for s, n := range c.records.all {
-		from, to := f.inBinary(s.from), f.inBinary(s.to)
-		if to.Binary == nil {
-			unmapped = symbolmap.Add(unmapped, n)
-			continue
-		}
-		if from.Binary != to.Binary {
-			from.Offset = symbolmap.External
-		}
-		to.Binary.AddBranch(symbolmap.Branch{From: from.Offset, To: to.Offset}, n)
+// branchOf returns the binary that a branch lands in, or nil.
+func (f *filler) branchOf(s branchRecord) (*symbolmap.Binary, symbolmap.Branch) {
+	from, to := f.inBinary(s.from), f.inBinary(s.to)
+	if from.Binary != to.Binary {
+		from.Offset = symbolmap.External
 	}
-	f.env.Tally("branches", "dropped: outside any mapping", unmapped)
+	return to.Binary, symbolmap.Branch{From: from.Offset, To: to.Offset}
+}
+
+func (f *filler) addBranches(c *Counter) {
+	for s, n := range c.records.all {
+		if b, branch := f.branchOf(s); b != nil {
+			b.AddBranch(branch, n)
+		} else {
+			f.unmappedBranches = symbolmap.Add(f.unmappedBranches, n)
+		}
+	}
 	f.env.Tally("branches", "dropped: zero entry", c.zeroEntries)
 	f.env.Tally("branches", "dropped: repeated entry", c.repeatedEntries)
 	f.env.Tally("branches", "dropped: wrong path", c.wrongPathEntries)
 }
 
 func (f *filler) addRanges(c *Counter) {
-	var unmapped, across, backwards uint64
 	for s, n := range c.records.all {
 		if s.start == noAddress {
 			continue
 		}
 		switch first, last := f.inBinary(s.start), f.inBinary(s.from); {
 		case first.Binary == nil || last.Binary == nil:
-			unmapped = symbolmap.Add(unmapped, n)
+			f.unmapped = symbolmap.Add(f.unmapped, n)
 		case first.Binary != last.Binary:
-			across = symbolmap.Add(across, n)
+			f.across = symbolmap.Add(f.across, n)
 		case first.Offset > last.Offset:
-			backwards = symbolmap.Add(backwards, n)
+			f.backwards = symbolmap.Add(f.backwards, n)
 		default:
 			first.Binary.AddRange(symbolmap.Range{First: first.Offset, Last: last.Offset}, n)
 		}
 	}
-	f.env.Tally("ranges", "dropped: outside any mapping", unmapped)
-	f.env.Tally("ranges", "dropped: ends in two binaries", across)
-	f.env.Tally("ranges", "dropped: backwards", backwards)
+}
+
+// addPredictions adds the branches that were mispredicted or not taken.
+func (f *filler) addPredictions(c *Counter) {
+	for s, n := range c.notTaken.all {
+		if from := f.inBinary(s.from); from.Binary != nil {
+			from.Binary.AddNotTaken(from.Offset, n)
+		}
+	}
+	for s, n := range c.mispredicted.all {
+		if s.to != noAddress {
+			if b, branch := f.branchOf(s); b != nil {
+				b.AddMispredicted(branch, n)
+			}
+		} else if from := f.inBinary(s.from); from.Binary != nil {
+			from.Binary.AddMispredicted(symbolmap.Branch{From: from.Offset, To: symbolmap.FallThrough}, n)
+		}
+	}
+}
+
+func (f *filler) tallyDropped() {
+	tally := func(unit, outcome string, weight uint64) {
+		f.env.Tally(unit, outcome, counts.InSamples(f.addresses, weight))
+	}
+	tally("branches", "dropped: outside any mapping", f.unmappedBranches)
+	tally("ranges", "dropped: outside any mapping", f.unmapped)
+	tally("ranges", "dropped: ends in two binaries", f.across)
+	tally("ranges", "dropped: backwards", f.backwards)
 }

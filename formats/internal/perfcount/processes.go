@@ -33,7 +33,7 @@ type Processes struct {
 	// Late counts the changes that came after something that they should have preceded.
 	Late uint64
 
-	images    images
+	dsos      dsos
 	kernel    timeline
 	timelines map[int32]*timeline
 	recent    *timeline
@@ -140,7 +140,7 @@ func (p *Processes) Map(time uint64, pid int32, m Mapping) {
 		a.bias, origin = -(m.Start &^ 0xffff), symbolmap.CodePage
 	}
 	if !m.Data {
-		a.image = p.images.intern(file{symbolmap.BinaryID{Path: m.Path, BuildID: m.BuildID, Origin: origin}, m.Inode})
+		a.dso = p.dsos.intern(file{symbolmap.BinaryID{Path: m.Path, BuildID: m.BuildID, Origin: origin}, m.Inode})
 	}
 	t := p.timeline(pid)
 	p.set(t, time, t.at(math.MaxUint64).with(a))
@@ -148,9 +148,9 @@ func (p *Processes) Map(time uint64, pid int32, m Mapping) {
 
 // Unplaced returns the space of samples that come with no mappings: each address is that of the linker.
 func (p *Processes) Unplaced() Space {
-	whole := p.images.intern(file{BinaryID: symbolmap.BinaryID{Origin: symbolmap.AddressZero}})
-	return Space{own: &node{area: area{span: span{1, math.MaxUint64 - 1}, image: whole}}}
+	whole := p.dsos.intern(file{BinaryID: symbolmap.BinaryID{Origin: symbolmap.AddressZero}})
+	return Space{own: &node{area: area{span: span{1, math.MaxUint64 - 1}, dso: whole}}}
 }
 
 // SetBuildID records an entry of the recording's table of build ids. It may come at any time.
-func (p *Processes) SetBuildID(path, buildID string) { p.images.setBuildID(path, buildID) }
+func (p *Processes) SetBuildID(path, buildID string) { p.dsos.setBuildID(path, buildID) }

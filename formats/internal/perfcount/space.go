@@ -15,12 +15,12 @@ type span struct{ first, last uint64 }
 
 var everywhere = span{0, math.MaxUint64}
 
-// area is a span that shows a part of an image.
+// area is a span that shows a part of a DSO.
 type area struct {
 	span
 	// bias turns an address into an offset.
-	bias  uint64
-	image *image
+	bias uint64
+	dso  *dso
 }
 
 // node is a treap of areas that do not overlap. It never changes: a change copies one path.
@@ -31,22 +31,22 @@ type node struct {
 	left, right *node
 }
 
-// with returns the tree in which a replaces whatever it overlaps. An area with no image only removes.
+// with returns the tree in which a replaces whatever it overlaps. An area with no DSO only removes.
 func (n *node) with(a area) *node {
 	cutBelow, gap := n.find(a.first, everywhere)
-	if a.image == nil && cutBelow == nil && gap.last >= a.last {
+	if a.dso == nil && cutBelow == nil && gap.last >= a.last {
 		return n
 	}
 	tree := n.below(a.first)
 	add := func(a area) { tree = join(tree, &node{area: a, priority: rand.Uint32()}) }
 	if cutBelow != nil && cutBelow.first < a.first {
-		add(area{span{cutBelow.first, a.first - 1}, cutBelow.bias, cutBelow.image})
+		add(area{span{cutBelow.first, a.first - 1}, cutBelow.bias, cutBelow.dso})
 	}
-	if a.image != nil {
+	if a.dso != nil {
 		add(a)
 	}
 	if cutAbove, _ := n.find(a.last, everywhere); cutAbove != nil && cutAbove.last > a.last {
-		add(area{span{a.last + 1, cutAbove.last}, cutAbove.bias, cutAbove.image})
+		add(area{span{a.last + 1, cutAbove.last}, cutAbove.bias, cutAbove.dso})
 	}
 	return join(tree, n.above(a.last))
 }
@@ -129,5 +129,5 @@ func (s Space) Find(address uint64) (path string, offset uint64, mapped bool) {
 	if found == nil {
 		return "", 0, false
 	}
-	return found.image.Path, address + found.bias, true
+	return found.dso.Path, address + found.bias, true
 }

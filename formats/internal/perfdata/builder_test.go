@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"io"
@@ -27,6 +28,8 @@ type testEvent struct {
 	name                           string
 	fields, readFormat, branchType uint64
 	noTrailers                     bool
+	// flags are the positions of those that are set.
+	flags []int
 }
 
 // builder writes recordings that perf cannot be made to write on every machine. An event's id is 100 plus its index.
@@ -139,6 +142,7 @@ type testSample struct {
 	pid      int32
 	mode     uint16
 	ip       uint64
+	period   uint64
 	chain    []uint64
 	branches [][3]uint64
 }
@@ -161,7 +165,7 @@ func (b *builder) sample(s testSample) {
 		s.mode = modeUser
 	}
 	b.add(recordSample, s.mode, b.optional(s.event, sampleIdentifier, 100+s.event, sampleIP, s.ip, sampleTID, []int32{s.pid, s.pid + 1000},
-		sampleTime, s.time, sampleAddr, 5, sampleID, 100+s.event, sampleStreamID, 7, sampleCPU, 1, samplePeriod, 997, sampleRead, values,
+		sampleTime, s.time, sampleAddr, 5, sampleID, 100+s.event, sampleStreamID, 7, sampleCPU, 1, samplePeriod, cmp.Or(s.period, 997), sampleRead, values,
 		sampleCallchain, b.pack(len(s.chain), s.chain), sampleRaw, b.pack(uint32(12), [12]byte{1}),
 		sampleBranchStack, b.pack(stack, s.branches), sampleUserStack, b.pack(8, 0xdead, 8)))
 }
@@ -192,6 +196,9 @@ func (b *builder) attr(e testEvent) []byte {
 	var flags uint64
 	if !e.noTrailers {
 		flags = b.bitField(1, flagSampleIDAll, 1)
+	}
+	for _, position := range e.flags {
+		flags |= b.bitField(1, position, 1)
 	}
 	return b.pack(uint32(0), uint32(b.attrSize), 0, 4000, e.fields, e.readFormat, flags, [3]uint64{}, e.branchType, [128]byte{})[:b.attrSize]
 }
@@ -277,4 +284,4 @@ func (b *builder) read(t *testing.T, options string) perftest.Outcome {
 	return outcome
 }
 
-const everything = "event hit range branch stack tally warning note text"
+const everything = "event hit range branch mispredicted not-taken stack tally warning note text"

@@ -39,7 +39,9 @@ const (
 const (
 	flagExcludeUser   = 4
 	flagExcludeKernel = 5
+	flagFrequency     = 10
 	flagSampleIDAll   = 18
+	flagDeferChain    = 38
 )
 
 // firstAttrSize is that of the oldest perf_event_attr.
@@ -51,6 +53,10 @@ type event struct {
 	sampleType, readFormat, branchType uint64
 	// trailers says that records other than samples end in a sample_id.
 	trailers bool
+	// period is that of samples that give none, and zero in frequency mode.
+	period uint64
+	// defers says that call chains may end in a cookie.
+	defers bool
 	// The offsets of the fields of a sample that come before any of varying size, and where they end.
 	ipAt, pidAt, timeAt, fixedSize int
 	// byWorker has the counter of each goroutine that has met the event.
@@ -111,6 +117,9 @@ func (l *eventList) add(attr, ids []byte) error {
 	kind, size, config, flags := l.order.u32(attr), l.order.u32(attr[4:]), l.order.u64(attr[8:]), l.order.u64(attr[40:])
 	flag := func(position int) bool { return l.order.field(flags, position, 1) != 0 }
 	e := &event{sampleType: l.order.u64(attr[24:]), readFormat: l.order.u64(attr[32:]), trailers: flag(flagSampleIDAll)}
+	if e.defers = flag(flagDeferChain) && e.has(sampleCallchain); !flag(flagFrequency) {
+		e.period = l.order.u64(attr[16:])
+	}
 	if size >= 80 && len(attr) >= 80 {
 		e.branchType = l.order.u64(attr[72:])
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/formats/internal/perftest"
 	"github.com/profconv/profconv/plugins"
 )
@@ -101,7 +100,7 @@ func TestWrongPathInBothByteOrders(t *testing.T) {
 		b.mmap(1, 7, 0x500000, "/app")
 		flags := func(speculation uint64) uint64 { return b.bitField(speculation, 24, 2) | b.bitField(0xffff, 4, 16) }
 		b.sample(testSample{time: 2, pid: 7, ip: 0x500030, branches: [][3]uint64{
-			{0x500020, 0x500030, flags(3)}, {0x500018, 0x500200, flags(perfcount.WrongPath)}, {0x500100, 0x500010, flags(2)},
+			{0x500020, 0x500030, flags(3)}, {0x500018, 0x500200, flags(1)}, {0x500100, 0x500010, flags(2)},
 		}})
 		b.read(t, "").Expect(t, "range tally", "range /app 1010-1020 x1", "tally branches dropped: wrong path x1", "tally samples counted x1")
 	}

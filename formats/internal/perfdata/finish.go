@@ -38,6 +38,9 @@ func (s *scanner) finish() (*symbolmap.Map, error) {
 		m.Addresses.AddEvent(symbolmap.Event{Name: "(unknown)", Samples: s.strays})
 		s.env.Tally("samples", "of no known event", s.strays)
 	}
+	if n := s.deferrals.unpaired; n > 0 {
+		s.env.Notef("the recording lacks the deferred user call chains of %s, whose call stacks end with the kernel's frames", textio.Plural(n, "sample"))
+	}
 	s.warnOfLosses(samples)
 	return m, nil
 }

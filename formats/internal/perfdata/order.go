@@ -99,15 +99,22 @@ func (q *sequencer) ripe() bool {
 func (q *sequencer) release() *block {
 	b := q.held[0]
 	q.held, q.heldSize = q.held[1:], q.heldSize-b.footprint()
-	if len(b.samples) > 0 {
+	if len(b.samples)+len(b.deferred) > 0 {
 		q.applyUntil(b.newest)
 	}
 	for i := range b.samples {
-		if s := &b.samples[i]; !s.guest {
-			s.space = q.processes.At(s.time, s.pid)
-		}
+		q.place(&b.samples[i])
+	}
+	for i := range b.deferred {
+		q.place(&b.deferred[i].sample)
 	}
 	return b
+}
+
+func (q *sequencer) place(s *sample) {
+	if !s.guest {
+		s.space = q.processes.At(s.time, s.pid)
+	}
 }
 
 func (q *sequencer) applyUntil(time uint64) {

@@ -19,6 +19,7 @@ const (
 	recordSample        = 9
 	recordMmap2         = 10
 	recordLostSamples   = 13
+	recordDeferredChain = 22
 	recordAttr          = 64
 	recordTracingData   = 66
 	recordBuildID       = 67
@@ -89,6 +90,10 @@ func (s *scanner) readRecord(record []byte) error {
 	case recordLostSamples:
 		if misc&miscLostByBPF == 0 {
 			s.lostSamples = symbolmap.Add(s.lostSamples, c.U64())
+		}
+	case recordDeferredChain:
+		if s.stacks {
+			s.deferrals.readChain(&c)
 		}
 	case recordFinishedRound:
 		s.round++

@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"errors"
 	"math/bits"
 
@@ -18,40 +19,68 @@ const (
 	firstContext    = 1<<64 - 4095
 )
 
+// cookieSize is that of the end of a chain that is deferred: contextDeferred and the cookie.
+const cookieSize = 16
+
 // decoder counts the samples of blocks for one goroutine.
 type decoder struct {
 	order   byteOrder
 	worker  int
 	stacks  bool
+	periods bool
 	sample  perfcount.Sample // its frames are reused
 	swapped perfcount.BranchStack
+	joined  []byte // a call chain and its deferred part
 }
 
 func (d *decoder) count(b *block) error {
 	for i := range b.samples {
-		s := &b.samples[i]
-		if !d.decode(s.event, b.data[s.start:s.end]) {
+		if s := &b.samples[i]; !d.countSample(s, b.data[s.start:s.end], nil) {
 			return errShortSample
 		}
-		counter := &s.event.byWorker[d.worker]
-		if *counter == nil {
-			*counter = &perfcount.Counter{}
+	}
+	for i := range b.deferred {
+		if s := &b.deferred[i]; !d.countSample(&s.sample, s.record, s.user.frames) {
+			return errShortSample
 		}
-		d.sample.Space = s.space
-		(*counter).Add(&d.sample, 1)
 	}
 	return nil
 }
 
+func (d *decoder) countSample(s *sample, record, deferred []byte) (ok bool) {
+	if !d.decode(s.event, record, deferred) {
+		return false
+	}
+	counter := &s.event.byWorker[d.worker]
+	if *counter == nil {
+		*counter = &perfcount.Counter{}
+	}
+	d.sample.Space = s.space
+	(*counter).Add(&d.sample, 1)
+	return true
+}
+
+// readChain follows a sample from the end of its fixed fields to that of its call chain.
+func readChain(c *cursor.Cursor, e *event) []byte {
+	if e.has(sampleRead) {
+		skipCounterValues(c, e.readFormat)
+	}
+	if !e.has(sampleCallchain) {
+		return nil
+	}
+	return c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
+}
+
 // decode follows PERF_RECORD_SAMPLE as far as the branch stack. The fields after that are of no use to us.
-func (d *decoder) decode(e *event, record []byte) (ok bool) {
+// Deferred is the frames that its cookie stands for.
+func (d *decoder) decode(e *event, record, deferred []byte) (ok bool) {
 	c := d.order.cursor("a sample", record[e.fixedSize:])
 	var chain, branches []byte
-	if e.has(sampleRead) {
-		skipCounterValues(&c, e.readFormat)
-	}
-	if e.has(sampleCallchain) {
-		chain = c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
+	if chain = readChain(&c, e); len(deferred) > 0 {
+		d.joined = append(append(d.joined[:0], chain[:len(chain)-8]...), deferred...)
+		chain = d.joined
+	} else if len(chain) >= cookieSize && d.order.u64(chain[len(chain)-cookieSize:]) == contextDeferred {
+		chain = chain[:len(chain)-cookieSize]
 	}
 	if e.has(sampleRaw) {
 		c.Skip(uint64(c.U32()))
@@ -68,6 +97,12 @@ func (d *decoder) decode(e *event, record []byte) (ok bool) {
 	s.IP, s.Frames, s.Branches = 0, s.Frames[:0], nil
 	if e.has(sampleIP) {
 		s.IP = d.order.u64(record[e.ipAt:])
+	}
+	if s.Period = 0; d.periods {
+		if e.has(samplePeriod) {
+			s.Period = d.order.u64(record[e.fixedSize-8:])
+		}
+		s.Period = cmp.Or(s.Period, e.period)
 	}
 	if d.stacks && (e.has(sampleCallchain) || use == openCalls) {
 		d.decodeChain(chain, d.order.miscOf(record)&miscMode, use == openCalls)
@@ -104,10 +139,12 @@ func (d *decoder) decodeChain(chain []byte, mode uint16, userLeafOnly bool) {
 	s := &d.sample
 	s.Frames = append(s.Frames, s.IP)
 	var context uint64
-	for first := true; len(chain) > 0 && context != contextDeferred; chain = chain[8:] {
+	for first := true; len(chain) > 0; chain = chain[8:] {
 		address := d.order.u64(chain)
 		if address >= firstContext {
-			context = address
+			if context = address; context == contextDeferred {
+				context = contextUser
+			}
 			continue
 		}
 		if !first || mode == modeKernel && context == contextUser || mode == modeUser && context == contextKernel {
@@ -124,8 +161,11 @@ func (d *decoder) littleEndian(entries []byte) perfcount.BranchStack {
 		return entries
 	}
 	for d.swapped = d.swapped[:0]; len(entries) > 0; entries = entries[perfcount.BranchSize:] {
-		speculation := d.order.field(d.order.u64(entries[16:]), perfcount.SpeculationPosition, perfcount.SpeculationWidth)
-		d.swapped = d.swapped.Append(d.order.u64(entries), d.order.u64(entries[8:]), speculation)
+		field := func(position, width int) uint64 {
+			return d.order.field(d.order.u64(entries[16:]), position, width) << position
+		}
+		flags := field(perfcount.MispredictedPosition, 1) | field(perfcount.SpeculationPosition, perfcount.SpeculationWidth) | field(perfcount.NotTakenPosition, 1)
+		d.swapped = d.swapped.Append(d.order.u64(entries), d.order.u64(entries[8:]), flags)
 	}
 	return d.swapped
 }

@@ -25,12 +25,15 @@ type scanner struct {
 	unfinished bool
 	// trailing is the bytes after the last section of a file.
 	trailing uint64
+	// stacks says that call stacks are wanted.
+	stacks bool
 
 	// lock guards all that follows, and events.
 	lock sync.Mutex
 	sequencer
-	stopped bool
-	free    []*block
+	deferrals deferrals
+	stopped   bool
+	free      []*block
 	// done and total measure progress through parts.
 	done, total uint64
 	// clock is the newest time so far or, where there are no times, the number of records.
@@ -43,15 +46,19 @@ type scanner struct {
 }
 
 func newScanner(env *plugins.Env, order byteOrder, w window) *scanner {
-	return &scanner{env: env, order: order, events: eventList{order: order, byID: map[uint64]*event{}}, sequencer: sequencer{window: w}}
+	return &scanner{
+		env: env, order: order, stacks: env.Options.Flag(perfcount.StacksOption),
+		events: eventList{order: order, byID: map[uint64]*event{}}, sequencer: sequencer{window: w},
+	}
 }
 
 // block is a run of whole records.
 type block struct {
-	data    []byte
-	samples []sample
-	newest  uint64 // among the times of the samples
-	round   int
+	data     []byte
+	samples  []sample
+	deferred []deferredSample
+	newest   uint64 // among the times of the samples
+	round    int
 }
 
 // sample is a sample record whose fields are not decoded yet.
@@ -66,7 +73,7 @@ type sample struct {
 
 func (b *block) footprint() int {
 	const sampleSize = 56
-	return cap(b.data) + sampleSize*cap(b.samples)
+	return cap(b.data) + sampleSize*cap(b.samples) + min(len(b.deferred), 1)*len(b.data)
 }
 
 func (s *scanner) run(ctx context.Context) error {
@@ -81,7 +88,7 @@ func (s *scanner) run(ctx context.Context) error {
 	workers := min(s.env.Threads(), maxWorkers)
 	err := parallel.For(ctx, workers, workers, func(_, worker int) error {
 		defer s.stop()
-		d := decoder{order: s.order, worker: worker, stacks: s.env.Options.Flag(perfcount.StacksOption)}
+		d := decoder{order: s.order, worker: worker, stacks: s.stacks, periods: s.env.Options.Flag(perfcount.PeriodsOption)}
 		var b *block
 		for ctx.Err() == nil {
 			var err error
@@ -126,8 +133,9 @@ func (s *scanner) exchange(counted *block) (*block, error) {
 	}
 	b := s.release()
 	if s.mustRepeat() {
-		b.samples = b.samples[:0]
+		b.samples, b.deferred = b.samples[:0], b.deferred[:0]
 	}
+	s.deferrals.exchange(b, len(s.parts) == 0)
 	return b, nil
 }
 
@@ -137,7 +145,7 @@ func (s *scanner) emptyBlock() *block {
 		return &block{}
 	}
 	b := s.free[last]
-	s.free, b.samples, b.newest = s.free[:last], b.samples[:0], 0
+	s.free, b.samples, b.deferred, b.newest = s.free[:last], b.samples[:0], b.deferred[:0], 0
 	return b
 }
 
@@ -231,7 +239,9 @@ func (s *scanner) noteSample(b *block, at int, record []byte) error {
 		found.time = s.clock
 	}
 	s.clock, b.newest = max(s.clock, found.time), max(b.newest, found.time)
-	b.samples = append(b.samples, found)
+	if !e.defers || !s.stacks || !s.deferrals.setAside(s.order, b, found, record) {
+		b.samples = append(b.samples, found)
+	}
 	return nil
 }
 

@@ -103,14 +103,24 @@ func parseBranches(branches perfcount.BranchStack, text []byte) (_ perfcount.Bra
 		for n < len(rest) && !isSpace(rest[n]) {
 			n++
 		}
-		var speculation uint64
-		if bytes.HasSuffix(rest[:n], []byte("WRONG_PATH")) {
-			speculation = perfcount.WrongPath
-		}
-		branches = branches.Append(from, to, speculation)
+		branches = branches.Append(from, to, parseFlags(rest[:n]))
 		text, flagged = rest[n:], hasFlags
 	}
 	return branches, nil
+}
+
+// parseFlags reads the end of an entry. It starts with /P or /M for the prediction, and N if the branch was not taken.
+func parseFlags(text []byte) (flags uint64) {
+	if len(text) > 1 && text[1] == 'M' {
+		flags |= perfcount.Mispredicted
+	}
+	if len(text) > 2 && text[2] == 'N' {
+		flags |= perfcount.NotTaken
+	}
+	if bytes.HasSuffix(text, []byte("WRONG_PATH")) {
+		flags |= perfcount.WrongPath
+	}
+	return flags
 }
 
 // heading is what a line holds before any branch stack:
@@ -121,6 +131,7 @@ type heading struct {
 	task    int32
 	certain bool
 	timed   bool
+	period  uint64
 	event   []byte
 	ip      uint64
 	hasIP   bool
@@ -146,6 +157,9 @@ func parseHeading(text []byte) (h heading) {
 			if isHex && !h.hasIP {
 				h.ip, h.hasIP = value, true
 			}
+		case isHex && h.isPeriod(word, width, rest):
+			h.period, _ = strconv.ParseUint(string(word), 10, 64) // sixteen digits at most
+			h.hasIP = false
 		case labelled && isTime(name):
 			h.timed, h.certain, h.hasIP = true, true, false
 		case labelled && len(name) > 0 && !isDecimal(name) && (h.timed || !bytes.Contains(rest, []byte(": "))):
@@ -156,6 +170,28 @@ func parseHeading(text []byte) (h heading) {
 		}
 	}
 	return h
+}
+
+// periodWidth is that of the field, without the space before it.
+const periodWidth = 10
+
+// isPeriod tells a period from an address and from a task, by its place after the time or by its width.
+func (h *heading) isPeriod(word []byte, width int, rest []byte) bool {
+	if !isDecimal(word) {
+		return false
+	}
+	next, after := cutWord(rest)
+	name, labelled := bytes.CutSuffix(next, []byte(":"))
+	beforeEvent := labelled && !isTime(name)
+	if h.timed && beforeEvent {
+		return true
+	}
+	aligned := max(len(word), periodWidth)
+	if h.words == 1 {
+		return width == aligned && (beforeEvent || len(rest)-len(after) >= ipWidth)
+	}
+	// The tid of pid/tid is padded on its right.
+	return (width == aligned+1 || h.certain && !h.timed && width > aligned) && (beforeEvent || len(next) == 0 || len(rest)-len(after) >= ipWidth)
 }
 
 func (h *heading) takeTask(word []byte) {

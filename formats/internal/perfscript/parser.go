@@ -27,6 +27,8 @@ type parser struct {
 	events []*perfcount.Event
 	byName map[string]*perfcount.Event
 	paths  map[string]string // saves a copy for each frame
+	// periods says that samples weigh their periods.
+	periods bool
 
 	pending
 	sample perfcount.Sample
@@ -47,6 +49,7 @@ type pending struct {
 	count   uint64
 	counted bool
 	task    int32
+	period  uint64
 	name    []byte // of the event
 	hasIP   bool
 	// opened says that a heading has shown this to be a sample. doubt is the error of a line that may be one.
@@ -59,7 +62,10 @@ type pending struct {
 }
 
 func newParser(env *plugins.Env, lines *textio.Scanner) *parser {
-	return &parser{env: env, lines: lines, tasks: newTasks(), byName: map[string]*perfcount.Event{}, paths: map[string]string{}}
+	return &parser{
+		env: env, lines: lines, tasks: newTasks(), periods: env.Options.Flag(perfcount.PeriodsOption),
+		byName: map[string]*perfcount.Event{}, paths: map[string]string{},
+	}
 }
 
 func (p *parser) readLine(line []byte) error {
@@ -153,6 +159,9 @@ func (p *parser) open(h heading) {
 		h.task = 0
 	}
 	p.opened, p.task, p.name, p.sample.IP, p.hasIP = true, h.task, append(p.name[:0], h.event...), h.ip, h.hasIP
+	if p.periods {
+		p.period = h.period
+	}
 }
 
 func (p *parser) addFrame(address uint64, dso []byte, loose bool) error {
@@ -237,7 +246,7 @@ func (p *parser) add(event *perfcount.Event) {
 	if p.counted {
 		n, p.counted = p.count, false
 	}
-	event.Samples = symbolmap.Add(event.Samples, n)
+	event.Samples, p.sample.Period = symbolmap.Add(event.Samples, n), p.period
 	event.Counters[0].Add(&p.sample, n)
 }
 

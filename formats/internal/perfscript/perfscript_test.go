@@ -149,3 +149,39 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(mapApp + "3\n\t500030\n" + branches))
 	f.Fuzz(func(t *testing.T, data []byte) { plugintest.Survive(t, Plugin(), data) })
 }
+
+func TestPeriods(t *testing.T) {
+	const ip = "           500030"
+	for fields, c := range map[string]struct {
+		heading string
+		period  uint64
+	}{
+		"default":          {"  app     7 [001]   1.600000:       9973 cycles:u: " + ip, 9973},
+		"squeezed":         {"app 7 1.6: 9973 cycles:u: 500030", 9973},
+		"period,event,ip":  {"      9973 cycles:u: " + ip, 9973},
+		"period,ip":        {"      9973 " + ip, 9973},
+		"pid,period,ip":    {"      7       9973 " + ip, 9973},
+		"pid,tid,period":   {"    7/7           9973", 9973},
+		"time,period,ip":   {"   1.600000: 12345678901 " + ip, 12345678901},
+		"pid,event,ip":     {"      7 cycles:u: " + ip, 0},
+		"comm,pid,time,ip": {"             123       7    1.600000: " + ip, 0},
+		"time,ip squeezed": {"1.6: 500030", 0},
+	} {
+		t.Run(fields, func(t *testing.T) {
+			outcome := mustRead(t, "", mapApp+c.heading+branches)
+			outcome.Expect(t, "hit range branch", counts...)
+			if got := outcome.Map.Addresses.MeanPeriod(); got != c.period {
+				t.Errorf("the period is %d, want %d", got, c.period)
+			}
+		})
+	}
+	text := mapApp + "app 7 1.5:          4 cycles: " + ip + strings.Repeat("\napp 7 1.6:          1 cycles:            500040", 2)
+	mustRead(t, "", text).Expect(t, "hit tally", "hit /my dir/app 1030 x2", "hit /my dir/app 1040 x1", "tally samples counted x3")
+	mustRead(t, "no-periods", text).Expect(t, "hit", "hit /my dir/app 1030 x1", "hit /my dir/app 1040 x2")
+}
+
+func TestPredictions(t *testing.T) {
+	mustRead(t, "", mapApp+" 0x500020/0x500030/P/-/-/0/ 0x500014/0x500018/MN/-/-/0/COND/- 0x500012/0x500014/PN/-/-/0/ 0x500100/0x500010/M/-/-/12/CALL\n").
+		Expect(t, "range mispredicted not-taken", "range /my dir/app 1010-1020 x1", "mispredicted /my dir/app 1014->next x1", "mispredicted /my dir/app 1100->1010 x1",
+			"not-taken /my dir/app 1012 x1", "not-taken /my dir/app 1014 x1")
+}

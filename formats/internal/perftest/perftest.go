@@ -74,6 +74,12 @@ func Describe(a *symbolmap.Addresses) (lines []string) {
 		for branch, n := range b.Branches() {
 			add("branch %s %s->%x x%d", name(b), strings.Replace(fmt.Sprintf("%x", branch.From), "ffffffffffffffff", "out", 1), branch.To, n)
 		}
+		for branch, n := range b.Mispredicted() {
+			add("mispredicted %s %x->%s x%d", name(b), branch.From, strings.Replace(fmt.Sprintf("%x", branch.To), "ffffffffffffffff", "next", 1), n)
+		}
+		for offset, n := range b.NotTaken() {
+			add("not-taken %s %x x%d", name(b), offset, n)
+		}
 	}
 	for stack, n := range a.Stacks() {
 		var words []string

@@ -97,7 +97,7 @@ func (a *autoFDO) addSteps() {
 }
 
 func (a *autoFDO) run(ctx context.Context) error {
-	a.Job.Binaries = []string{a.binary}
+	a.Job.Binaries, a.Job.ReadOptions = []string{a.binary}, ignorePeriods()
 	a.addSteps()
 	return a.convert(ctx, runner.PlainInputs([]string{a.profile}))
 }
@@ -117,7 +117,7 @@ func dropBranches(_ context.Context, env *plugins.Env, m *symbolmap.Map) error {
 		}
 	}
 	for event := range m.Addresses.Events() {
-		event.Branches = false
+		event.Branches, event.LoneBranches = false, false
 		kept.AddEvent(event)
 	}
 	if dropped != 0 {

@@ -57,6 +57,9 @@ func (j *toolJob) readEnvironment() (err error) {
 	return nil
 }
 
+// ignorePeriods returns the options of readers with which each sample weighs 1, as in all the reference tools.
+func ignorePeriods() map[string]string { return map[string]string{"periods": "false"} }
+
 const nameGCC = "set PROFCONV_FOR=gcc-N"
 
 // writeForGCC chooses GCC's format, in the version of PROFCONV_FOR or else in a guessed one.

@@ -102,8 +102,8 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 	if p.Job.Binaries = []string{p.binary}; p.debugBinary != "" {
 		p.Job.Binaries = append(p.Job.Binaries, p.debugBinary)
 	}
-	if p.noStacks {
-		p.Job.ReadOptions = map[string]string{"stacks": "false"}
+	if p.Job.ReadOptions = ignorePeriods(); p.noStacks {
+		p.Job.ReadOptions["stacks"] = "false"
 	}
 	p.warnOfUnusedFlags()
 	if err := p.readEnvironment(); err != nil {

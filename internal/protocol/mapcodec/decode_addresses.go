@@ -33,7 +33,8 @@ func (d *Decoder) addresses(chunk *pluginpb.Chunk) {
 	}
 	for _, row := range chunk.Events {
 		d.event(symbolmap.Event{
-			Name: string(row.Name), Samples: row.Samples, Branches: row.Branches, Counted: row.Counted, Unit: string(row.Unit), Periods: row.Periods,
+			Name: string(row.Name), Samples: row.Samples, Branches: row.Branches, Counted: row.Counted,
+			Unit: string(row.Unit), Periods: row.Periods, LoneBranches: row.LoneBranches,
 		})
 	}
 	for _, row := range chunk.Binaries {

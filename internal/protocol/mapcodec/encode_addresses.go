@@ -27,7 +27,7 @@ func (e *encoder) recording(a *symbolmap.Addresses) {
 	for event := range a.Events() {
 		row := &pluginpb.Event{Name: []byte(event.Name), Samples: event.Samples, Branches: event.Branches, Counted: event.Counted}
 		if !e.version1 {
-			row.Unit, row.Periods = []byte(event.Unit), event.Periods
+			row.Unit, row.Periods, row.LoneBranches = []byte(event.Unit), event.Periods, event.LoneBranches
 		}
 		e.chunk.Events = append(e.chunk.Events, row)
 		e.size += len(row.Name) + len(row.Unit)

@@ -33,7 +33,7 @@ var carried = map[string]string{
 	"stackCount":    "key n",
 	"Trace":         "Functions Weight",
 	"Addresses":     "apart binaries byID events period sortedStacks stacks",
-	"Event":         "Branches Counted Name Periods Samples Unit",
+	"Event":         "Branches Counted LoneBranches Name Periods Samples Unit",
 	"Binary":        "addressCounts branches id index mispredicted notTaken ranges",
 	"BinaryID":      "BuildID Origin Path",
 	"pairCounts":    "appended sorted",

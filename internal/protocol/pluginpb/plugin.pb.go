@@ -3063,8 +3063,10 @@ type Event struct {
 	// The addresses come from this event. Other events are only listed.
 	Counted bool `protobuf:"varint,4,opt,name=counted,proto3" json:"counted,omitempty"`
 	// Since 2. What its periods measure, such as "nanoseconds" or "events", and their sum over the sample records.
-	Unit          []byte `protobuf:"bytes,5,opt,name=unit,proto3" json:"unit,omitempty"`
-	Periods       uint64 `protobuf:"varint,6,opt,name=periods,proto3" json:"periods,omitempty"`
+	Unit    []byte `protobuf:"bytes,5,opt,name=unit,proto3" json:"unit,omitempty"`
+	Periods uint64 `protobuf:"varint,6,opt,name=periods,proto3" json:"periods,omitempty"`
+	// Since 2. In one of its recordings at least, many branch stacks had only one entry, as with Arm SPE.
+	LoneBranches  bool `protobuf:"varint,7,opt,name=lone_branches,json=loneBranches,proto3" json:"lone_branches,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3139,6 +3141,13 @@ func (x *Event) GetPeriods() uint64 {
 		return x.Periods
 	}
 	return 0
+}
+
+func (x *Event) GetLoneBranches() bool {
+	if x != nil {
+		return x.LoneBranches
+	}
+	return false
 }
 
 // Recording describes some events and addresses.
@@ -4959,14 +4968,15 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x03(\rR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x03(\x04R\x05count\x12\x16\n" +
 	"\x06offset\x18\x03 \x03(\rR\x06offset\x12$\n" +
-	"\rdiscriminator\x18\x04 \x03(\rR\rdiscriminator\"\x99\x01\n" +
+	"\rdiscriminator\x18\x04 \x03(\rR\rdiscriminator\"\xbe\x01\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x18\n" +
 	"\asamples\x18\x02 \x01(\x04R\asamples\x12\x1a\n" +
 	"\bbranches\x18\x03 \x01(\bR\bbranches\x12\x18\n" +
 	"\acounted\x18\x04 \x01(\bR\acounted\x12\x12\n" +
 	"\x04unit\x18\x05 \x01(\fR\x04unit\x12\x18\n" +
-	"\aperiods\x18\x06 \x01(\x04R\aperiods\"#\n" +
+	"\aperiods\x18\x06 \x01(\x04R\aperiods\x12#\n" +
+	"\rlone_branches\x18\a \x01(\bR\floneBranches\"#\n" +
 	"\tRecording\x12\x16\n" +
 	"\x06period\x18\x01 \x01(\x04R\x06period\"\xd0\x01\n" +
 	"\x06Binary\x12\x12\n" +

@@ -1,6 +1,10 @@
 package counts
 
-import "github.com/profconv/profconv/symbolmap"
+import (
+	"slices"
+
+	"github.com/profconv/profconv/symbolmap"
+)
 
 // Kind is what a recording is counted by.
 type Kind int
@@ -13,6 +17,8 @@ const (
 	LoneBranches
 	// BranchStacks has ranges and branches.
 	BranchStacks
+	// MixedBranches is recordings of the last two kinds, merged.
+	MixedBranches
 )
 
 // KindOf decides for a whole recording, so that the counts of all its binaries are on one scale.
@@ -20,13 +26,22 @@ func KindOf(recording *symbolmap.Addresses) Kind {
 	kind := AddressCounts
 	for b := range recording.Binaries() {
 		switch _, ranges, branches := b.Totals(); {
+		case ranges > 0 && slices.ContainsFunc(slices.Collect(recording.Events()), func(e symbolmap.Event) bool { return e.Counted && e.LoneBranches }):
+			return MixedBranches
 		case ranges > 0:
 			return BranchStacks
-		case branches > 0:
+		case branches > 0 || hasNotTaken(b):
 			kind = LoneBranches
 		}
 	}
 	return kind
+}
+
+func hasNotTaken(b *symbolmap.Binary) bool {
+	for range b.NotTaken() {
+		return true
+	}
+	return false
 }
 
 // HasBranches reports whether branches are counted, and the sampled instructions not.

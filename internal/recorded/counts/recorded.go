@@ -15,8 +15,10 @@ type Recorded struct {
 	// Tallies is filled by [Recorded.Validate].
 	Tallies struct{ Hits, Ranges, Branches Tally }
 
-	program *program.Program
-	kind    Kind
+	// notTaken counts the conditional branches that fell through, where lone branches include those.
+	notTaken map[uint64]uint64
+	program  *program.Program
+	kind     Kind
 	// addressers turn the offsets of each recorded name of the program into addresses.
 	addressers map[*symbolmap.Binary]addresser
 }
@@ -34,7 +36,7 @@ func (a addresser) at(offset uint64) uint64 {
 
 // Gather turns the offsets of binaries that are all p into addresses, and marks their code as wanted.
 func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recorded, error) {
-	r := &Recorded{program: p, kind: kind, addressers: map[*symbolmap.Binary]addresser{}}
+	r := &Recorded{program: p, kind: kind, notTaken: map[uint64]uint64{}, addressers: map[*symbolmap.Binary]addresser{}}
 	for _, b := range binaries {
 		var err error
 		if r.addressers[b], err = p.Code.Addresser(b.ID().Origin, p.SymbolFile()); err != nil {
@@ -57,6 +59,12 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 		}
 		for branch, n := range b.Branches() {
 			r.Branches = append(r.Branches, Branch{want(branch.From), want(branch.To), n})
+		}
+		if kind == LoneBranches {
+			for offset, n := range b.NotTaken() {
+				address := want(offset)
+				r.notTaken[address] = symbolmap.Add(r.notTaken[address], n)
+			}
 		}
 	}
 	return r, nil

@@ -43,6 +43,7 @@ func drawRecording(t *rapid.T) *symbolmap.Map {
 	upTo := func(n uint64) uint64 { return rapid.Uint64Range(0, n).Draw(t, "number") }
 	m, period := &symbolmap.Map{}, []uint64{0, 1, 6, 10, 1009}[upTo(4)]
 	event := symbolmap.Event{Name: []string{"cycles", "cycles:u", "branches"}[upTo(2)], Samples: 1 + upTo(9), Branches: true, Counted: true}
+	event.LoneBranches = upTo(1) == 1
 	if period != 0 {
 		event.Unit, event.Periods = "events", event.Samples*period*(1+upTo(2))
 	}

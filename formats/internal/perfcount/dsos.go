@@ -17,8 +17,8 @@ type file struct {
 	inode Inode
 }
 
-// image is a file that was mapped. Which binary it is becomes certain only at the end of the recording.
-type image struct{ file }
+// dso is a file that was mapped, in the word of perf. Which binary it is becomes certain only at the end of the recording.
+type dso struct{ file }
 
 const (
 	deletedMark = " (deleted)"
@@ -31,25 +31,25 @@ type pathOnDevice struct {
 	device uint64
 }
 
-type images struct {
-	byFile map[file]*image
+type dsos struct {
+	byFile map[file]*dso
 	// newest is the file that was mapped last.
 	newest   map[pathOnDevice]Inode
 	buildIDs map[string][]string
 }
 
-func (s *images) intern(f file) *image {
+func (s *dsos) intern(f file) *dso {
 	if s.byFile == nil {
-		s.byFile, s.newest = map[file]*image{}, map[pathOnDevice]Inode{}
+		s.byFile, s.newest = map[file]*dso{}, map[pathOnDevice]Inode{}
 	}
 	s.newest[pathOnDevice{f.Path, f.inode.Device}] = f.inode
 	if s.byFile[f] == nil {
-		s.byFile[f] = &image{f}
+		s.byFile[f] = &dso{f}
 	}
 	return s.byFile[f]
 }
 
-func (s *images) setBuildID(path, buildID string) {
+func (s *dsos) setBuildID(path, buildID string) {
 	if s.buildIDs == nil {
 		s.buildIDs = map[string][]string{}
 	}
@@ -59,12 +59,12 @@ func (s *images) setBuildID(path, buildID string) {
 	}
 }
 
-// disproves reports whether an image only stood in for mappings, and the recording had some after all.
-func (s *images) disproves(i *image) bool {
-	return i.Origin == symbolmap.AddressZero && len(s.byFile) > 1
+// disproves reports whether a DSO only stood in for mappings, and the recording had some after all.
+func (s *dsos) disproves(d *dso) bool {
+	return d.Origin == symbolmap.AddressZero && len(s.byFile) > 1
 }
 
-// doubt is why an image has no build id that can be trusted.
+// doubt is why a DSO has no build id that can be trusted.
 type doubt uint8
 
 const (
@@ -73,17 +73,17 @@ const (
 	replaced
 )
 
-// identify names an image. perf reads its table of build ids from the files as they are when
+// identify names a DSO. perf reads its table of build ids from the files as they are when
 // it stops, so an entry says nothing about an earlier file of that path.
-func (s *images) identify(i *image) (symbolmap.BinaryID, doubt) {
-	id, listed := i.BinaryID, s.buildIDs[i.Path]
+func (s *dsos) identify(d *dso) (symbolmap.BinaryID, doubt) {
+	id, listed := d.BinaryID, s.buildIDs[d.Path]
 	var wasDeleted bool
 	id.Path, wasDeleted = strings.CutSuffix(id.Path, deletedMark)
 	switch {
 	case id.BuildID != "":
 	case wasDeleted && len(listed) == 1:
 		id.BuildID = listed[0]
-	case len(listed) > 1 || s.newest[pathOnDevice{id.Path, i.inode.Device}].Replaces(i.inode):
+	case len(listed) > 1 || s.newest[pathOnDevice{id.Path, d.inode.Device}].Replaces(d.inode):
 		id.Path += replacedMark
 		return id, replaced
 	case len(s.buildIDs[id.Path]) == 1:
@@ -97,7 +97,7 @@ func (s *images) identify(i *image) (symbolmap.BinaryID, doubt) {
 // Inodes returns, for each path, the file that was mapped last on each device.
 func (p *Processes) Inodes() map[string][]Inode {
 	inodes := map[string][]Inode{}
-	for at, inode := range p.images.newest {
+	for at, inode := range p.dsos.newest {
 		path := strings.TrimSuffix(at.path, deletedMark)
 		inodes[path] = append(inodes[path], inode)
 	}
