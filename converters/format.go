@@ -96,7 +96,7 @@ func (r *run) compilerOf(writer *choice) plugins.Compiler {
 
 // foreignExtensions plainly name a format, whether or not a plugin writes it.
 const foreignExtensions = `.json .jsonl .yaml .yml .toml .xml .csv .tsv .text .md .svg .png .pdf .dot .pb .proto
-	.gz .zst .xz .bz2 .zip .tar .tgz .fdata .bolt .folded .collapsed .callgrind .speedscope .cpuprofile
+	.gz .zst .xz .bz2 .zip .tar .tgz .fdata .bolt .callgrind .speedscope .cpuprofile
 	.profraw .memprofraw .perf .perfscript .gcda .lcov`
 
 // anyProfileExtensions are in use for the profiles of more than one compiler.

@@ -51,6 +51,8 @@ func specimens(t *testing.T) []specimen {
 		{"sample-text targets", []byte("g:5:0\n 1: 5 h:5\n"), true}, {"sample-text contexts", []byte("[a:1 @ b]:3:0\n 1: 3\n"), true},
 		{"instr-text", []byte(":ir\nmain\n7\n2\n10\n3\n"), true}, {"instr-text front end", []byte(":fe\nmain\n7\n1\n5\n"), true},
 		{"perf-script", recordings["perf-script"], true}, {"unsymbolized", []byte("1\n10-20:5\n1\n20->10:4\n"), true},
+		{"autofdo-text", []byte("1\n10-20:5\n0\n1\n20->10:4\n// build_id: 0x01\n// /no/such/app\n"), true}, {"folded", []byte("main;f 3\nmain 2\n"), true},
+		{"callgrind", []byte("# callgrind format\npositions: instr\nevents: Ir\nob=/no/such/app\n0x10 5\njump=4 *\n*\ntotals: 5\n"), true},
 	}
 }
 

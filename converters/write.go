@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/mix"
 	"github.com/profconv/profconv/internal/textio"
@@ -23,6 +24,10 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 		}
 		return fmt.Errorf("%s cannot hold the %s of %s; give --to one of %s", r.writer.Name, extra, r.sourceOf(extra),
 			r.catalog.names(func(p *plugins.Plugin) bool { return takes(p, parts) }))
+	}
+	// One that also symbolizes, as pprof's does, may serve a viewer, and decides for itself.
+	if m.Samples.NoLines && len(r.writer.Compilers) > 0 && !r.writer.Symbolizes {
+		return fmt.Errorf("%s: %w", r.sourceOf(symbolmap.SamplesPart), compiler.ErrNoLines)
 	}
 	if parts == symbolmap.SamplesPart && m.Weight() == 0 && !anyRan(&m.Samples) {
 		r.env(nil, "").Warnf("empty-input", 1, "every count is zero, so a compiler learns nothing from the profile; profile a longer run")

@@ -2,6 +2,8 @@
 package formats
 
 import (
+	"github.com/profconv/profconv/formats/internal/callgrind"
+	"github.com/profconv/profconv/formats/internal/folded"
 	"github.com/profconv/profconv/formats/internal/gccafdo"
 	"github.com/profconv/profconv/formats/internal/html"
 	"github.com/profconv/profconv/formats/internal/instrindexed"
@@ -23,8 +25,8 @@ func Builtin() []plugins.Plugin {
 	return harness.Builtin(
 		samplebinary.Extended(), sampletext.Plugin(), samplebinary.Plain(), gccafdo.Plugin(),
 		instrindexed.Plugin(), instrraw.Plugin(), instrtext.Plugin(),
-		perfdata.Plugin(), perfscript.Plugin(), unsymbolized.Plugin(),
+		perfdata.Plugin(), perfscript.Plugin(), unsymbolized.Plugin(), unsymbolized.AutoFDO(), callgrind.Plugin(),
 		pprof.Plugin(), pprof.ForGo(),
-		mapfile.Plugin(), html.Plugin(),
+		mapfile.Plugin(), html.Plugin(), folded.Plugin(),
 	)
 }

@@ -21,6 +21,8 @@ type Samples struct {
 	Partial bool
 	// PreInlined says that inlining was decided ahead of the compiler: see [ShouldBeInlined].
 	PreInlined bool
+	// NoLines says that there are only names and totals, as in folded stacks. No compiler can use such a profile.
+	NoLines bool
 
 	roots  map[string]Root
 	listed map[string]struct{}
@@ -143,6 +145,8 @@ func (s *Samples) mixes(m *Map) error {
 	switch other := &m.Samples; {
 	case s.Len() == 0 || other.Len() == 0:
 		return nil
+	case s.NoLines != other.NoLines:
+		return errors.New("one profile has lines and the other only stacks of names; write the first with --to folded, or convert them separately")
 	case s.Probes != other.Probes:
 		return errors.New("one profile is probe-based and the other line-based; merge only profiles of builds that agree on -fpseudo-probe-for-profiling")
 	case s.Contexts != other.Contexts:
@@ -164,7 +168,7 @@ func (s *Samples) merge(m *Map) {
 	}
 	s.order = nil
 	if s.Len() == 0 {
-		s.Probes, s.Contexts, s.roots = other.Probes, other.Contexts, other.roots
+		s.Probes, s.Contexts, s.NoLines, s.roots = other.Probes, other.Contexts, other.NoLines, other.roots
 		return
 	}
 	for key, root := range other.roots {

@@ -1,6 +1,10 @@
 package compiler
 
-import "github.com/profconv/profconv/plugins"
+import (
+	"errors"
+
+	"github.com/profconv/profconv/plugins"
+)
 
 // AFDOVersion returns the only version of its sample profile that a GCC reads.
 func AFDOVersion(gcc plugins.Compiler) uint32 {
@@ -65,3 +69,7 @@ func Readers(format string, declared []string, version uint32) []string {
 	}
 	return declared
 }
+
+// ErrNoLines refuses to make a compiler's profile of samples that have only names.
+var ErrNoLines = errors.New("it has only stacks of names, and a compiler needs lines; convert the recording that the stacks came from, " +
+	"or write a format for viewing or linking, such as folded, html, pprof or symbol-order")

@@ -4,6 +4,7 @@ package harness
 // and to those that docs/troubleshooting.md explains. Codes are stable: pipelines name them with --allow.
 func Codes() []string {
 	return []string{
+		"ambiguous-origin",
 		"ambiguous-static",
 		"attributes-dropped",
 		"binary-mismatch",
@@ -41,10 +42,12 @@ func Codes() []string {
 		"lost-records",
 		"misleading-name",
 		"missing-split-dwarf",
+		"names-changed",
 		"names-unknown",
 		"negative-samples",
 		"no-counts",
 		"no-debug-info",
+		"no-jumps",
 		"no-mappings",
 		"no-process-ids",
 		"no-start-lines",
@@ -58,6 +61,7 @@ func Codes() []string {
 		"partial-dropped",
 		"rebuilt-binary",
 		"replaced-binary",
+		"rounded-weights",
 		"same-name",
 		"stacks-dropped",
 		"symbol-list-dropped",
@@ -69,6 +73,7 @@ func Codes() []string {
 		"unequal-weight",
 		"unfinished-recording",
 		"uniform-counters",
+		"unknown-code",
 		"unknown-section",
 		"unread-data",
 		"unreadable-lines",

@@ -119,6 +119,9 @@ func TestBuiltinsGiveTheSameFromAnotherProcess(t *testing.T) {
 		}
 	}
 	p.run(converters.Job{Inputs: []converters.Input{{Path: "-"}}, To: "symbolmap"}, []byte(perfScript))
+	for _, text := range []string{"1\n10-20:5\n0\n1\n20->10:4\n", "positions: instr\nevents: Ir\n0x10 5\n", "main;f 3\n"} {
+		p.run(converters.Job{Inputs: []converters.Input{{Path: "-"}}, To: "symbolmap"}, []byte(text))
+	}
 	counters := filepath.Join(t.TempDir(), "counters.proftext")
 	if err := os.WriteFile(counters, []byte(":ir\nf\n1\n1\n0\n\nmain\n2\n1\n100\n"), 0o666); err != nil {
 		t.Fatal(err)

@@ -63,6 +63,7 @@ func (r remote) transform(ctx context.Context, env *plugins.Env, m *symbolmap.Ma
 	}
 	if r.process.version == 1 {
 		result.Provenance, m.Provenance = m.Provenance, symbolmap.Provenance{}
+		result.Samples.NoLines, m.Samples.NoLines = m.Samples.NoLines, false
 		if lost := mapcodec.BeyondVersion1(m); lost != "" {
 			env.Notef("%s speaks version 1 of the protocol, which leaves out %s", r.name, lost)
 		}

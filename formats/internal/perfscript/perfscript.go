@@ -8,6 +8,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/fileio"
@@ -33,6 +34,9 @@ func detect(head []byte) bool {
 	lines := textio.FirstLines(head, 8)
 	if len(lines) == 0 {
 		return bytes.HasPrefix(head, []byte("# ========")) && bytes.Contains(head, []byte("# captured on"))
+	}
+	if len(lines) > 1 && strings.HasPrefix(lines[1], "creator: ") {
+		return false // callgrind's heading quotes a command, whose arguments may look like addresses
 	}
 	return slices.ContainsFunc(lines, func(text string) bool {
 		line := []byte(text)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/recorded/pairing"
@@ -32,6 +33,9 @@ func addSamples(ctx context.Context, env *plugins.Env, b *builder, samples *symb
 	}
 	w := treeWriter{builder: b, samples: samples}
 	switch {
+	case samples.NoLines && b.forGo:
+		return compiler.ErrNoLines
+	case samples.NoLines:
 	case samples.Probes && b.forGo:
 		return errors.New("the profile counts pseudo probes, and Go needs lines; convert the recording itself")
 	case samples.Probes:

@@ -15,6 +15,9 @@ import (
 )
 
 func detect(head []byte) bool {
+	if detectAutoFDO(head) {
+		return false
+	}
 	lines := textio.FirstLines(head, 4)
 	if len(lines) > 0 && isContext([]byte(lines[0])) {
 		lines = lines[1:] // to be refused with a reason
@@ -46,12 +49,15 @@ func parseCount(text []byte) (uint64, bool) {
 	return n, err == nil
 }
 
-// entry is a range or a branch.
+// entry is a range, a branch, or with no sign an address.
 type entry struct{ from, to, count uint64 }
 
 func parseEntry(line []byte, sign string) (e entry, ok bool) {
 	ends, count, _ := bytes.Cut(bytes.TrimSpace(line), []byte(":"))
-	from, to, _ := bytes.Cut(ends, []byte(sign))
+	from, to := ends, ends
+	if sign != "" {
+		from, to, _ = bytes.Cut(ends, []byte(sign))
+	}
 	var fromErr, toErr error
 	e.from, fromErr = strconv.ParseUint(string(from), 16, 64)
 	e.to, toErr = strconv.ParseUint(string(to), 16, 64)
@@ -65,7 +71,15 @@ type reader struct {
 	backwards uint64
 }
 
-func read(ctx context.Context, env *plugins.Env, _ plugins.Input, input io.Reader) (*symbolmap.Map, error) {
+func read(ctx context.Context, env *plugins.Env, from plugins.Input, input io.Reader) (*symbolmap.Map, error) {
+	// What tells the two forms apart comes after the ranges, mostly beyond what Detect sees.
+	var start bytes.Buffer
+	kept := &keptError{Reader: input}
+	letters := outline(io.TeeReader(kept, &start))
+	if input = io.MultiReader(&start, kept); threeLists.Match(letters) {
+		env.Notef("%s has a list of addresses too, so it is read as autofdo-text", from.Name)
+		return readAutoFDO(ctx, env, from, input)
+	}
 	m := &symbolmap.Map{}
 	r := reader{Scanner: textio.NewScanner(input), binary: m.Addresses.Binary(symbolmap.BinaryID{Origin: originOf(env)})}
 	// Files that are joined with cat add up.
@@ -85,6 +99,19 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, input io.Reade
 	}
 	env.Tally("ranges", "dropped: backwards", r.backwards)
 	return m, errors.Join(r.Err(), context.Cause(ctx))
+}
+
+// keptError gives its error again to a second reader.
+type keptError struct {
+	io.Reader
+	err error
+}
+
+func (k *keptError) Read(p []byte) (n int, err error) {
+	if k.err == nil {
+		n, k.err = k.Reader.Read(p)
+	}
+	return n, k.err
 }
 
 func (r *reader) next() bool {
@@ -115,7 +142,7 @@ func (r *reader) readList(name, sign string, add func(entry)) error {
 		}
 		e, ok := parseEntry(r.Line(), sign)
 		if !ok {
-			return r.Errorf("%s is not one of %d %s; write each as HEX%sHEX:COUNT", textio.Excerpt(r.Line()), length, name, sign)
+			return r.Errorf("%s is not one of %d %s; write each as %s:COUNT", textio.Excerpt(r.Line()), length, name, strings.Replace("HEX"+sign+"HEX", "HEXHEX", "HEX", 1))
 		}
 		if e.count > 0 {
 			add(e)

@@ -5,6 +5,8 @@
 //	FIRST-LAST:COUNT
 //	NUMBER OF BRANCHES
 //	FROM->TO:COUNT
+//
+// It also reads AutoFDO's form of that text, which has a third list: see [AutoFDO].
 package unsymbolized
 
 import (

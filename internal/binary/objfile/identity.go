@@ -23,9 +23,12 @@ func SameName(file, recorded string) bool {
 	if IsKernelPath(recorded) {
 		return strings.HasPrefix(name, "vmlinux")
 	}
-	last := recorded[strings.LastIndexAny(recorded, `/\`)+1:]
+	last := BaseName(recorded)
 	return name == last || strings.Contains(recorded, `\`) && strings.EqualFold(name, last)
 }
+
+// BaseName returns the last element of a recorded path.
+func BaseName(recorded string) string { return recorded[strings.LastIndexAny(recorded, `/\`)+1:] }
 
 // IsKernelPath reports whether a recorded path is perf's name for the kernel.
 func IsKernelPath(recorded string) bool { return strings.HasPrefix(recorded, "[kernel.kallsyms]") }

@@ -32,9 +32,10 @@ func newAutoFDO(j *toolJob, binary string) *autoFDO {
 	a := &autoFDO{toolJob: j, profile: "perf.data", binary: binary, branches: true, symbolize: options{"contexts": "false"}}
 	f := j.flags
 	f.Text(&a.profile, "profile", "FILE", "the recording; by default perf.data")
-	f.Func("profiler", "perf", "the kind of recording", func(kind string) error {
-		if kind != "perf" {
-			return toolflags.Refused("only recordings of perf are read")
+	f.Func("profiler", "perf|text", "the kind of recording: of perf, or the text of simpleperf inject", func(kind string) error {
+		from, known := map[string]string{"perf": "", "text": "autofdo-text"}[kind]
+		if j.Job.From = from; !known {
+			return toolflags.Refused("the kinds of recording are perf and text")
 		}
 		return nil
 	})

@@ -11,6 +11,8 @@ func SampleKind(s *symbolmap.Samples) []string {
 	words := []string{"line-based"}
 	if s.Probes {
 		words[0] = "probe-based"
+	} else if s.NoLines {
+		words[0] = "without lines"
 	}
 	for _, property := range []struct {
 		set  bool

@@ -22,6 +22,7 @@ func (d *Decoder) samples(chunk *pluginpb.Chunk) {
 	s := &d.m.Samples
 	if kind := chunk.SampleKind; kind != nil {
 		s.Probes, s.Contexts, s.FlowSensitive, s.Partial, s.PreInlined = kind.Probes, kind.Contexts, kind.FlowSensitive, kind.Partial, kind.PreInlined
+		s.NoLines = kind.NoLines
 	}
 	for _, index := range chunk.Listed {
 		s.List(d.name(index))

@@ -53,9 +53,9 @@ func (e *encoder) target(t *pluginpb.Targets, target symbolmap.Target) {
 
 func (e *encoder) samples(m *symbolmap.Map) {
 	s := &m.Samples
-	if s.Probes || s.Contexts || s.FlowSensitive || s.Partial || s.PreInlined {
+	if noLines := s.NoLines && !e.version1; s.Probes || s.Contexts || s.FlowSensitive || s.Partial || s.PreInlined || noLines {
 		e.chunk.SampleKind = &pluginpb.SampleKind{
-			Probes: s.Probes, Contexts: s.Contexts, FlowSensitive: s.FlowSensitive, Partial: s.Partial, PreInlined: s.PreInlined,
+			Probes: s.Probes, Contexts: s.Contexts, FlowSensitive: s.FlowSensitive, Partial: s.Partial, PreInlined: s.PreInlined, NoLines: noLines,
 		}
 		e.endRow(5)
 	}

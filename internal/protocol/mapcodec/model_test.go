@@ -17,7 +17,7 @@ import (
 // carried lists the fields of the model. Each crosses in a chunk, is derived from those that do, or is empty in a settled map.
 var carried = map[string]string{
 	"Map":           "Addresses Counters Heap HeapAddresses Provenance Samples",
-	"Samples":       "Contexts FlowSensitive Partial PreInlined Probes listed order roots",
+	"Samples":       "Contexts FlowSensitive NoLines Partial PreInlined Probes listed order roots",
 	"Root":          "Callers Symbol",
 	"Frame":         "At Name",
 	"Position":      "Discriminator Offset",
@@ -88,7 +88,7 @@ func TestSchemaCoversTheModel(t *testing.T) {
 // rarities has what few profiles have, and the fixture lacks.
 func rarities() *symbolmap.Map {
 	m := maptest.Instrumented(symbolmap.IRLevel, &symbolmap.Function{Name: "kernel", Counts: []uint64{8}, Uniform: []byte{1}})
-	m.Samples.Root("first").Total = 1
+	m.Samples.NoLines, m.Samples.Root("first").Total = true, 1
 	m.Samples.Root("main").AddVTable(symbolmap.Position{Offset: 4, Discriminator: 1}, "_ZTV4Leaf", 100)
 	m.Settle()
 	return m
@@ -102,7 +102,7 @@ func TestRaritiesCrossOnlyInVersion2(t *testing.T) {
 	if diff := maptest.Diff(rarities(), got); diff != "" {
 		t.Error(diff)
 	}
-	if lost := BeyondVersion1(got); lost != "the counts of vtables and the uniformity of GPU code" {
+	if lost := BeyondVersion1(got); lost != "the mark of stacks without lines and the counts of vtables and the uniformity of GPU code" {
 		t.Errorf("version 1 loses %q", lost)
 	}
 }

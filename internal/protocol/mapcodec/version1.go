@@ -40,6 +40,7 @@ func BeyondVersion1(m *symbolmap.Map) string {
 		present bool
 	}{
 		{"the provenance", m.Provenance.Len() > 0},
+		{"the mark of stacks without lines", m.Samples.NoLines},
 		{"the sampling period", m.Addresses.Period() != 0},
 		{"the counts of mispredicted branches", mispredicted},
 		{"the counts of branches not taken", notTaken},

@@ -2616,7 +2616,9 @@ type SampleKind struct {
 	// A function with no samples is unknown, not cold.
 	Partial bool `protobuf:"varint,4,opt,name=partial,proto3" json:"partial,omitempty"`
 	// Inlining was decided ahead of the compiler.
-	PreInlined    bool `protobuf:"varint,5,opt,name=pre_inlined,json=preInlined,proto3" json:"pre_inlined,omitempty"`
+	PreInlined bool `protobuf:"varint,5,opt,name=pre_inlined,json=preInlined,proto3" json:"pre_inlined,omitempty"`
+	// There are only names and totals, as in folded stacks. Since version 2.
+	NoLines       bool `protobuf:"varint,6,opt,name=no_lines,json=noLines,proto3" json:"no_lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2682,6 +2684,13 @@ func (x *SampleKind) GetPartial() bool {
 func (x *SampleKind) GetPreInlined() bool {
 	if x != nil {
 		return x.PreInlined
+	}
+	return false
+}
+
+func (x *SampleKind) GetNoLines() bool {
+	if x != nil {
+		return x.NoLines
 	}
 	return false
 }
@@ -4923,7 +4932,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"provenance\x18\xe8\a \x01(\v2\x1e.profconv.plugin.v1.ProvenanceR\n" +
 	"provenance\x12A\n" +
 	"\fmispredicted\x18\xe9\a \x03(\v2\x1c.profconv.plugin.v1.BranchesR\fmispredicted\x126\n" +
-	"\tnot_taken\x18\xea\a \x03(\v2\x18.profconv.plugin.v1.HitsR\bnotTaken\"\xa2\x01\n" +
+	"\tnot_taken\x18\xea\a \x03(\v2\x18.profconv.plugin.v1.HitsR\bnotTaken\"\xbd\x01\n" +
 	"\n" +
 	"SampleKind\x12\x16\n" +
 	"\x06probes\x18\x01 \x01(\bR\x06probes\x12\x1a\n" +
@@ -4931,7 +4940,8 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x0eflow_sensitive\x18\x03 \x01(\bR\rflowSensitive\x12\x18\n" +
 	"\apartial\x18\x04 \x01(\bR\apartial\x12\x1f\n" +
 	"\vpre_inlined\x18\x05 \x01(\bR\n" +
-	"preInlined\"\xb4\x04\n" +
+	"preInlined\x12\x19\n" +
+	"\bno_lines\x18\x06 \x01(\bR\anoLines\"\xb4\x04\n" +
 	"\aSymbols\x12\x12\n" +
 	"\x04name\x18\x01 \x03(\rR\x04name\x12\x14\n" +
 	"\x05depth\x18\x02 \x03(\rR\x05depth\x12\x16\n" +

@@ -36,6 +36,9 @@ func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 	remedy := "convert it with --for " + cmp.Or(c.String(), "COMPILER")
 	families := readers(p)
 	switch {
+	case p.Map.Samples.NoLines:
+		v.problemf("%v", compiler.ErrNoLines)
+		return
 	case families == nil:
 		v.problemf("no compiler reads %s; %s", p.Format, remedy)
 		return
