@@ -27,6 +27,10 @@ func (l *lab) profileKinds(program string) ([]profileKind, error) {
 	if err != nil {
 		return nil, err
 	}
+	callgrind, err := l.callgrindRace(program)
+	if err != nil {
+		return nil, err
+	}
 	plain, err := l.plainRace(program)
 	lines := []string{"-fdebug-info-for-profiling", "-fprofile-sample-use="}
 	return []profileKind{
@@ -34,6 +38,7 @@ func (l *lab) profileKinds(program string) ([]profileKind, error) {
 		{"branch stacks", l.branchRace(l.inCorpus(program+".line"), l.inCorpus(program+".line.lbr.data"), nil), lines},
 		{"contexts", contexts, []string{"-fpseudo-probe-for-profiling", "-fprofile-sample-use="}},
 		{"plain samples", plain, lines},
+		{"callgrind", callgrind, lines},
 	}, err
 }
 

@@ -16,7 +16,10 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-const recipe = "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes"
+const (
+	recipe = "valgrind --tool=callgrind --dump-instr=yes --collect-jumps=yes"
+	mark   = "# callgrind format"
+)
 
 // Plugin returns the format.
 func Plugin() plugins.Plugin {
@@ -30,7 +33,7 @@ func Plugin() plugins.Plugin {
 
 func detect(head []byte) bool {
 	lines := textio.NewScanner(bytes.NewReader(head))
-	if lines.Scan() && string(bytes.TrimSpace(lines.Line())) == "# callgrind format" {
+	if lines.Scan() && string(bytes.TrimSpace(lines.Line())) == mark {
 		return true
 	}
 	// Before valgrind 3.13 there was no mark.

@@ -43,6 +43,9 @@ func newParser(lines *textio.Scanner) *parser {
 }
 
 func (p *parser) readLine(line []byte) error {
+	if string(line) == mark {
+		p.run.files++
+	}
 	if p.inCommand = p.inCommand && !startsWithAny(line, "part:", "desc:", "positions:", "events:"); p.inCommand || len(line) == 0 || line[0] == '#' {
 		return nil
 	}

@@ -17,6 +17,8 @@ const (
 type run struct {
 	objects  map[string]*object
 	hasJumps bool
+	// files counts those that were joined into it, as far as they have the mark.
+	files uint64
 }
 
 // object is an executable or a library. Its addresses are those of the linker.
@@ -112,7 +114,7 @@ func (r *run) fill(env *plugins.Env) *symbolmap.Map {
 			m.Addresses.Binary(id).AddBranch(branch, n)
 		}
 		if cost > 0 {
-			m.Provenance.Add(symbolmap.Source{Name: objfile.BaseName(name), Event: event, Recordings: 1, Samples: cost})
+			m.Provenance.Add(symbolmap.Source{Name: objfile.BaseName(name), Event: event, Recordings: max(r.files, 1), Samples: cost})
 		}
 	}
 	env.Tally("ranges", "in library stubs", allInStubs)

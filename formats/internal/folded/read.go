@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -141,8 +142,28 @@ func fill(env *plugins.Env, weights map[string]weight) *symbolmap.Map {
 		leaf := m.Samples.Root(frames[last].Name, frames[:last]...)
 		leaf.Total, total = symbolmap.Add(leaf.Total, n), symbolmap.Add(total, n)
 	}
+	warnOfJoins(env, m, names)
 	env.Tally("samples", "in stacks", total)
 	env.Warnf("rounded-weights", rounded, "weights with fractions are rounded, to at least 1; %v",
 		plugins.Remedy{Setting: "folded:" + scaleOption, Text: "keep more digits with --from folded:scale=1000"})
 	return m
+}
+
+var weightInName = regexp.MustCompile(` [0-9][0-9.]*`)
+
+// warnOfJoins looks for a weight with an outermost frame right after it. Such a line is valid, but not meant.
+func warnOfJoins(env *plugins.Env, m *symbolmap.Map, names map[string]string) {
+	outermost := map[string]bool{}
+	for root := range m.Samples.Roots() {
+		if len(root.Callers) > 0 {
+			outermost[root.Callers[0].Name] = true
+		} else {
+			outermost[root.Name()] = true
+		}
+	}
+	for name := range names {
+		if at := weightInName.FindStringIndex(name); at != nil && outermost[name[at[1]:]] {
+			env.Warnf("unread-data", 1, "two lines seem to run together in %s; if files were joined, give each as an input of its own", textio.Excerpt(name))
+		}
+	}
 }

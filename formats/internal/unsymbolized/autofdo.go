@@ -157,7 +157,7 @@ func (r *reader) readComment(id *symbolmap.BinaryID) error {
 		id.BuildID = digits
 	case isID || id.Path != "":
 	case strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "///") || strings.HasPrefix(text, "[") || strings.HasPrefix(text, "./"):
-		if id.Path = text; strings.Contains(text, "// ") {
+		if id.Path = text; strings.Contains(text, "// ") || textio.Printable(text) != text {
 			return r.Errorf("%s is no path; end each file with a line end before joining it to another", textio.Excerpt(text))
 		}
 	}
