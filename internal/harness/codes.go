@@ -34,6 +34,7 @@ func Codes() []string {
 		"gcc-version-unknown",
 		"gcov-version",
 		"hashed-names",
+		"implausible-counts",
 		"incomplete-probes",
 		"inlined-metadata-dropped",
 		"late-mappings",

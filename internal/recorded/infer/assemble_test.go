@@ -20,7 +20,7 @@ const origin = 0x10000
 //
 //	NAME:     a label, which starts a function if it is in capitals
 //	op*N      N plain instructions; any word can be repeated so
-//	if>NAME   jump>NAME   call>NAME   jump*   call*   ret   nop   #HEX
+//	if>NAME   jump>NAME   call>NAME   jump*   call*   ret   nop   trap   load   #HEX
 //	@N        each instruction from here on has N samples
 type sketch struct {
 	Program
@@ -74,7 +74,7 @@ func encode(arch objfile.Arch, name string, distance int32) []byte {
 		far, near := uint32(distance>>2)&0x3ffffff, uint32(distance>>2)&0x7ffff<<5
 		return binary.LittleEndian.AppendUint32(nil, map[string]uint32{
 			"op": 0x91000400, "if": 0x54000000 | near, "jump": 0x14000000 | far, "call": 0x94000000 | far,
-			"jump*": 0xd61f0000, "call*": 0xd63f0000, "ret": 0xd65f03c0, "nop": 0xd503201f,
+			"jump*": 0xd61f0000, "call*": 0xd63f0000, "ret": 0xd65f03c0, "nop": 0xd503201f, "trap": 0xd4200000, "load": 0xf9400000,
 		}[name])
 	}
 	if digits, found := strings.CutPrefix(name, "#"); found {
@@ -83,6 +83,7 @@ func encode(arch objfile.Arch, name string, distance int32) []byte {
 	}
 	code := []byte(map[string]string{
 		"op": "\xff\xc0", "if": "\x0f\x84", "jump": "\xe9", "call": "\xe8", "jump*": "\xff\xe0", "call*": "\xff\xd0", "ret": "\xc3", "nop": "\x90",
+		"trap": "\xcc", "load": "\x48\x8b\x00",
 	}[name])
 	if name == "if" || name == "jump" || name == "call" {
 		code = binary.LittleEndian.AppendUint32(code, uint32(distance-int32(len(code))-4))
@@ -92,10 +93,11 @@ func encode(arch objfile.Arch, name string, distance int32) []byte {
 
 // estimate is the result for a sketch.
 type estimate struct {
-	labels map[string]uint64
-	ranges []counts.Range
-	calls  []counts.Branch
-	edges  []Edge
+	labels  map[string]uint64
+	ranges  []counts.Range
+	calls   []counts.Branch
+	edges   []Edge
+	refuted []string
 }
 
 type failer interface {
@@ -110,7 +112,7 @@ func (s *sketch) estimate(t failer, threads int) estimate {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return estimate{s.labels, r.Blocks, r.Calls, slices.Collect(r.Edges())}
+	return estimate{s.labels, r.Blocks, r.Calls, slices.Collect(r.Edges()), r.Refuted}
 }
 
 // at returns the count at a label, in samples for each instruction.

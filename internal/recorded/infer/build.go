@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"slices"
 	"sort"
 
 	"github.com/profconv/profconv/internal/binary/insn"
@@ -10,13 +9,17 @@ import (
 )
 
 type instruction struct {
-	// target is where a direct call, jump or branch leads.
-	address, target    uint64
-	samples            float64
-	block              int32
-	kind               insn.Kind
-	size               uint8
-	targeted, endsPart bool
+	// target is where a direct call, jump or branch leads. For an indirect one it is the global that holds the target, or zero.
+	address, target          uint64
+	samples                  float64
+	block                    int32
+	kind                     insn.Kind
+	size                     uint8
+	targeted, endsPart, cold bool
+	// linked says that it was indirect, and the global offset table gave its target.
+	linked bool
+	// class is that of its own samples, and causes what it would make that of the next instruction.
+	class, causes class
 }
 
 func (in *instruction) jumps() bool { return in.kind == insn.Branch || in.kind == insn.Jump }
@@ -37,7 +40,7 @@ type builder struct {
 
 // build returns nil if no instruction starts at the entry. The hits are in order, and multiples of unit.
 func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) *graph {
-	*b = builder{graph: &graph{address: f.Entry}, code: b.code[:0], ends: b.ends[:0]}
+	*b = builder{graph: &graph{name: f.Name, address: f.Entry}, code: b.code[:0], ends: b.ends[:0]}
 	var finder tableFinder
 	for _, part := range f.Parts {
 		b.decode(p, part, &finder)
@@ -52,15 +55,17 @@ func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) 
 	b.tables = finder.read(p.Data, b.find)
 	entry.targeted = true
 	b.markTargets()
+	classify(b.code, entry)
 	b.addBlocks()
 	b.add(outside, top(entry.block), arrival)
 	b.addJumps()
 	b.addIndirectJumps()
-	b.close()
 	return b.graph
 }
 
 func (b *builder) decode(p *Program, part Part, finder *tableFinder) {
+	describe, cold := describerFor(p.Arch), b.address-part.Start >= uint64(len(part.Code))
+	var classes classifier
 	for address, decoded := range insn.Sweep(p.Arch, p.Marks, part.Start, part.Code) {
 		code, size := part.Code[address-part.Start:], int(decoded.Size)
 		switch decoded.Kind {
@@ -71,8 +76,11 @@ func (b *builder) decode(p *Program, part Part, finder *tableFinder) {
 		}
 		b.code = append(b.code, instruction{
 			address: address, target: address + uint64(decoded.Distance), kind: decoded.Kind, size: decoded.Size,
-			endsPart: size == len(code),
+			endsPart: size == len(code), cold: cold, causes: classes.next(describe(code[:size])),
 		})
+		if in := &b.code[len(b.code)-1]; in.kind == insn.IndirectCall || in.kind == insn.IndirectJump {
+			p.resolve(in, code[:size])
+		}
 		if p.Arch == objfile.AMD64 {
 			finder.see(address, code[:size], decoded.Kind)
 		}
@@ -115,7 +123,8 @@ func (in *instruction) isPadding() bool {
 }
 
 func (b *builder) addBlocks() {
-	for code, open := b.code, false; len(code) > 0; {
+	slots := make([]slot, len(b.code))
+	for code, open, aside := b.code, false, false; len(code) > 0; {
 		if !open && code[0].isPadding() {
 			code = code[1:]
 			continue
@@ -124,8 +133,8 @@ func (b *builder) addBlocks() {
 		for n < len(code) && !code[n].targeted && code[n-1].goesOn() && !code[n-1].jumps() {
 			n++
 		}
-		b.addBlock(code[:n])
-		code, open = code[n:], code[n-1].goesOn()
+		b.addBlock(code, slots[:n], aside)
+		code, slots, open, aside = code[n:], slots[n:], code[n-1].goesOn(), aside || code[n-1].kind == insn.Return && !code[n-1].cold
 	}
 	b.nodes, b.arcs = top(int32(len(b.blocks))), make([]arc, 0, 3*len(b.blocks))
 	for i := range int32(len(b.blocks)) {
@@ -133,30 +142,30 @@ func (b *builder) addBlocks() {
 	}
 }
 
-// skid is about the number of instructions that a processor retires at once. A sample cannot tell them apart.
-const skid = 4
-
-func (b *builder) addBlock(code []instruction) {
-	index, last := int32(len(b.blocks)), &code[len(code)-1]
-	added := block{first: code[0].address, last: last.address, size: float64(len(code))}
-	for some := range slices.Chunk(code, skid) {
-		s := stretch{size: float64(len(some))}
-		for i := range some {
-			in := &some[i]
-			in.block, s.samples = index, s.samples+in.samples
-			if in.kind.IsCall() {
-				b.addSite(in, index)
-			}
+// addBlock makes a block of as many instructions at the start of code as there are slots.
+func (b *builder) addBlock(code []instruction, slots []slot, aside bool) {
+	index, last := int32(len(b.blocks)), &code[len(slots)-1]
+	added := block{first: code[0].address, last: last.address, slots: slots, cold: last.cold, aside: aside}
+	var call *site
+	for i := range slots {
+		in := &code[i]
+		in.block, slots[i] = index, slot{float32(in.samples), in.class}
+		if added.samples += in.samples; call != nil && in.samples > 0 {
+			call.returned = true
 		}
-		if s.samples > 0 {
-			added.stretches, added.samples, added.ran, b.ran = append(added.stretches, s), added.samples+s.samples, true, true
+		if in.kind.IsCall() {
+			call = b.addSite(in, index)
+			call.last = in.endsPart || code[i+1].kind == insn.Trap
 		}
 	}
+	added.ran = added.samples > 0
+	b.ran, b.samples = b.ran || added.ran, b.samples+added.samples
 	b.blocks, b.ends = append(b.blocks, added), append(b.ends, last)
 }
 
-func (b *builder) addSite(in *instruction, arc int32) {
-	b.sites = append(b.sites, site{caller: b.graph, address: in.address, target: in.target, next: in.address + uint64(in.size), indirect: in.kind == insn.IndirectCall, arcIndex: arc})
+func (b *builder) addSite(in *instruction, arc int32) *site {
+	b.sites = append(b.sites, site{caller: b.graph, address: in.address, target: in.target, next: in.address + uint64(in.size), indirect: in.kind == insn.IndirectCall, linked: in.linked, arcIndex: arc})
+	return &b.sites[len(b.sites)-1]
 }
 
 func (b *builder) addJumps() {
@@ -171,6 +180,10 @@ func (b *builder) addJumps() {
 		}
 		if in.kind == insn.Return {
 			b.add(from, outside, sequel)
+			b.returns = true
+		}
+		if in.endsPart && (in.kind == insn.Plain || in.kind == insn.Branch) { // assembly may run on into the next function
+			b.returns = true
 		}
 		if !in.jumps() {
 			continue
@@ -180,6 +193,7 @@ func (b *builder) addJumps() {
 		} else {
 			b.addSite(in, int32(len(b.arcs)))
 			b.add(from, outside, kind)
+			b.returns = true
 		}
 	}
 }
@@ -216,6 +230,7 @@ func (b *builder) addIndirectJumps() {
 		entered[b.arcs[i].to] = true
 	}
 	b.add(unknown, outside, arrival)
+	b.returns = true
 	for i := range int32(len(b.blocks)) {
 		if !entered[top(i)] {
 			b.add(unknown, top(i), arrival)

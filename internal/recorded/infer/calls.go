@@ -10,8 +10,10 @@ type site struct {
 	caller          *graph
 	address, target uint64
 	// next is the return address.
-	next     uint64
-	indirect bool
+	next             uint64
+	indirect, linked bool
+	// last says that the compiler put no code after the call, and returned that the code after it has samples.
+	last, returned bool
 	// arcIndex is that of the block of a call, or of the arc of a jump.
 	arcIndex int32
 	// callee is nil unless the call is direct and its target is known.
@@ -35,7 +37,9 @@ func link(graphs []*graph) []*graph {
 	for _, g := range graphs {
 		for i := range g.sites {
 			if s := &g.sites[i]; !s.indirect {
-				s.callee = byEntry[s.target]
+				if s.callee = byEntry[s.target]; s.linked && s.callee != nil && !s.callee.ran {
+					s.callee = nil // it was loaded by chance
+				}
 				called[s.callee] = called[s.callee] || g.ran
 			}
 		}
@@ -124,13 +128,14 @@ func (g *graph) reconcile() {
 func square(x float64) float64 { return mul(x, x) }
 
 // spreadRan returns the functions that ran. One without a sample did if the evidence for a call of it is worth a sample.
+// That never holds for an exit, whose call ends a path that ran for other reasons.
 func spreadRan(graphs []*graph) []*graph {
 	ran := slices.DeleteFunc(slices.Clone(graphs), func(g *graph) bool { return !g.ran })
 	for i := 0; i < len(ran); i++ {
 		g := ran[i]
 		for _, s := range g.sites {
 			sampled := s.arc().kind == body && g.blocks[s.arcIndex].ran
-			if s.callee != nil && !s.callee.ran && (sampled || square(s.arc().flow) > s.arc().variance) {
+			if s.callee != nil && !s.callee.ran && !s.callee.exit && (sampled || square(s.arc().flow) > s.arc().variance) {
 				s.callee.ran, ran = true, append(ran, s.callee)
 			}
 		}
@@ -140,7 +145,7 @@ func spreadRan(graphs []*graph) []*graph {
 
 // followCallers makes a function without samples run as often as it is called.
 func (g *graph) followCallers() {
-	if g.network == nil || slices.ContainsFunc(g.blocks, func(b block) bool { return b.samples > 0 }) {
+	if g.network == nil || g.samples > 0 {
 		return
 	}
 	var called float64
@@ -149,8 +154,8 @@ func (g *graph) followCallers() {
 			called += s.arc().flow
 		}
 	}
-	factor := max(called/g.entry().flow, 1)
-	for i := range g.arcs {
-		g.arcs[i].flow *= factor
-	}
+	// What it does in a call is a guess, so only the calls themselves may claim more than could go unseen.
+	first, _ := g.blockOf(g.entry().to)
+	most := max(mul(called, g.blocks[first].size()), luck) / g.instructions()
+	g.multiply(max(min(called/g.entry().flow, most), 1))
 }

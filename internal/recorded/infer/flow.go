@@ -2,7 +2,7 @@ package infer
 
 // Each prior is worth a small part of one sample, so it decides only where the samples say nothing.
 const (
-	// forkPrior pulls the two ways of a branch towards even odds.
+	// forkPrior pulls the two ways of a branch towards their usual odds.
 	forkPrior = 0.05
 	// faintPrior keeps the other arcs above zero.
 	faintPrior = 0.01
@@ -10,34 +10,34 @@ const (
 	unlikelyCost = 2
 )
 
-// Instructions differ in their time, and more samples do not average that out.
-const (
-	// ample is the number of samples for each instruction at which this error is as large as that of chance.
-	ample = 1
-	// stall is the multiple of the expected samples above which the rest is taken for a cache miss or a division.
-	stall = 2
-	// luck is the number of samples that chance may add to that.
-	luck = 3
-)
-
-// start guesses the average of each block, which is also the answer for a function without a network.
-func (g *graph) start() {
-	const floor = 0.1
+// average gives each block the average of its samples, which is the answer for a function without a network.
+func (g *graph) average() {
 	for i := range g.arcs {
 		a := &g.arcs[i]
 		if a.kind == body {
-			a.flow = g.blocks[i].samples / g.blocks[i].size
+			a.flow = g.blocks[i].samples / g.blocks[i].size()
 		} else {
 			a.flow = g.narrowerEnd(a)
 		}
+		a.variance = square(a.flow)
 	}
+}
+
+// start completes the graph, and makes a first guess at its flow.
+func (g *graph) start(exits map[uint64]bool, c *costs) {
+	const floor = 0.1
+	g.cutAtExits(exits)
+	g.guessOdds()
+	g.close()
+	g.average()
 	if g.network = newNetwork(g.nodes, g.arcs); g.network == nil {
 		return
 	}
 	for i := range g.arcs {
 		g.arcs[i].flow += floor
 	}
-	g.weigh()
+	g.price(c)
+	g.weigh(c)
 	for i := range g.arcs {
 		a := &g.arcs[i]
 		a.slack = (a.samples + 1) / a.flow
@@ -60,33 +60,28 @@ func (g *graph) narrowerEnd(a *arc) float64 {
 }
 
 // weigh sets the evidence for each arc, in the light of the present flow.
-func (g *graph) weigh() {
+func (g *graph) weigh(c *costs) {
+	brake := g.brake()
 	for i := range g.arcs {
 		switch a := &g.arcs[i]; a.kind {
 		case body:
-			b, trust := &g.blocks[i], ample/(ample+a.flow)
-			a.samples, a.cost = mul(trust, b.credibleSamples(a.flow))+faintPrior, mul(trust, b.size)+faintPrior/a.flow
-		case sequel:
+			b := &g.blocks[i]
+			samples, cost := c.evidence(b, a.flow)
+			if b.ran && b.samples == 0 {
+				samples = forkPrior
+			}
+			a.samples, a.cost = samples+faintPrior, cost+faintPrior/a.flow+mul(brake, b.size())
+		case sequel, exit:
 			a.samples, a.cost = faintPrior, faintPrior/a.flow
 		case fork:
 			from, _ := g.blockOf(a.from)
-			a.samples, a.cost = forkPrior, 2*forkPrior/g.arcs[from].flow
+			a.samples, a.cost = mul(2*forkPrior, float64(a.odds)), 2*forkPrior/g.arcs[from].flow
 		case arrival:
 			a.samples, a.cost = faintPrior, 0
 		case unlikely:
 			a.samples, a.cost = faintPrior, unlikelyCost/(a.flow+1)
 		}
 	}
-}
-
-func (b *block) credibleSamples(flow float64) (sum float64) {
-	if b.ran && b.samples == 0 {
-		return forkPrior
-	}
-	for _, s := range b.stretches {
-		sum += min(s.samples, mul(stall*s.size, flow)+luck)
-	}
-	return sum
 }
 
 // step is one of Newton's method, in the primal-dual form that interior-point solvers use. At the most likely flow,

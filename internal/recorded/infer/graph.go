@@ -3,11 +3,17 @@ package infer
 // graph is the control flow of a function. Each block is an arc from its top node to its bottom node.
 // The first arcs are the blocks, in order, and the next is the entry.
 type graph struct {
+	name string
 	// address is that of the entry.
 	address uint64
 	blocks  []block
 	arcs    []arc
 	nodes   int32
+	samples float64
+	// returns says that it has a return, or a jump that may lead to one.
+	returns bool
+	// exit says that calls of it do not return.
+	exit bool
 	// network is nil if the function is too tangled for one.
 	network *network
 	// ran says that the recording proves that the function ran.
@@ -24,13 +30,18 @@ type graph struct {
 // block is code that is entered at the top and left at the bottom, calls aside.
 type block struct {
 	first, last uint64
-	// stretches holds the samples of every few instructions that have any.
-	stretches     []stretch
-	samples, size float64
-	ran           bool
+	slots       []slot
+	samples     float64
+	// unseen is the cost of all its instructions, if none has a sample.
+	unseen float64
+	ran    bool
+	// exits says that it makes a call that does not return.
+	exits bool
+	// cold says that it lies in another part of the function than the entry, and aside that it lies behind the first return.
+	cold, aside bool
 }
 
-type stretch struct{ samples, size float64 }
+func (b *block) size() float64 { return float64(len(b.slots)) }
 
 type arcKind uint8
 
@@ -40,6 +51,8 @@ const (
 	// sequel is the only way out of a block, and fork is one of two.
 	sequel
 	fork
+	// exit leaves without a return.
+	exit
 	// arrival comes from callers or from an indirect jump.
 	arrival
 	// unlikely stands for a way that the code does not show, such as that of an exception.
@@ -51,6 +64,8 @@ type arc struct {
 	kind           arcKind
 	// falls says that it leads to the next instruction without a jump.
 	falls bool
+	// odds are those of a fork before any evidence.
+	odds float32
 	// The evidence for a flow x is that of a Poisson count: its log-likelihood is samples*log(x) - cost*x.
 	samples, cost float64
 	// heard is the sum of what other functions say.
@@ -82,7 +97,7 @@ func (g *graph) addNode() int32 {
 }
 
 // close puts every block on a path from outside and back. A handler of exceptions has no way in,
-// and an endless loop or a call of exit has no way out.
+// and an endless loop has no way out.
 func (g *graph) close() {
 	forward := newWalk(g, func(a *arc) (int32, int32) { return a.from, a.to })
 	for b := range int32(len(g.blocks)) {
@@ -93,7 +108,7 @@ func (g *graph) close() {
 	backward := newWalk(g, func(a *arc) (int32, int32) { return a.to, a.from })
 	for b := int32(len(g.blocks)) - 1; b >= 0; b-- {
 		if backward.visit(bottom(b)) {
-			g.add(bottom(b), outside, sequel)
+			g.add(bottom(b), outside, exit)
 		}
 	}
 }

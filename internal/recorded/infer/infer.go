@@ -17,10 +17,12 @@ import (
 
 const (
 	// The first rounds only bring the flow near the samples; judging the samples by it must wait until then.
-	roughRounds = 5
+	roughRounds = 3
 	// Functions hear of each other when their own flow has settled.
-	loneRounds = 10
-	rounds     = 25
+	loneRounds = 7
+	// The costs of instructions are learnt in every other round, and then the flow has time to follow.
+	learningRounds = 13
+	rounds         = 16
 )
 
 // Estimate finds how often blocks, edges and calls ran. The stacks name the targets of indirect calls. It sorts the hits.
@@ -42,9 +44,7 @@ func Estimate(ctx context.Context, threads int, p Program, hits []counts.Hit, st
 		return nil, err
 	}
 	r := &Result{scale: Scale * float64(unit), ran: spreadRan(graphs)}
-	for _, g := range r.ran {
-		g.followCallers()
-	}
+	r.Refuted = checkAll(r.ran)
 	shareIndirectCalls(r.ran)
 	r.collect()
 	return r, nil
@@ -62,17 +62,25 @@ func commonFactor(hits []counts.Hit) uint64 {
 }
 
 func solve(ctx context.Context, threads int, graphs []*graph) error {
+	exits, c := findExits(graphs), newCosts(graphs)
 	for round := range rounds {
+		learns := !c.even && round > roughRounds && round < learningRounds && round%2 == 0
+		if learns {
+			c.learn(graphs)
+		}
 		err := parallel.For(ctx, threads, len(graphs), func(_, i int) error {
 			g := graphs[i]
 			if round == 0 {
-				g.start()
+				g.start(exits, c)
 			}
 			if g.network == nil {
 				return nil
 			}
+			if learns {
+				g.price(c)
+			}
 			if round >= roughRounds {
-				g.weigh()
+				g.weigh(c)
 			}
 			g.step()
 			return nil

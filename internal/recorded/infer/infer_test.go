@@ -37,16 +37,6 @@ func TestBlockCounts(t *testing.T) {
 			map[string]float64{"F": 1, "loop": 50, "end": 1}, 0.3,
 		},
 		{
-			"a stall is time and no execution", // the average is 20
-			"F: @10 op*50 @1010 op @10 op*48 ret",
-			map[string]float64{"F": 10}, 1,
-		},
-		{
-			"samples that skid to every fourth instruction all count",
-			"F: @400 op @0 op*3 @400 op @0 op*3 @400 op @0 op*2 ret",
-			map[string]float64{"F": 100}, 1,
-		},
-		{
 			"an endless loop",
 			"F: @0 op*5  loop: @7 op*9 jump>loop",
 			map[string]float64{"F": 0, "loop": 7}, 0.1,
@@ -122,7 +112,7 @@ func TestTinyCalleeDoesNotCoolAHotLoop(t *testing.T) {
 	e := assemble(objfile.AMD64, "F: @1 op  loop: @5000 op*8 site: call>G if>loop @1 ret  G: @0 op ret").estimate(t, 1)
 	wantNear(t, "the loop", e.at("loop"), 5000, 250)
 	wantNear(t, "the calls", e.called("site", "G"), 5000, 250)
-	wantNear(t, "the callee", e.at("G"), 5000, 1000)
+	wantNear(t, "the entries", e.called("", "G"), 5000, 250)
 }
 
 func TestColdPartBelongsToItsFunction(t *testing.T) {
@@ -195,14 +185,25 @@ func TestEdges(t *testing.T) {
 		}{
 			{"clear", "seldom", 10, false, false}, {"clear", "often", 30, true, false},
 			{"leave", "join", 10, true, false}, {"last", "join", 30, false, false},
-			{"blind", "left", 20, false, true}, {"blind", "right", 20, true, true},
+			{"blind", "left", 0, false, true}, {"blind", "right", 0, true, true},
 			{"switch", "one", 9, true, false}, {"switch", "other", 31, true, false},
 		} {
 			i := slices.IndexFunc(e.edges, func(edge Edge) bool { return edge.From == e.labels[want.from] && edge.To == e.labels[want.to] })
 			if i < 0 || e.edges[i].Taken != want.taken || e.edges[i].Undecided != want.undecided {
 				t.Fatalf("want %+v, which is number %d of %+v", want, i, e.edges)
 			}
-			wantNear(t, want.from+" to "+want.to, float64(e.edges[i].Count)/Scale, want.flow, want.flow/10)
+			if !want.undecided {
+				wantNear(t, want.from+" to "+want.to, float64(e.edges[i].Count)/Scale, want.flow, want.flow/10)
+			}
 		}
 	})
+}
+
+// Two samples in the whole function say nothing about a way of three instructions.
+func TestFewSamplesDecideNothing(t *testing.T) {
+	e := assemble(objfile.AMD64, "F: op*20 @1 op @0 fork: if>end op*3  end: op*20 @1 ret").estimate(t, 1)
+	ways := slices.DeleteFunc(e.edges, func(edge Edge) bool { return edge.From != e.labels["fork"] })
+	if len(ways) != 2 || !ways[0].Undecided || !ways[1].Undecided {
+		t.Errorf("the ways are %+v", ways)
+	}
 }

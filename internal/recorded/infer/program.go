@@ -1,6 +1,9 @@
 package infer
 
 import (
+	"debug/elf"
+	"encoding/binary"
+
 	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
@@ -15,6 +18,8 @@ type Program struct {
 	Functions []Function
 	// Data returns the bytes from an address to the end of its section, or nil. Goroutines share it.
 	Data func(address uint64) []byte
+	// Linked has the addresses that the linker put into the global offset table, by the address of their entries.
+	Linked map[uint64]uint64
 }
 
 // Function is code with one entry.
@@ -48,7 +53,7 @@ func Loaded(p *program.Program) Program {
 			f.Entry = part.Start
 		}
 	}
-	return Program{Arch: p.Code.Arch, Marks: p.Text.Marks, Functions: functions, Data: dataReader(p.Code)}
+	return Program{Arch: p.Code.Arch, Marks: p.Text.Marks, Functions: functions, Data: dataReader(p.Code), Linked: linkedAddresses(p.Code)}
 }
 
 // dataReader reads jump tables. Without them the estimate is only a little worse, so it passes over errors.
@@ -60,5 +65,41 @@ func dataReader(file *objfile.File) func(uint64) []byte {
 			return nil
 		}
 		return data[address-section.Address:]
+	}
+}
+
+// linkedAddresses passes over errors too.
+func linkedAddresses(file *objfile.File) map[uint64]uint64 {
+	table := file.Section(".got")
+	if table == nil || file.Arch != objfile.AMD64 {
+		return nil
+	}
+	entries, _ := table.Data()
+	relocations, _ := file.Section(".rela.dyn").Data()
+	linked := map[uint64]uint64{}
+	for i := 0; i+8 <= len(entries); i += 8 {
+		if address := binary.LittleEndian.Uint64(entries[i:]); address != 0 {
+			linked[table.Address+uint64(i)] = address
+		}
+	}
+	const size = 24 // of an Elf64_Rela
+	for r := relocations; len(r) >= size; r = r[size:] {
+		entry, kind := binary.LittleEndian.Uint64(r), elf.R_X86_64(binary.LittleEndian.Uint32(r[8:]))
+		if entry-table.Address < uint64(len(entries)) && kind == elf.R_X86_64_RELATIVE {
+			linked[entry] = binary.LittleEndian.Uint64(r[16:])
+		}
+	}
+	return linked
+}
+
+// resolve finds the target of an indirect call or jump. Rust, and C with -fno-plt, make most calls through the
+// global offset table, and those are as good as direct.
+func (p *Program) resolve(in *instruction, code []byte) {
+	if in.target = 0; p.Arch != objfile.AMD64 || len(code) != 6 || code[1]&0xc7 != 0x05 {
+		return
+	}
+	in.target = in.address + 6 + signed32(code[2:])
+	if target, found := p.Linked[in.target]; found {
+		in.target, in.linked, in.kind = target, true, pick(in.kind == insn.IndirectCall, insn.Call, insn.Jump)
 	}
 }

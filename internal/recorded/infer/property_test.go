@@ -123,7 +123,7 @@ func TestHugeFunctionTakesLinearWork(t *testing.T) {
 	}
 	s := assemble(objfile.AMD64, "F: @1 "+text.String()+"ret @0 fail0: op fail1: op fail2: ret")
 	g := new(builder).build(&s.Program, s.Functions[0], s.hits, 1)
-	if g.start(); g.network == nil || len(g.network.meshes) > 4*len(g.arcs) {
+	if g.start(nil, newCosts(nil)); g.network == nil || len(g.network.meshes) > 4*len(g.arcs) {
 		t.Fatalf("%d arcs take more than linear work", len(g.arcs))
 	}
 }

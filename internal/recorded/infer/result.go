@@ -17,6 +17,9 @@ type Result struct {
 	Blocks []counts.Range
 	// Calls include tail calls. Entries that no known call explains come from [counts.External].
 	Calls []counts.Branch
+	// Refuted names the functions to which the flow gave a notable share of all instructions, and far more than their samples
+	// allow. They have rougher counts, which are not conserved.
+	Refuted []string
 
 	scale float64
 	ran   []*graph
@@ -79,9 +82,19 @@ func (r *Result) edgesOf(g *graph) (edges []Edge) {
 	return edges
 }
 
-// tellsApart reports whether two flows differ by more than their errors.
-func (g *graph) tellsApart(a, b *arc) bool {
-	return g.network != nil && math.Abs(a.flow-b.flow) > math.Sqrt(a.variance)+math.Sqrt(b.variance)
+// tellsApart reports whether the samples speak against even odds for two ways, by about a standard deviation.
+func (g *graph) tellsApart(more, less *arc) bool {
+	if more.flow < less.flow {
+		more, less = less, more
+	}
+	// If the busier way should have drawn samples too and has none, they are blind here.
+	to, isBlock := g.blockOf(more.to)
+	if g.network == nil || isBlock && g.blocks[to].samples == 0 && more.flow*g.blocks[to].size() > luck {
+		return false
+	}
+	// This is near the deviance of a Poisson count. A flow near zero can be far larger than its variance suggests.
+	shift := (more.flow - less.flow) / 2
+	return square(shift) > less.variance*(1+2*shift/less.flow/3)
 }
 
 func (r *Result) count(flow float64) uint64 {
