@@ -90,6 +90,7 @@ func rarities() *symbolmap.Map {
 	m := maptest.Instrumented(symbolmap.IRLevel, &symbolmap.Function{Name: "kernel", Counts: []uint64{8}, Uniform: []byte{1}})
 	m.Samples.NoLines, m.Samples.Root("first").Total = true, 1
 	m.Samples.Root("main").AddVTable(symbolmap.Position{Offset: 4, Discriminator: 1}, "_ZTV4Leaf", 100)
+	m.Addresses.AddEvent(symbolmap.Event{Name: "branch", Samples: 1, Branches: true, Counted: true, LoneBranches: true})
 	m.Settle()
 	return m
 }
