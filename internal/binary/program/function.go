@@ -98,19 +98,25 @@ func trimDigits(name string) string {
 	return name
 }
 
-// stem cuts all suffixes from a symbol but the one that makes a static function unique.
-func stem(name string) string {
+// Stem cuts all suffixes from a symbol but the one that makes a static function unique.
+func Stem(name string) string {
 	const unique = ".__uniq."
-	end := strings.IndexByte(name, '.')
-	if end >= 0 && strings.HasPrefix(name[end:], unique) {
-		next := strings.IndexByte(name[end+len(unique):], '.')
-		if next < 0 {
+	bare := Bare(name)
+	if number, found := strings.CutPrefix(name[len(bare):], unique); found {
+		return name[:len(bare)+len(unique)+len(Bare(number))]
+	}
+	return bare
+}
+
+// Bare cuts all suffixes from a symbol. Rust's older mangling has dots of its own, in pairs.
+func Bare(name string) string {
+	for i := 0; ; i += 2 {
+		dot := strings.IndexByte(name[i:], '.')
+		if dot < 0 {
 			return name
 		}
-		end += len(unique) + next
+		if i += dot; !strings.HasPrefix(name[i:], "..") {
+			return name[:i]
+		}
 	}
-	if end < 0 {
-		return name
-	}
-	return name[:end]
 }

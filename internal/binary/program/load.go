@@ -84,7 +84,7 @@ func (p *Program) symbolName(source *dwarf.Function) string {
 	name := ""
 	for _, symbol := range p.SymbolsAt(source.Ranges[0].Start) {
 		if symbol.Function && name != source.Name() {
-			name = stem(symbol.Name)
+			name = Stem(symbol.Name)
 		}
 	}
 	return name
@@ -157,14 +157,14 @@ func (p *Program) wantNamesakes() {
 	for _, c := range p.Text.chunks {
 		for _, symbol := range c.symbols {
 			if c.wanted {
-				stems[stem(symbol.Name)] = true
+				stems[Stem(symbol.Name)] = true
 			}
 		}
 	}
 	for i := range p.Text.chunks {
 		c := &p.Text.chunks[i]
 		for _, symbol := range c.symbols {
-			c.wanted = c.wanted || stems[stem(symbol.Name)]
+			c.wanted = c.wanted || stems[Stem(symbol.Name)]
 		}
 	}
 }
