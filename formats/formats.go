@@ -2,6 +2,7 @@
 package formats
 
 import (
+	"github.com/profconv/profconv/formats/internal/bolt"
 	"github.com/profconv/profconv/formats/internal/callgrind"
 	"github.com/profconv/profconv/formats/internal/folded"
 	"github.com/profconv/profconv/formats/internal/gccafdo"
@@ -9,10 +10,12 @@ import (
 	"github.com/profconv/profconv/formats/internal/instrindexed"
 	"github.com/profconv/profconv/formats/internal/instrraw"
 	"github.com/profconv/profconv/formats/internal/instrtext"
+	"github.com/profconv/profconv/formats/internal/linkorder"
 	"github.com/profconv/profconv/formats/internal/mapfile"
 	"github.com/profconv/profconv/formats/internal/perfdata"
 	"github.com/profconv/profconv/formats/internal/perfscript"
 	"github.com/profconv/profconv/formats/internal/pprof"
+	"github.com/profconv/profconv/formats/internal/propeller"
 	"github.com/profconv/profconv/formats/internal/samplebinary"
 	"github.com/profconv/profconv/formats/internal/sampletext"
 	"github.com/profconv/profconv/formats/internal/unsymbolized"
@@ -28,5 +31,6 @@ func Builtin() []plugins.Plugin {
 		perfdata.Plugin(), perfscript.Plugin(), unsymbolized.Plugin(), unsymbolized.AutoFDO(), callgrind.Plugin(),
 		pprof.Plugin(), pprof.ForGo(),
 		mapfile.Plugin(), html.Plugin(), folded.Plugin(),
+		bolt.Plugin(), propeller.Clusters(), propeller.Order(), linkorder.Symbols(), linkorder.Calls(),
 	)
 }

@@ -24,7 +24,10 @@ func (w workshop) fenced(page, language string) (blocks []string) {
 func (w workshop) follow(commands string) string {
 	w.Helper()
 	w.run("mkdir -p bin")
-	for _, tool := range []string{"clang", "llvm-cov"} {
+	for _, tool := range []string{"clang", "llvm-cov", "llvm-bolt"} {
+		if tool == "llvm-bolt" && !strings.Contains(commands, tool+" ") {
+			continue
+		}
 		testenv.Need(w, tool+"-22")
 		path, _ := exec.LookPath(tool + "-22")
 		w.run("ln -sf %s bin/%s", path, tool)

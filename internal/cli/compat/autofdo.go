@@ -129,20 +129,20 @@ func dropBranches(_ context.Context, env *plugins.Env, m *symbolmap.Map) error {
 
 func setUpCreateLLVMProf(j *toolJob) action {
 	a := newAutoFDO(j, "a.out")
-	var encoding string
+	var encoding, symbolOrder string
 	var flowSensitive bool
 	f := j.flags
 	f.Text(&j.Job.Output, "out gcov", "FILE", "where to write")
-	f.Func("format", "binary|extbinary|text", "the encoding; by default binary, if that can hold the profile", func(name string) error {
-		if encoding = name; name != "binary" && name != "extbinary" && name != "text" {
-			return toolflags.Refused("the formats are binary, extbinary and text")
+	f.Func("format", "binary|extbinary|text|propeller", "the encoding, or Propeller's clusters; by default binary, if that can hold the profile", func(name string) error {
+		if encoding = name; name != "binary" && name != "extbinary" && name != "text" && name != "propeller" {
+			return toolflags.Refused("the formats are binary, extbinary, text and propeller")
 		}
 		return nil
 	})
 	f.BoolFunc("prof_sym_list", "list all functions of the binary, in extbinary", a.symbolize.flag("symbol-list"))
 	f.Bool(&flowSensitive, "use_fs_discriminator", "expect flow-sensitive discriminators; the binary says whether it has them")
 	f.Refuse("prefetch_hints=", "prefetch hints are not written")
-	f.Refuse("propeller_symorder= propeller_output_module_name propeller_cfg_dump_dir= profiled_binary_name=", "profiles for Propeller are not written")
+	declarePropellerFlags(f, &symbolOrder)
 	f.Refuse("gcov_version=", "only GCC's format has such versions; use create_gcov")
 	return func(ctx context.Context, _ []string) error {
 		if j.Job.Output == "" {
@@ -151,6 +151,10 @@ func setUpCreateLLVMProf(j *toolJob) action {
 		if err := j.readEnvironment(); err != nil {
 			return err
 		}
+		if encoding == "propeller" {
+			return a.runPropeller(ctx, symbolOrder)
+		}
+		j.warnUnused(propellerFlags, "--format=propeller")
 		j.chooseWriterBy(func(m *symbolmap.Map) (string, error) {
 			s := &m.Samples
 			if f.Has("use_fs_discriminator") && flowSensitive != s.FlowSensitive {

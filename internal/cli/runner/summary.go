@@ -58,9 +58,13 @@ func (j *Runner) PrintSummary(result *converters.Result, onlyWarnings bool) {
 	if onlyWarnings {
 		return
 	}
-	written := result.AlsoWritten
+	var written []converters.Writing
 	if result.Written != nil {
-		written = append([]converters.Writing{*result.Written}, written...)
+		written = append(written, *result.Written)
+	}
+	for _, out := range result.AlsoWritten {
+		out.Format = "by " + out.Format // the plugin's further file may be in any format
+		written = append(written, out)
 	}
 	for _, out := range written {
 		name, functions := out.Path, ""

@@ -21,6 +21,9 @@ const (
 // The file that instrumentation puts before a local name stays.
 func Demangle(name string) string { return demangleWith(name) }
 
+// WithoutParameters is Demangle as perf does it.
+func WithoutParameters(name string) string { return demangleWith(name, demangle.NoParams) }
+
 // Short is Demangle without parameters, template arguments and the suffixes of clones.
 func Short(name string) string {
 	name, _, _ = strings.Cut(name, ".__uniq.")
