@@ -32,7 +32,8 @@ func Symbols() plugins.Plugin {
 func Calls() plugins.Plugin {
 	return plugins.Plugin{
 		Name: "call-graph-order", Doc: "the weighted call graph, for lld --call-graph-ordering-file",
-		Write: writeCalls, Holds: holds, Symbolizes: true,
+		Options: []plugins.Option{{Name: "all", Doc: "also list the calls from and to the functions that do the last 1% of the work"}},
+		Write:   writeCalls, Holds: holds, Symbolizes: true,
 	}
 }
 
@@ -89,11 +90,20 @@ func writeCalls(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Wr
 			placed[from], placed[to], lines = true, true, lines+1
 		}
 	}
+	// lld knows only the counts of calls, and would draw lukewarm functions in among the hot ones.
+	hot, leftOut := s.graph.Hot(), 0
 	for _, call := range calls {
-		line(call.From, call.To, call.Count)
+		if hot[call.From] && hot[call.To] || env.Options.Flag("all") {
+			line(call.From, call.To, call.Count)
+		} else {
+			leftOut++
+		}
 	}
-	// lld leaves a function without an edge among the cold ones.
-	for f := range names {
+	if leftOut > 0 {
+		env.Notef("left out %s of functions that are not hot, so that those come last; call-graph-order:all keeps them", textio.Plural(leftOut, "edge"))
+	}
+	// lld leaves a function without an edge among the cold ones, and keeps the order of those whose only edge is a loop.
+	for _, f := range s.graph.Order() {
 		if !placed[f] {
 			line(f, f, 1)
 		}

@@ -7,6 +7,7 @@ package callorder
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -87,17 +88,40 @@ type cluster struct {
 
 func (c *cluster) density() float64 { return float64(c.weight) / float64(c.size) }
 
-// Order returns the functions that ran, in the order in which to lay them out.
-func (g *Graph) Order() []int {
-	clusters := make([]cluster, len(g.Weights))
-	var ran []int
+// Hot marks the fewest bytes of functions that do 99% of the work, which is where LLVM draws the line too.
+// Code so small that its pages do not matter is all hot.
+func (g *Graph) Hot() []bool {
+	const fewPages = 32 << 10
+	ran := g.ran()
+	var work, size uint64
+	for _, f := range ran {
+		work, size = symbolmap.Add(work, g.Weights[f]), symbolmap.Add(size, g.Sizes[f])
+	}
+	hot, rest := make([]bool, len(g.Weights)), work
+	for _, f := range ran {
+		hot[f] = rest > work/100 || size <= fewPages || work == math.MaxUint64
+		rest -= min(rest, g.Weights[f])
+	}
+	return hot
+}
+
+// ran returns the functions that ran, those with the most work for each byte first.
+func (g *Graph) ran() (ran []int) {
 	for f, weight := range g.Weights {
-		if clusters[f] = (cluster{f, -1, f, max(g.Sizes[f], 1), weight}); weight > 0 {
+		if weight > 0 {
 			ran = append(ran, f)
 		}
 	}
-	byDensity := func(a, b int) int {
-		return cmp.Or(cmp.Compare(clusters[b].density(), clusters[a].density()), cmp.Compare(a, b))
+	density := func(f int) float64 { return float64(g.Weights[f]) / float64(max(g.Sizes[f], 1)) }
+	slices.SortStableFunc(ran, func(a, b int) int { return cmp.Compare(density(b), density(a)) })
+	return ran
+}
+
+// Order returns the functions that ran, in the order in which to lay them out.
+func (g *Graph) Order() []int {
+	clusters := make([]cluster, len(g.Weights))
+	for f, weight := range g.Weights {
+		clusters[f] = cluster{f, -1, f, max(g.Sizes[f], 1), weight}
 	}
 	leaderOf := func(f int) int {
 		for clusters[f].leader != f {
@@ -107,10 +131,10 @@ func (g *Graph) Order() []int {
 		return f
 	}
 	heaviest, entries := g.HeaviestCallers()
-	slices.SortFunc(ran, byDensity)
+	ran, hot := g.ran(), g.Hot()
 	for _, f := range ran {
 		call := heaviest[f]
-		if call.Count == 0 || call.Count < entries[f]/leastShare {
+		if call.Count == 0 || call.Count < entries[f]/leastShare || hot[call.From] != hot[f] {
 			continue
 		}
 		caller, callee := &clusters[leaderOf(call.From)], &clusters[f]
@@ -123,7 +147,9 @@ func (g *Graph) Order() []int {
 	}
 	order := make([]int, 0, len(ran))
 	leaders := slices.DeleteFunc(ran, func(f int) bool { return clusters[f].leader != f })
-	slices.SortFunc(leaders, byDensity)
+	slices.SortFunc(leaders, func(a, b int) int {
+		return cmp.Or(cmp.Compare(clusters[b].density(), clusters[a].density()), cmp.Compare(a, b))
+	})
 	for _, f := range leaders {
 		for ; f >= 0; f = clusters[f].next {
 			order = append(order, f)

@@ -32,6 +32,18 @@ func TestOrder(t *testing.T) {
 	}
 }
 
+func TestHot(t *testing.T) {
+	g := New(4)
+	g.Sizes, g.Weights = []uint64{100, 100, 100, 100}, []uint64{9, 900, 0, 91}
+	if got := g.Hot(); !slices.Equal(got, []bool{true, true, false, true}) {
+		t.Errorf("in small code, got %v", got)
+	}
+	g.Sizes[0] = 1 << 20
+	if got := g.Hot(); !slices.Equal(got, []bool{false, true, false, true}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestOrderHasEachFunctionThatRanOnce(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
