@@ -52,6 +52,7 @@ func specimens(t *testing.T) []specimen {
 		{"instr-text", []byte(":ir\nmain\n7\n2\n10\n3\n"), true}, {"instr-text front end", []byte(":fe\nmain\n7\n1\n5\n"), true},
 		{"perf-script", recordings["perf-script"], true}, {"unsymbolized", []byte("1\n10-20:5\n1\n20->10:4\n"), true},
 		{"autofdo-text", []byte("1\n10-20:5\n0\n1\n20->10:4\n// build_id: 0x01\n// /no/such/app\n"), true}, {"folded", []byte("main;f 3\nmain 2\n"), true},
+		{"autofdo-text with a heading", []byte("// Please split this file.\n1\n10-20:5\n0\n0\n// /no/such/app\n"), true},
 		{"callgrind", []byte("# callgrind format\npositions: instr\nevents: Ir\nob=/no/such/app\n0x10 5\njump=4 *\n*\ntotals: 5\n"), true},
 	}
 }

@@ -21,7 +21,7 @@ type Samples struct {
 	Partial bool
 	// PreInlined says that inlining was decided ahead of the compiler: see [ShouldBeInlined].
 	PreInlined bool
-	// NoLines says that there are only names and totals, as in folded stacks. No compiler can use such a profile.
+	// NoLines says that there are only stacks of names, with all counts at the zero position. No compiler can use such a profile.
 	NoLines bool
 
 	roots  map[string]Root

@@ -23,15 +23,16 @@ type run struct {
 
 // object is an executable or a library. Its addresses are those of the linker.
 type object struct {
-	sites    map[uint64]site
-	branches map[symbolmap.Branch]uint64
+	// counts has the costs as they are written, and the branches.
+	counts *symbolmap.Binary
+	// sites has the instructions whose cost may need correction.
+	sites map[uint64]site
 	// last is the address of the latest cost.
 	last uint64
 }
 
-// site is what is known of an instruction.
+// site is what is known of an instruction beside its cost.
 type site struct {
-	cost uint64
 	// exits counts its calls and jumps, and rounds its jumps to itself.
 	exits, rounds uint64
 	// calls says that it makes calls, and restated that two costs in a row were its own.
@@ -51,15 +52,19 @@ func (r *run) object(path string) *object {
 		r.objects = map[string]*object{}
 	}
 	if r.objects[path] == nil {
-		r.objects[path] = &object{sites: map[uint64]site{}, branches: map[symbolmap.Branch]uint64{}}
+		r.objects[path] = &object{counts: new(symbolmap.Addresses).Binary(symbolmap.BinaryID{}), sites: map[uint64]site{}}
 	}
 	return r.objects[path]
 }
 
 func (o *object) addCost(address, n uint64) {
-	s, known := o.sites[address]
-	s.cost, s.restated = symbolmap.Add(s.cost, n), s.restated || known && address == o.last
-	o.sites[address], o.last = s, address
+	if address == o.last {
+		s := o.sites[address]
+		s.restated = true
+		o.sites[address] = s
+	}
+	o.counts.AddRange(symbolmap.Range{First: address, Last: address}, n)
+	o.last = address
 }
 
 func (o *object) addTransfer(t transfer) {
@@ -70,7 +75,7 @@ func (o *object) addTransfer(t transfer) {
 	if s.calls = s.calls || t.call; !t.call && t.from == t.to {
 		s.rounds = symbolmap.Add(s.rounds, t.count)
 	} else if t.count > 0 {
-		t.into.branches[branch] = symbolmap.Add(t.into.branches[branch], t.count)
+		t.into.counts.AddBranch(branch, t.count)
 		if !t.resolves {
 			s.exits = symbolmap.Add(s.exits, t.count)
 		}
@@ -80,9 +85,9 @@ func (o *object) addTransfer(t transfer) {
 
 // split divides a cost into the instruction's executions, and what callgrind adds to them: each further round of a rep,
 // and as a second cost the instructions of the library stub that a call passes.
-func (s site) split() (executions, rounds, inStubs uint64) {
-	rounds = min(s.rounds, s.cost)
-	if executions = s.cost - rounds; s.calls && s.restated && s.exits > 0 {
+func (s site) split(cost uint64) (executions, rounds, inStubs uint64) {
+	rounds = min(s.rounds, cost)
+	if executions = cost - rounds; s.calls && s.restated && s.exits > 0 {
 		inStubs = executions - min(executions, s.exits)
 	}
 	return executions - inStubs, rounds, inStubs
@@ -93,25 +98,22 @@ func (r *run) fill(env *plugins.Env) *symbolmap.Map {
 	m := &symbolmap.Map{}
 	var total, unknown, unknownBranches, allRounds, allInStubs uint64
 	for name, o := range r.objects {
-		id, cost := symbolmap.BinaryID{Path: name, Origin: symbolmap.AddressZero}, uint64(0)
-		for _, s := range o.sites {
-			cost = symbolmap.Add(cost, s.cost)
-		}
+		_, cost, branches := o.counts.Totals()
 		if total = symbolmap.Add(total, cost); name == unknownObject {
-			unknown = cost
-			for _, n := range o.branches {
-				unknownBranches = symbolmap.Add(unknownBranches, n)
-			}
+			unknown, unknownBranches = cost, branches
+		}
+		if name == unknownObject || cost|branches == 0 {
 			continue
 		}
-		for address, s := range o.sites {
-			executions, rounds, inStubs := s.split()
+		b := m.Addresses.Binary(symbolmap.BinaryID{Path: name, Origin: symbolmap.AddressZero})
+		for instruction, n := range o.counts.Ranges() {
+			executions, rounds, inStubs := o.sites[instruction.First].split(n)
 			if allRounds, allInStubs = symbolmap.Add(allRounds, rounds), symbolmap.Add(allInStubs, inStubs); executions > 0 {
-				m.Addresses.Binary(id).AddRange(symbolmap.Range{First: address, Last: address}, executions)
+				b.AddRange(instruction, executions)
 			}
 		}
-		for branch, n := range o.branches {
-			m.Addresses.Binary(id).AddBranch(branch, n)
+		for branch, n := range o.counts.Branches() {
+			b.AddBranch(branch, n)
 		}
 		if cost > 0 {
 			m.Provenance.Add(symbolmap.Source{Name: objfile.BaseName(name), Event: event, Recordings: max(r.files, 1), Samples: cost})

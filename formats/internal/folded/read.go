@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -113,15 +111,15 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, r io.Reader) (
 	return fill(env, weights), nil
 }
 
-// fill makes each stack a calling context that has only a total.
+// fill makes each stack a calling context with one count, at no position.
 func fill(env *plugins.Env, weights map[string]weight) *symbolmap.Map {
 	m := &symbolmap.Map{Samples: symbolmap.Samples{Contexts: true, NoLines: true}}
 	scale := max(env.Options.Integer(scaleOption), 1)
 	var total, rounded uint64
 	var frames []symbolmap.Frame
 	names := map[string]string{} // so that a name does not keep its whole line
-	for _, stack := range slices.Sorted(maps.Keys(weights)) {
-		w := weights[stack]
+	outermost := map[string]bool{}
+	for stack, w := range weights {
 		scaled := w.fraction * float64(scale)
 		n := symbolmap.Add(symbolmap.Multiply(w.whole, scale), uint64(min(math.Round(scaled), 1<<63)))
 		if math.Abs(scaled-math.Round(scaled)) > 1e-6 || n == 0 && scaled > 0 {
@@ -141,8 +139,10 @@ func fill(env *plugins.Env, weights map[string]weight) *symbolmap.Map {
 		last := len(frames) - 1
 		leaf := m.Samples.Root(frames[last].Name, frames[:last]...)
 		leaf.Total, total = symbolmap.Add(leaf.Total, n), symbolmap.Add(total, n)
+		leaf.AddCount(symbolmap.Position{}, n)
+		outermost[frames[0].Name] = true
 	}
-	warnOfJoins(env, m, names)
+	warnOfJoins(env, names, outermost)
 	env.Tally("samples", "in stacks", total)
 	env.Warnf("rounded-weights", rounded, "weights with fractions are rounded, to at least 1; %v",
 		plugins.Remedy{Setting: "folded:" + scaleOption, Text: "keep more digits with --from folded:scale=1000"})
@@ -152,15 +152,7 @@ func fill(env *plugins.Env, weights map[string]weight) *symbolmap.Map {
 var weightInName = regexp.MustCompile(` [0-9][0-9.]*`)
 
 // warnOfJoins looks for a weight with an outermost frame right after it. Such a line is valid, but not meant.
-func warnOfJoins(env *plugins.Env, m *symbolmap.Map, names map[string]string) {
-	outermost := map[string]bool{}
-	for root := range m.Samples.Roots() {
-		if len(root.Callers) > 0 {
-			outermost[root.Callers[0].Name] = true
-		} else {
-			outermost[root.Name()] = true
-		}
-	}
+func warnOfJoins(env *plugins.Env, names map[string]string, outermost map[string]bool) {
 	for name := range names {
 		if at := weightInName.FindStringIndex(name); at != nil && outermost[name[at[1]:]] {
 			env.Warnf("unread-data", 1, "two lines seem to run together in %s; if files were joined, give each as an input of its own", textio.Excerpt(name))

@@ -58,7 +58,7 @@ func detect(head []byte) bool {
 	if word, isFlag := strings.CutPrefix(strings.ToLower(first), ":"); isFlag {
 		return word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz_") == ""
 	}
-	isName := !isNumber(first) && !strings.HasPrefix(first, "[") && !strings.Contains(first, "PERF_RECORD_")
+	isName := !isNumber(first) && !strings.HasPrefix(first, "[") && !strings.HasPrefix(first, "//") && !strings.Contains(first, "PERF_RECORD_")
 	return len(lines) == 2 && isName && isNumber(strings.TrimSpace(lines[1]))
 }
 
