@@ -1,9 +1,7 @@
 package main
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 )
@@ -93,14 +91,13 @@ func (l *lab) buildWithProfile(program string, makeProfile command, flags []stri
 	if err := l.do(makeProfile.to(profile)); err != nil {
 		return "", err
 	}
-	content, err := os.ReadFile(profile)
+	name, err := digest(flags, profile)
 	if err != nil {
 		return "", err
 	}
-	digest := sha256.Sum256(fmt.Append(content, flags))
 	flags = slices.Clone(flags)
 	flags[len(flags)-1] += profile
-	return l.build(program, fmt.Sprintf("%s.%x", program, digest[:8]), flags...)
+	return l.build(program, program+"."+name, flags...)
 }
 
 // timeInTurns starts each round with another build, and checks that all print the same checksum.

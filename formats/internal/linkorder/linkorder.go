@@ -61,7 +61,7 @@ func writeSymbols(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.
 		}
 		env.Notef("the functions of the temporal traces come first, ordered for start-up")
 	}
-	list := NewList(env)
+	list := NewList(env, s.interposed)
 	for _, f := range append(order, s.graph.Order()...) {
 		list.Add(s.names[f]...)
 	}
@@ -140,4 +140,4 @@ func (s *source) uniqueNames(env *plugins.Env) []string {
 	return names
 }
 
-var errNothingListed = errors.New("no function that ran has a name that a linker's list can hold; rename those with spaces or control characters")
+var errNothingListed = errors.New("no function that ran has a name that a linker's list can hold; rename those with spaces, and those that a library has too")

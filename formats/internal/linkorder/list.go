@@ -16,19 +16,23 @@ func Listable(name string) bool {
 
 // List is a symbol ordering file.
 type List struct {
-	env               *plugins.Env
-	names, unlistable []string
-	seen              map[string]bool
+	env                        *plugins.Env
+	names, unlistable, skipped []string
+	seen, interposed           map[string]bool
 }
 
-// NewList returns an empty list.
-func NewList(env *plugins.Env) *List { return &List{env: env, seen: map[string]bool{}} }
+// NewList returns an empty list that passes over the interposed names, of which lld would warn.
+func NewList(env *plugins.Env, interposed map[string]bool) *List {
+	return &List{env: env, seen: map[string]bool{}, interposed: interposed}
+}
 
 // Add appends the names that the list does not have yet, as lld warns of repeats.
 func (l *List) Add(names ...string) {
 	for _, name := range names {
 		switch {
 		case l.seen[name]:
+		case l.interposed[name]:
+			l.skipped = append(l.skipped, name)
 		case Listable(name):
 			l.names = append(l.names, name)
 		default:
@@ -42,6 +46,9 @@ func (l *List) Add(names ...string) {
 func (l *List) Write(w io.Writer) error {
 	if warnUnlistable(l.env, l.unlistable); len(l.names) == 0 {
 		return errNothingListed
+	}
+	if len(l.skipped) > 0 {
+		l.env.Notef("the order leaves out %s, as lld warns of a name that a library has too", textio.Some(l.skipped))
 	}
 	l.env.Notef("the order has %s", textio.Plural(len(l.names), "symbol"))
 	_, err := io.WriteString(w, strings.Join(l.names, "\n")+"\n")

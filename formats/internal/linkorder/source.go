@@ -24,7 +24,8 @@ type source struct {
 	// names has the symbols of each function.
 	names [][]string
 	// table is nil if there is no binary.
-	table *symtab.Table
+	table      *symtab.Table
+	interposed map[string]bool
 	// find returns the functions that a profile means by a name.
 	find func(name string) []int
 	// placed and unplaced are the weights of the profile's functions that were found, and were not.
@@ -58,6 +59,10 @@ func readSource(ctx context.Context, env *plugins.Env, m *symbolmap.Map) (*sourc
 		return s, s.readUnchecked(env, m)
 	}
 	defer p.Close()
+	var err error
+	if s.interposed, err = symtab.Interposed(p.Code); err != nil {
+		return nil, err
+	}
 	for _, f := range s.table.Functions {
 		s.names = append(s.names, f.Names)
 	}

@@ -23,8 +23,9 @@ const addMap = "compile with -fbasic-block-address-map (with -flto, link with -W
 
 // layout is what both files say.
 type layout struct {
-	env   *plugins.Env
-	table *symtab.Table
+	env        *plugins.Env
+	table      *symtab.Table
+	interposed map[string]bool
 	// order has the functions that ran, by their indexes in the table. Those that get clusters have an entry.
 	order   []int
 	entries map[int]entry
@@ -69,6 +70,9 @@ func newLayout(ctx context.Context, env *plugins.Env, recording *symbolmap.Addre
 		return nil, err
 	}
 	l := &layout{env: env, table: profile.Table()}
+	if l.interposed, err = symtab.Interposed(p.Code); err != nil {
+		return nil, err
+	}
 	if err := l.name(ctx, p, functions); err != nil {
 		return nil, err
 	}
@@ -205,7 +209,7 @@ func (l *layout) writeClusters(w io.Writer) error {
 
 // writeOrder puts the cold parts behind all hot code, where they are still nearer than functions that never ran.
 func (l *layout) writeOrder(w io.Writer) error {
-	list := linkorder.NewList(l.env)
+	list := linkorder.NewList(l.env, l.interposed)
 	for _, symbol := range l.order {
 		list.Add(l.table.Functions[symbol].Names...)
 	}

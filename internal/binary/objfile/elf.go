@@ -2,6 +2,7 @@ package objfile
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/hex"
 	"fmt"
@@ -64,7 +65,11 @@ func (f *File) readELF(data []byte) error {
 	}
 	f.Relocatable = r.header.Type == elf.ET_REL
 	f.Program = r.header.Type == elf.ET_EXEC || r.isPIE(interpreted)
-	f.symbols = sync.OnceValues(r.readSymbols)
+	dynamic := r.header.SectionByType(elf.SHT_DYNSYM)
+	f.symbols = sync.OnceValues(func() ([]Symbol, error) {
+		return r.readSymbols(cmp.Or(r.header.SectionByType(elf.SHT_SYMTAB), dynamic))
+	})
+	f.exported = func() ([]Symbol, error) { return r.readSymbols(dynamic) }
 	return nil
 }
 
@@ -157,11 +162,7 @@ func (r elfReader) content(s *elf.Section, oldCompression bool) ([]byte, error) 
 	return nil, fmt.Errorf("its compression method %d is unknown", method)
 }
 
-func (r elfReader) readSymbols() ([]Symbol, error) {
-	table := r.header.SectionByType(elf.SHT_SYMTAB)
-	if table == nil {
-		table = r.header.SectionByType(elf.SHT_DYNSYM)
-	}
+func (r elfReader) readSymbols(table *elf.Section) ([]Symbol, error) {
 	if table == nil || int(table.Link) >= len(r.Sections) {
 		return nil, nil
 	}

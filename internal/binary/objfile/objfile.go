@@ -46,8 +46,8 @@ type File struct {
 	// Segments are the parts that get loaded.
 	Segments []Segment
 
-	symbols func() ([]Symbol, error)
-	mapped  *fileio.Mapped
+	symbols, exported func() ([]Symbol, error)
+	mapped            *fileio.Mapped
 }
 
 // Section is a named part of a file. DWARF sections have their ELF names in every format.
@@ -122,6 +122,14 @@ func (f *File) Symbols() ([]Symbol, error) {
 		return nil, nil
 	}
 	return f.symbols()
+}
+
+// Exported returns the defined dynamic symbols of an ELF file.
+func (f *File) Exported() ([]Symbol, error) {
+	if f.exported == nil {
+		return nil, nil
+	}
+	return f.exported()
 }
 
 // InCode reports whether an address is in an executable section.

@@ -110,6 +110,29 @@ func (t *Table) At(address uint64) (int, bool) {
 // Named returns the indexes of the functions of a name. Static functions of different files may share one.
 func (t *Table) Named(name string) []int { return t.byName[name] }
 
+// Interposed returns the functions of a program that one of its libraries names too, such as its own malloc. The linker
+// exports just those, unless it is asked for more, and then, as in a library, nothing tells.
+func Interposed(code *objfile.File) (map[string]bool, error) {
+	const mostByChance = 256
+	if !code.Program {
+		return nil, nil
+	}
+	symbols, err := code.Exported()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", code.Path, err)
+	}
+	names := map[string]bool{}
+	for _, s := range symbols {
+		if s.Function {
+			names[s.Name] = true
+		}
+	}
+	if names["_start"] || names["main"] || len(names) > mostByChance {
+		return nil, nil
+	}
+	return names, nil
+}
+
 // Rewritten reports whether BOLT wrote a file.
 func Rewritten(f *objfile.File) bool { return f.Section(".note.bolt_info") != nil }
 
@@ -124,7 +147,7 @@ func CheckLinked(code, symbols *objfile.File) error {
 // CheckUnstripped refuses a binary without a symbol table.
 func CheckUnstripped(code, symbols *objfile.File) error {
 	if !symbols.Has(".symtab") {
-		return fmt.Errorf("%s is stripped, and layout goes by symbols; give the unstripped binary, or its debug file with another --binary", code.Path)
+		return fmt.Errorf("%s is stripped, and layout goes by symbols; give the unstripped binary", code.Path)
 	}
 	return nil
 }

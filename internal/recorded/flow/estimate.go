@@ -46,7 +46,11 @@ func (f *Profile) addEdges(edges []infer.Edge) {
 	)
 	decided := slices.ContainsFunc(edges, func(e infer.Edge) bool { return !e.Undecided && f.Program.Text.Kind(e.From) == insn.Branch })
 	for i := 1; i < len(edges); i++ {
-		if fall, taken := &edges[i-1], &edges[i]; fall.Undecided && fall.From == taken.From && !fall.Taken {
+		fall, taken := &edges[i-1], &edges[i]
+		if fall.Taken {
+			fall, taken = taken, fall
+		}
+		if fall.Undecided && fall.From == taken.From && !fall.Taken {
 			sum := symbolmap.Add(fall.Count, taken.Count)
 			taken.Count = min(taken.Count, sum/20*takenShare+sum%20*takenShare/20)
 			fall.Count = sum - taken.Count

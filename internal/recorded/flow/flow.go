@@ -33,8 +33,6 @@ type Profile struct {
 	Branches, StubCalls []counts.Branch
 	// Mispredicted has the counts of those among the branches, if the recording tells.
 	Mispredicted map[symbolmap.Branch]uint64
-	// Estimated says that the counts come from plain samples.
-	Estimated bool
 }
 
 // Load pairs a recording with its one binary, lets check refuse that, and tallies the counts as written.
@@ -82,7 +80,7 @@ func (f *Profile) fill(ctx context.Context, env *plugins.Env, recording *symbolm
 	if err != nil {
 		return err
 	}
-	if f.Estimated = !kind.HasBranches(); f.Estimated {
+	if !kind.HasBranches() {
 		recorded.WantStacks(recording)
 		if err := p.WantCallees(ctx, env.Threads()); err != nil {
 			return err
@@ -106,7 +104,7 @@ func (f *Profile) fill(ctx context.Context, env *plugins.Env, recording *symbolm
 	if recorded.Report(env); err != nil {
 		return err
 	}
-	if f.Estimated {
+	if !kind.HasBranches() {
 		env.Notef("there are no branch stacks, so the edges are estimated from where the samples fell")
 		err = f.estimate(ctx, env.Threads(), recorded.Hits, recorded.Stacks(recording))
 	} else {
