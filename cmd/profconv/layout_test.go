@@ -38,7 +38,7 @@ func TestLayoutGuideRuns(t *testing.T) {
 	w.follow(strings.Join(w.fenced("guide-layout.md", "sh"), ""))
 	want := w.run("./app")
 	for _, program := range []string{"app-pgo", "app-bolt", "app-propeller", "app-ordered"} {
-		if got := w.run("./" + program); got != want {
+		if got := w.run("./%s", program); got != want {
 			t.Errorf("%s prints %q, want %q", program, got, want)
 		}
 	}
