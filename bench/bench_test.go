@@ -138,6 +138,12 @@ PERF_RECORD_MMAP2 7/7: [0x9000(0x2000) @ 0 fe:00 2 0]: r-xp /lib/libc.so.6
 	}
 }
 
+func TestLargestUnsampled(t *testing.T) {
+	if got := largestUnsampled("f:70:1\n 1: 70\na:b:20:0\n 1: h:20\ng:10:0\n", "f:3:0\n 1: 3\ng:0:0\n"); got != 20 {
+		t.Errorf("got %g", got)
+	}
+}
+
 func TestSpreadCounts(t *testing.T) {
 	const listing = `0000000000001000 <f>:
     1000:      	pushq	%rbx
