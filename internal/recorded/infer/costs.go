@@ -13,10 +13,12 @@ type spread struct{ below, above float64 }
 var (
 	// swift instructions mostly retire along with others, and hardly ever take more than a cycle.
 	// So their samples prove that they ran, and a lack of samples proves little.
-	swift   = spread{4, 0.25}
-	chained = spread{1.6, 0.15}
-	storing = spread{1, 0.25}
-	cached  = spread{1.6, 0.25}
+	swift    = spread{4, 0.25}
+	fused    = spread{4, 0.6}
+	chained  = spread{1.6, 0.15}
+	entering = spread{0.3, 0.4}
+	storing  = spread{1, 0.25}
+	cached   = spread{1.6, 0.25}
 	// The others may wait for any time: for a branch that was mispredicted, or for memory.
 	leading = spread{0.6, 2}
 	landing = spread{1.5, 2}
@@ -33,7 +35,7 @@ type cost struct {
 
 // usualCosts were fitted to exact counts on AMD Zen 5 and Intel Ice Lake. Learning starts from them.
 var usualCosts = [classes]cost{
-	atEntry:               {1.2, leading},
+	atEntry:               {1.2, entering},
 	atReturn:              {0.8, leading},
 	atFallThrough:         {0.15, leading},
 	atTarget:              {0.5, leading},
@@ -48,7 +50,7 @@ var usualCosts = [classes]cost{
 	afterCopy:               {0.4, swift},
 	afterComputing:          {0.5, swift},
 	afterDependentComputing: {0.8, chained},
-	beforeBranch:            {0.5, swift},
+	beforeBranch:            {0.5, fused},
 	afterMultiplying:        {2.3, chained},
 	afterCrawling:           {10, waiting},
 	afterPop:                {0.7, storing},
@@ -107,7 +109,7 @@ const (
 	// ample is the number of samples in a block at which the error that its instructions share is as large as that of chance.
 	ample = 10
 	// unseenSpread is the spread below for an instruction of a block without samples.
-	unseenSpread = 1.5
+	unseenSpread = 0.8
 )
 
 // evidence returns what the instructions of a block say at a flow, as one Poisson count.
@@ -144,7 +146,7 @@ func (g *graph) price(c *costs) {
 // learn fits the costs to the recording. Processors differ above all in where the time of a branch shows.
 func (c *costs) learn(graphs []*graph) {
 	// The usual cost of a class is worth prior samples. A function with fewer than enough has too vague a flow to teach.
-	const prior, enough = 30, 30
+	const prior, enough = 20, 30
 	var seen, flows [classes]float64
 	for _, g := range graphs {
 		if g.samples < enough || g.network == nil {
