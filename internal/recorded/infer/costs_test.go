@@ -46,7 +46,7 @@ func TestCostsAreLearnt(t *testing.T) {
 		g.start(nil, c)
 		for range rounds {
 			g.weigh(c)
-			g.step()
+			g.step(false)
 			c.learn([]*graph{g})
 		}
 		return c.of[atFallThrough].typical

@@ -86,7 +86,7 @@ func (g *graph) weigh(c *costs) {
 
 // step is one of Newton's method, in the primal-dual form that interior-point solvers use. At the most likely flow,
 // flow*slack = samples on each arc, and each node passes on what it gets.
-func (g *graph) step() {
+func (g *graph) step(withVariances bool) {
 	// A step may overshoot zero. It is cut short there, and the next makes up for that.
 	const shrink, least = 0.25, 1e-9
 	n := g.network
@@ -100,14 +100,18 @@ func (g *graph) step() {
 		n.potential[a.from] -= free
 	}
 	n.solve()
-	n.findResistances()
+	if withVariances {
+		n.findResistances()
+	}
 	for i := range g.arcs {
 		a := &g.arcs[i]
 		conductance, free := a.linear()
 		flow := free + mul(conductance, n.potential[a.from]-n.potential[a.to])
 		slack := (a.samples - mul(a.slack, flow-a.flow)) / a.flow
 		a.flow, a.slack = max(flow, a.flow*shrink, least), max(slack, a.slack*shrink, least)
-		a.variance = conductance * max(1-mul(conductance, n.resistance[a.link]), least)
+		if withVariances {
+			a.variance = conductance * max(1-mul(conductance, n.resistance[a.link]), least)
+		}
 	}
 }
 

@@ -65,6 +65,7 @@ func solve(ctx context.Context, threads int, graphs []*graph) error {
 	exits, c := findExits(graphs), newCosts(graphs)
 	for round := range rounds {
 		learns := !c.even && round > roughRounds && round < learningRounds && round%2 == 0
+		talks := round+1 >= loneRounds
 		if learns {
 			c.learn(graphs)
 		}
@@ -82,13 +83,13 @@ func solve(ctx context.Context, threads int, graphs []*graph) error {
 			if round >= roughRounds {
 				g.weigh(c)
 			}
-			g.step()
+			g.step(talks)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
-		if round+1 >= loneRounds {
+		if talks {
 			exchange(graphs)
 		}
 	}
