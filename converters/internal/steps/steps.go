@@ -16,7 +16,7 @@ import (
 func Plugins() []plugins.Plugin {
 	return harness.Builtin(
 		filterStep(), scaleStep(), trimStep(), flattenStep(), nestStep(),
-		maxTargetsStep(), stripSuffixesStep(), renameStep(), foldStep(), sparseStep(), supplementStep(),
+		maxTargetsStep(), stripSuffixesStep(), renameStep(), foldStep(), sparseStep(), refreshStep(), supplementStep(),
 	)
 }
 

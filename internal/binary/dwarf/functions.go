@@ -47,6 +47,8 @@ type FunctionRange struct {
 	Range
 	// Spans cover it whole, in order.
 	Spans []Span
+	// Columns has a set for each span, if the reader was asked for them: bit n for a column of n modulo 64.
+	Columns []uint64
 }
 
 // Span is code with one location in one scope. It lasts until the next span.
@@ -65,6 +67,8 @@ type Reader struct {
 	Wanted func([]Range) bool
 	// NamesOnly leaves out lines and inlined copies.
 	NamesOnly bool
+	// Columns fills [FunctionRange.Columns].
+	Columns bool
 	// Threads above one lets it read a unit's lines beside its entries.
 	Threads int
 
@@ -78,6 +82,7 @@ type Reader struct {
 	ranges         []Range
 	owners         []int32
 	scratch        []Span
+	columns        []uint64
 	// work is what the units so far have cost, less what their size allows.
 	work int64
 }

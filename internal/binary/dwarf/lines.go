@@ -11,6 +11,7 @@ import (
 type row struct {
 	address                   uint64
 	file, line, discriminator uint32
+	column                    uint32
 }
 
 // sequence is rows[first:end], which cover Range.
@@ -72,6 +73,7 @@ const (
 	lineAdvanceAddress = 2
 	lineAdvanceLine    = 3
 	lineSetFile        = 4
+	lineSetColumn      = 5
 	lineConstantAdd    = 8
 	lineFixedAdvance   = 9
 
@@ -119,6 +121,8 @@ func (t *lineTable) read(u *Unit) error {
 			state.line += uint32(c.SLEB())
 		case lineSetFile:
 			state.file = uint32(c.ULEB())
+		case lineSetColumn:
+			state.column = uint32(c.ULEB())
 		case lineConstantAdd:
 			state.address += uint64(special[255].address)
 		case lineFixedAdvance:

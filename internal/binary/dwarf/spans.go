@@ -10,7 +10,9 @@ import (
 func (r *Reader) parts(b *builder) []FunctionRange {
 	parts := make([]FunctionRange, len(b.own))
 	for i, code := range b.own {
-		parts[i] = FunctionRange{code, r.spans(code, b)}
+		r.columns = r.columns[:0]
+		parts[i] = FunctionRange{Range: code, Spans: r.spans(code, b)}
+		parts[i].Columns = slices.Clone(r.columns)
 	}
 	return parts
 }
@@ -52,6 +54,9 @@ func (r *Reader) spans(code Range, b *builder) []Span {
 				if last := len(spans) - 1; last < 0 || spans[last].Scope != scope || spans[last].Location != at {
 					spans = append(spans, Span{uint32(offset), scope, at})
 				}
+				if r.Columns {
+					r.addColumn(len(spans)-1, rows, i)
+				}
 				for offset++; offset < stop && owners[offset] == scope; offset++ {
 				}
 			}
@@ -59,6 +64,15 @@ func (r *Reader) spans(code Range, b *builder) []Span {
 	}
 	r.scratch = spans
 	return slices.Clone(spans)
+}
+
+func (r *Reader) addColumn(span int, rows []row, i int) {
+	if span == len(r.columns) {
+		r.columns = append(r.columns, 0)
+	}
+	if i < len(rows) && rows[i].column != 0 {
+		r.columns[span] |= 1 << (rows[i].column % 64)
+	}
 }
 
 // index drops the sequences of discarded code, and sorts the others.

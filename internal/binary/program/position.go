@@ -8,12 +8,15 @@ import (
 // Position returns the key under which a profile holds a location in a function of source.
 // Line 0, which compilers give to code of no one line, wraps to a large offset as it does in LLVM.
 func (p *Program) Position(source *dwarf.Function, in *dwarf.Declaration, at dwarf.Location) symbolmap.Position {
-	position := symbolmap.Position{Offset: (at.Line - in.Line) & 0xffff, Discriminator: at.Discriminator}
+	position := symbolmap.Position{Offset: LineOffset(at.Line, in.Line), Discriminator: at.Discriminator}
 	if p.packsDiscriminators(source) {
-		position.Discriminator = baseDiscriminator(at.Discriminator)
+		position.Discriminator = BaseDiscriminator(at.Discriminator)
 	}
 	return position
 }
+
+// LineOffset returns the offset of a line in a function that starts at another.
+func LineOffset(line, start uint32) uint32 { return (line - start) & 0xffff }
 
 // Copies returns how many iterations of the source one execution of an unrolled or vectorized instruction stands for.
 func (p *Program) Copies(source *dwarf.Function, at dwarf.Location) uint64 {
@@ -49,7 +52,8 @@ func firstComponent(d uint32) uint32 {
 // hasBaseBit marks a probe's discriminator that gives three bits of the index to a base discriminator.
 const hasBaseBit = 1 << 28
 
-func baseDiscriminator(d uint32) uint32 {
+// BaseDiscriminator returns the part of one of LLVM's packed discriminators that a profile keeps.
+func BaseDiscriminator(d uint32) uint32 {
 	switch isProbe := d&7 == 7 && d > 7; {
 	case !isProbe:
 		return firstComponent(d)

@@ -82,9 +82,14 @@ func (p *Program) readCode() (err error) {
 	if p.Symbols, err = p.SymbolFile().Symbols(); err != nil {
 		return err
 	}
-	p.FlowSensitive = slices.ContainsFunc(p.Symbols, func(s objfile.Symbol) bool { return s.Name == "__llvm_fs_discriminator__" })
+	p.FlowSensitive = IsFlowSensitive(p.Symbols)
 	p.Text, err = newText(p.Code, p.Symbols)
 	return err
+}
+
+// IsFlowSensitive reports whether symbols are those of a build with flow-sensitive discriminators.
+func IsFlowSensitive(symbols []objfile.Symbol) bool {
+	return slices.ContainsFunc(symbols, func(s objfile.Symbol) bool { return s.Name == "__llvm_fs_discriminator__" })
 }
 
 // SymbolFile returns the file with the fuller symbol table.

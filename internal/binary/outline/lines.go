@@ -1,0 +1,178 @@
+package outline
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/profconv/profconv/internal/binary/dwarf"
+	"github.com/profconv/profconv/internal/binary/pclntab"
+	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+func (r *reader) readLines(ctx context.Context, flowSensitive bool) error {
+	data, err := dwarf.Open(ctx, r.debug, dwarf.Config{
+		Binary: r.code.Path, Threads: r.env.Threads(),
+		FindByBuildID: func(id string) (string, error) {
+			found, err := r.env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id})
+			return found.DebugPath, err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	isCode := func(code dwarf.Range) bool {
+		s := r.text.sectionAt(code.Start)
+		return s != nil && code.End-s.Address <= s.Size
+	}
+	units, readers := data.Units(), make([]dwarf.Reader, len(r.drafts))
+	return parallel.For(ctx, len(readers), len(units), func(worker, i int) error {
+		readers[worker].IsCode, readers[worker].Columns = isCode, r.Looks
+		functions, err := readers[worker].Functions(ctx, units[i])
+		if missing, is := errors.AsType[*dwarf.MissingError](err); is {
+			r.env.Warnf("missing-split-dwarf", 1, "%v", missing)
+			return nil
+		}
+		w := lineWalker{reader: r, draft: &r.drafts[worker], flowSensitive: flowSensitive, known: map[*dwarf.Declaration]*Function{}}
+		for _, source := range functions {
+			w.walk(source)
+			// GCC gives no linkage name to what is local to a C++ file, and looks it up by its symbol.
+			if symbols := r.symbolsAt(source.Ranges[0].Start); source.ByGCC && len(symbols) > 0 &&
+				strings.HasPrefix(symbols[0].Name, "_Z") && !strings.HasPrefix(source.Name(), "_Z") {
+				source.Scopes[0].Declaration = &dwarf.Declaration{Name: program.Stem(symbols[0].Name), Line: source.Scopes[0].Line}
+				w.walk(source)
+			}
+		}
+		return err
+	})
+}
+
+// lineWalker adds the functions of a unit to a draft.
+type lineWalker struct {
+	*reader
+	*draft
+	flowSensitive bool
+	known         map[*dwarf.Declaration]*Function
+
+	source *dwarf.Function
+	// scopes has the function of each scope of source.
+	scopes []*Function
+	spots  []Spot
+}
+
+func (w *lineWalker) position(scope int32, at dwarf.Location) symbolmap.Position {
+	if !w.flowSensitive && !w.source.ByGCC {
+		at.Discriminator = program.BaseDiscriminator(at.Discriminator)
+	}
+	return symbolmap.Position{Offset: program.LineOffset(at.Line, w.source.Scopes[scope].Line), Discriminator: at.Discriminator}
+}
+
+func (w *lineWalker) walk(source *dwarf.Function) {
+	w.source, w.scopes, w.spots = source, w.scopes[:0], w.spots[:0]
+	body := &Body{address: source.Ranges[0].Start}
+	if w.Bodies {
+		body.Scopes = make([]Scope, 0, len(source.Scopes))
+	}
+	for _, scope := range source.Scopes {
+		f := w.known[scope.Declaration]
+		if f == nil {
+			f = w.function(program.CanonicalName(scope.Name))
+			f.NoLine, f.ByGCC = max(f.NoLine, program.LineOffset(0, scope.Line)), f.ByGCC || source.ByGCC
+			w.known[scope.Declaration] = f
+		}
+		var at symbolmap.Position
+		if w.scopes = append(w.scopes, f); scope.Caller >= 0 {
+			at = w.position(scope.Caller, scope.Call)
+			w.site(w.scopes[scope.Caller], at).addCall(Call{Name: f.Name, Inlined: true})
+		}
+		if w.Bodies {
+			body.Scopes = append(body.Scopes, Scope{f.Name, scope.Caller, at})
+		}
+	}
+	root, block := w.scopes[0], int32(0)
+	if !slices.Contains(w.entries[body.address], root.Name) {
+		w.entries[body.address] = append(w.entries[body.address], root.Name)
+	}
+	for i := range source.Ranges {
+		part := &source.Ranges[i]
+		w.instructions = w.text.instructions(w.instructions, part.Start, part.End, block)
+		if w.walkPart(part); len(w.instructions) > 0 {
+			block = w.instructions[len(w.instructions)-1].block + 1
+		}
+	}
+	if w.Bodies {
+		body.Spots = slices.Clone(w.spots)
+		root.Bodies = append(root.Bodies, body)
+	}
+}
+
+func (w *lineWalker) walkPart(part *dwarf.FunctionRange) {
+	rest := w.instructions
+	for n, span := range part.Spans {
+		end := part.End
+		if n+1 < len(part.Spans) {
+			end = part.Start + uint64(part.Spans[n+1].Offset)
+		}
+		at := w.position(span.Scope, span.Location)
+		site := w.site(w.scopes[span.Scope], at)
+		site.Indirect = site.Indirect || len(w.instructions) == 0 // without code, any line may call anything
+		if w.Looks {
+			site.Look.Columns |= part.Columns[n]
+		}
+		for ; len(rest) > 0 && rest[0].address < end; rest = rest[1:] {
+			i := &rest[0]
+			if site.addTransfer(i, w.scopes[0], part.Start, part.End); w.Looks {
+				site.Look.Add(w.text.look(i))
+			}
+			if !w.Bodies {
+				continue
+			}
+			if last := len(w.spots) - 1; last < 0 || w.spots[last].Block != i.block || w.spots[last].Scope != span.Scope || w.spots[last].At != at {
+				w.spots = append(w.spots, Spot{Scope: span.Scope, Block: i.block, At: at})
+			}
+			w.spots[len(w.spots)-1].Weight += uint32(len(i.bytes))
+		}
+	}
+}
+
+// readGo serves stripped programs too. It makes no bodies, as Go's compiler ignores how a profile was inlined.
+func (r *reader) readGo(ctx context.Context, table *pclntab.Table) error {
+	r.build.Go = true
+	d := &r.drafts[0]
+	var frames, previous []pclntab.Frame
+	siteOf := func(frame pclntab.Frame) *Site {
+		f := d.function(frame.Name)
+		f.NoLine, f.Forwards = max(f.NoLine, program.LineOffset(0, uint32(frame.StartLine))), f.Forwards || table.IsWrapper(frame.Declaration)
+		return d.site(f, symbolmap.Position{Offset: program.LineOffset(uint32(frame.Line), uint32(frame.StartLine))})
+	}
+	for source := range table.Funcs() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if source.Name == "" {
+			continue
+		}
+		root := d.function(source.Name)
+		d.entries[source.Entry] = append(d.entries[source.Entry], source.Name)
+		d.instructions, previous = r.text.instructions(d.instructions, source.Entry, source.End, 0), previous[:0]
+		var site *Site
+		for n := range d.instructions {
+			i := &d.instructions[n]
+			if frames = source.AppendFrames(frames[:0], i.address); !slices.Equal(frames, previous) {
+				for level := 1; level < len(frames); level++ {
+					siteOf(frames[level]).addCall(Call{Name: frames[level-1].Name, Inlined: true})
+				}
+				site, previous = siteOf(frames[0]), append(previous[:0], frames...)
+			}
+			if site.addTransfer(i, root, source.Entry, source.End); r.Looks {
+				site.Look.Add(r.text.look(i))
+			}
+		}
+	}
+	return nil
+}

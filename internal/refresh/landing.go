@@ -1,0 +1,72 @@
+package refresh
+
+import (
+	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Landing says what a compiler makes of a profile that it is given as it is.
+type Landing struct {
+	// Landed is the weight that reaches the code which it was measured on.
+	Landed float64
+	// Stale has the weight that does not, by function, and Missing that of the functions which the build lacks.
+	// Both include what is inlined in such a function.
+	Stale, Missing map[string]float64
+}
+
+// Landing compares the profile with its refreshed form, which must not be reshaped: a count lands as far as that count belongs there.
+func (r *Refresher) Landing(refreshed *symbolmap.Samples) Landing {
+	l := Landing{Stale: map[string]float64{}, Missing: map[string]float64{}}
+	for root := range r.samples.Roots() {
+		r.land(&l, root.Symbol, refreshed.Find(root.Name(), root.Callers...))
+	}
+	return l
+}
+
+func (r *Refresher) land(l *Landing, s, belongs *symbolmap.Symbol) {
+	src, f := r.byName[s.Name()], r.New.Find(s.Name())
+	switch {
+	case f == nil:
+		l.Missing[s.Name()] += float64(s.Total)
+		return
+	case belongs == nil || r.samples.Probes && s.Checksum != f.Checksum:
+		l.Stale[s.Name()] += float64(s.Total)
+		return
+	}
+	p := r.pair(src, src.version(s.Checksum), f)
+	// Line 0 is made after the compiler has read the profile, so its counts neither help nor harm.
+	var sum, landed float64
+	for at, n := range s.Counts() {
+		if !p.isNoLine(at) {
+			there, _ := belongs.Count(at)
+			sum, landed = sum+float64(n), landed+float64(min(n, there))*callsKept(s, belongs, at, n)
+		}
+	}
+	self, kept := float64(layout.Self(s)), 1.0
+	if sum > 0 {
+		kept = landed / sum
+	}
+	l.Landed += self * kept
+	l.Stale[s.Name()] += self * (1 - kept)
+	for at, callee := range s.Inlined() {
+		r.land(l, callee, belongs.FindInlined(at, callee.Name()))
+	}
+}
+
+// callsKept returns the share of a count that is not for calls which are no longer made there.
+func callsKept(s, belongs *symbolmap.Symbol, at symbolmap.Position, n uint64) float64 {
+	var all, lost float64
+	var there map[string]bool
+	for target := range s.TargetsAt(at) {
+		if there == nil {
+			there = map[string]bool{}
+			for kept := range belongs.TargetsAt(at) {
+				there[kept.Name] = true
+			}
+		}
+		if all += float64(target.Count); !there[target.Name] {
+			lost += float64(target.Count)
+		}
+	}
+	return 1 - lost/max(all, float64(n), 1)
+}
