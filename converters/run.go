@@ -155,6 +155,11 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		if m.Parts() == 0 {
 			break
 		}
+		if !step.KeepsVersions {
+			if err := r.keepFittingVersions(ctx, m); err != nil {
+				return err
+			}
+		}
 		r.chooseVersions(m, step)
 		provenance := m.Provenance
 		if err = harness.Admit(step.Plugin, m.Parts()); err == nil {
@@ -175,6 +180,9 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 		if m.Parts() == 0 && !r.AllowEmpty {
 			return fmt.Errorf("step %s leaves nothing of the profile; loosen its options", step.Name)
 		}
+	}
+	if err := r.keepFittingVersions(ctx, m); err != nil {
+		return err
 	}
 	r.chooseVersions(m, r.writer)
 	if r.writer == nil || !r.writer.Symbolizes {

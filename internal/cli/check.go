@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -24,12 +25,14 @@ func checkCommand() command {
   profconv check app.prof --for clang-16
   profconv check app.prof --binary app --min-match 90%
   profconv check default.pgo --for go --binary server --json
+  profconv check rolling.symbolmap --max-age 14d
 
-The exit status is 1 if the profile is unusable or under --min-match.`,
+The exit status is 1 if the profile is unusable, under --min-match or over --max-age.`,
 		setup: func(flags *pflag.FlagSet) action {
 			var c checkFlags
 			flags.StringVar(&c.compiler, "for", "", "check for a `COMPILER`: clang-16, gcc-12, rustc-1.80, go, or a program to ask")
 			flags.Var(&c.least, "min-match", "fail if less than this `SHARE` of the weight fits the binaries, such as 90% or 0.9")
+			flags.Var(&c.maxAge, "max-age", "fail if the newest recording in the profile is older than this `DURATION`, such as 14d or 36h")
 			c.view.declare(flags)
 			c.job.Declare(flags)
 			return c.run
@@ -42,6 +45,7 @@ type checkFlags struct {
 	view     viewFlags
 	compiler string
 	least    shareFlag
+	maxAge   durationFlag
 }
 
 func (c *checkFlags) run(ctx context.Context, args []string) error {
@@ -69,7 +73,7 @@ func (c *checkFlags) run(ctx context.Context, args []string) error {
 	case !verdict.Usable:
 		return fmt.Errorf("%s: %s", args[0], verdict.Problems[0])
 	case verdict.Match != nil && c.least.exceeds(verdict.Match.Share):
-		return fmt.Errorf("%s: %s of its weight fits, under the %s of --min-match; profile this build", args[0], inspect.ExactPercent(verdict.Match.Share), &c.least)
+		return fmt.Errorf("%s: %s of its weight fits, under the %s of --min-match; %s", args[0], inspect.ExactPercent(verdict.Match.Share), &c.least, verdict.Match.Remedy())
 	}
 	return c.job.Strict(&env.Warnings)
 }
@@ -90,6 +94,7 @@ func (c *checkFlags) check(ctx context.Context, env *runner.BinaryEnv, path stri
 	}
 	read, builtin := result.Read[0], runner.Builtin()
 	profile := check.Profile{Path: path, Format: read.Format, Compilers: read.Compilers, File: file.Data, Map: result.Map}
+	profile.MaxAge, profile.Now = time.Duration(c.maxAge), time.Now()
 	profile.Pprof = builtin[slices.IndexFunc(builtin, func(p plugins.Plugin) bool { return p.Name == "pprof" })]
 	if len(read.Versions) > 0 {
 		profile.Version = uint32(read.Versions[0])

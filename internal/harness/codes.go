@@ -64,6 +64,7 @@ func Codes() []string {
 		"paired-by-name",
 		"partial-dropped",
 		"rebuilt-binary",
+		"refresh-dropped",
 		"replaced-binary",
 		"rounded-weights",
 		"same-name",
@@ -87,5 +88,6 @@ func Codes() []string {
 		"values-missing",
 		"vtables-dropped",
 		"weak-profile",
+		"wrong-old-build",
 	}
 }

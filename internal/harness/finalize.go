@@ -11,7 +11,7 @@ import (
 func Finalize(m *symbolmap.Map, env *plugins.Env) (saturated []string) {
 	losses := m.Settle()
 	env.Warnf("checksum-mismatch", uint64(len(losses.Checksums)),
-		"the inputs have different CFG checksums for %s, so only the heaviest version is kept; merge profiles of one build", textio.Some(losses.Checksums))
+		"the inputs have different CFG checksums for %s, so only the heaviest version is kept; merge profiles of one build, or give the build to fit with --binary", textio.Some(losses.Checksums))
 	env.Warnf("counter-mismatch", uint64(len(losses.Shapes)),
 		"the inputs have one hash but different counters for %s, so only the heaviest version is kept; merge profiles of one build", textio.Some(losses.Shapes))
 	return losses.Saturated

@@ -153,6 +153,11 @@ func (c *carrier) carry(s *symbolmap.Symbol, f *outline.Function, outcome Outcom
 		}
 		carried.RaiseCount(to, n)
 	}
+	for _, vtable := range s.VTables() {
+		if to, placed := p.position(vtable.At); placed {
+			carried.AddVTable(to, vtable.Name, vtable.Count)
+		}
+	}
 	// A total weighs instructions, so it is shared out in proportion to the counts.
 	rest, sum := self, counted.Total()
 	for o := Dropped; o > outcome && sum > 0; o-- {

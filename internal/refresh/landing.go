@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -12,11 +13,14 @@ type Landing struct {
 	// Stale has the weight that does not, by function, and Missing that of the functions which the build lacks.
 	// Both include what is inlined in such a function.
 	Stale, Missing map[string]float64
+
+	hidden func(name string, f *outline.Function) bool
 }
 
 // Landing compares the profile with its refreshed form, which must not be reshaped: a count lands as far as that count belongs there.
-func (r *Refresher) Landing(refreshed *symbolmap.Samples) Landing {
-	l := Landing{Stale: map[string]float64{}, Missing: map[string]float64{}}
+// A function is missing too if hidden says that the compiler will not find it by its name in the profile.
+func (r *Refresher) Landing(refreshed *symbolmap.Samples, hidden func(name string, f *outline.Function) bool) Landing {
+	l := Landing{Stale: map[string]float64{}, Missing: map[string]float64{}, hidden: hidden}
 	for root := range r.samples.Roots() {
 		r.land(&l, root.Symbol, refreshed.Find(root.Name(), root.Callers...))
 	}
@@ -26,7 +30,7 @@ func (r *Refresher) Landing(refreshed *symbolmap.Samples) Landing {
 func (r *Refresher) land(l *Landing, s, belongs *symbolmap.Symbol) {
 	src, f := r.byName[s.Name()], r.New.Find(s.Name())
 	switch {
-	case f == nil:
+	case f == nil || l.hidden(s.Name(), f):
 		l.Missing[s.Name()] += float64(s.Total)
 		return
 	case belongs == nil || r.samples.Probes && s.Checksum != f.Checksum:

@@ -118,12 +118,12 @@ func (r *Refresher) matchRenamed(ctx context.Context, gone []*source) error {
 		return err
 	}
 	short, last := func(s *spelling) uint64 { return s.short }, func(s *spelling) uint64 { return s.last }
-	for _, pass := range []func(){
-		func() { r.matchByName(short, 1, 0) },
-		func() { r.matchByName(short, 0, relatedBody) },
-		func() { r.matchByName(last, 0, sameBody) },
-		r.matchByBody,
-	} {
+	passes := []func(){func() { r.matchByName(short, 1, 0) }, func() { r.matchByName(short, 0, relatedBody) }}
+	// A function that may belong to another binary is not given away on its looks alone.
+	if !r.options.KeepMissing || r.old != nil {
+		passes = append(passes, func() { r.matchByName(last, 0, sameBody) }, r.matchByBody)
+	}
+	for _, pass := range passes {
 		pass()
 		if err := r.matchByCallers(ctx); err != nil {
 			return err

@@ -21,7 +21,7 @@ type profile struct {
 	// complete says that a function which ran has all its positions, as in a profile from branch stacks.
 	complete bool
 	// These say whether the profile has any.
-	discriminators, inlinees, attributes, uniqueNames bool
+	discriminators, inlinees, attributes bool
 }
 
 // source is a function of the profile, if only as a caller or a call target.
@@ -84,7 +84,6 @@ func (p *profile) source(name string) *source {
 	if src == nil {
 		src = &source{name: name, change: Change{Name: name}}
 		p.byName[name], p.sources = src, append(p.sources, src)
-		p.uniqueNames = p.uniqueNames || strings.Contains(name, uniqueSuffix)
 	}
 	return src
 }
@@ -95,8 +94,8 @@ func (p *profile) addSymbol(symbol *symbolmap.Symbol) {
 		v, self := src.version(s.Checksum), layout.Self(s)
 		v.copies, v.weight, src.weight = append(v.copies, s), symbolmap.Add(v.weight, self), symbolmap.Add(src.weight, self)
 		p.attributes, p.complete = p.attributes || s.Attributes != 0, p.complete || s.Head > 0
-		for at, n := range s.Counts() {
-			p.discriminators, p.complete = p.discriminators || at.Discriminator != 0, p.complete || n == 0 && s.Head > 0
+		for at := range s.Counts() {
+			p.discriminators = p.discriminators || at.Discriminator != 0
 		}
 		for target := range s.Targets() {
 			p.source(target.Name)

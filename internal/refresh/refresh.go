@@ -25,8 +25,8 @@ type Options struct {
 	KeepMissing bool
 	// Reshape gives the profile the inlining of the new build, and new code the counts of its basic blocks.
 	Reshape bool
-	// UniqueNames says that the compiler looks up functions with their unique suffixes.
-	UniqueNames bool
+	// CutSuffixes takes a name for that of a function which only adds a suffix to it, as a compiler may.
+	CutSuffixes bool
 }
 
 // Outcome is what becomes of some weight. Where several apply, it is the last of them.
@@ -119,7 +119,7 @@ func New(ctx context.Context, env *plugins.Env, samples *symbolmap.Samples, opti
 		options: options, threads: env.Threads(), profile: survey(samples),
 		spellings: map[string]*spelling{}, pairs: map[pairKey]*pair{}, taken: map[*outline.Function]bool{},
 	}
-	read := outline.Options{Probes: samples.Probes, Looks: options.Old != nil, CutSuffixes: !options.UniqueNames && !r.uniqueNames}
+	read := outline.Options{Probes: samples.Probes, Looks: options.Old != nil, CutSuffixes: options.CutSuffixes}
 	if options.Old != nil {
 		if r.old, err = outline.Read(ctx, env, options.Old, read); err != nil {
 			return nil, err
@@ -185,6 +185,13 @@ func (r *Refresher) Run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	result := c.result
+	if r.samples.Probes {
+		// What could not be aligned must not outweigh a version that fits.
+		KeepFitting(result.Samples, func(name string, checksum uint64) bool {
+			f := r.New.Find(name)
+			return f != nil && f.Checksum == checksum
+		})
+	}
 	for _, src := range r.sources {
 		for o, n := range src.change.Weights {
 			result.Weight.add(Outcome(o), n)

@@ -186,6 +186,11 @@ func scale(root *symbolmap.Symbol, n, total uint64) {
 		for at, count := range s.Counts() {
 			s.SetCount(at, share(count, n, total))
 		}
+		vtables := s.VTables()
+		s.DeleteVTables(func(symbolmap.Target) bool { return true })
+		for _, vtable := range vtables {
+			s.AddVTable(vtable.At, vtable.Name, share(vtable.Count, n, total))
+		}
 		targets := slices.Collect(s.Targets())
 		s.DeleteTargets(func(symbolmap.Target) bool { return true })
 		for _, target := range targets {

@@ -15,7 +15,7 @@ const (
 	base     = "symbolmap internal/cursor internal/fileio internal/inflate internal/parallel internal/textio"
 	contract = base + " plugins"
 	binary   = contract + " internal/binary/..."
-	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/harness"
+	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/refresh internal/harness"
 	protocol = " internal/protocol/..."
 	report   = " internal/report/..."
 )
@@ -32,6 +32,7 @@ var mayImport = []struct{ packages, allowed string }{
 	{"internal/profile/...", base + " internal/profile/..."},
 	{"internal/llvm/...", binary + " internal/llvm/..."},
 	{"internal/recorded/...", binary + " internal/recorded/..."},
+	{"internal/refresh", binary + " internal/profile/..."},
 	{"internal/harness", contract},
 	{"internal/protocol/...", contract + " internal/harness" + protocol},
 	{"internal/report/...", shared + report},

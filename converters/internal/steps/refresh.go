@@ -28,7 +28,7 @@ func refreshStep() plugins.Plugin {
 			}
 			return nil
 		},
-		Needs: symbolmap.SamplesPart, Transform: refreshSamples,
+		Needs: symbolmap.SamplesPart, KeepsVersions: true, Transform: refreshSamples,
 	}
 }
 
@@ -97,9 +97,9 @@ func reportRefresh(env *plugins.Env, result *refresh.Result) error {
 	if len(result.Renames) > 0 {
 		env.Notef("refresh: renamed %s; --report lists them", textio.Plural(len(result.Renames), "function"))
 	}
-	if result.Outlined+result.Inlined+result.Filled > 0 {
-		env.Notef("refresh: to fit the new code, inlined %s, outlined %s and estimated %s",
-			textio.Plural(result.Inlined, "call"), textio.Number(result.Outlined), textio.Plural(result.Filled, "count"))
+	if result.Outlined+result.Inlined+result.Filled > 0 || result.Pruned > 0 {
+		env.Notef("refresh: then, to fit the new code, inlined %s, outlined %s, estimated %s, and removed the %s of the weight that is optimized away",
+			textio.Plural(result.Inlined, "call"), textio.Number(result.Outlined), textio.Plural(result.Filled, "count"), textio.Percent(result.Pruned, total))
 	}
 	var err error
 	for _, rename := range result.Renames {

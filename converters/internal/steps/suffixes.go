@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,11 @@ func stripSuffixes(env *plugins.Env, m *symbolmap.Map) error {
 		"llvm": true, "part": true, "cold": true, "__uniq": env.Options.Flag("uniq"),
 		"constprop": specialized, "isra": specialized, "lto_priv": specialized, "specialized": specialized,
 	}
-	renameAll(env, m, "strip-suffixes", func(name string) string { return stripName(name, strips) })
+	var plain map[string]string
+	if strips["__uniq"] {
+		plain = staticNamesOfC(m)
+	}
+	renameAll(env, m, "strip-suffixes", func(name string) string { return cmp.Or(plain[name], stripName(name, strips)) })
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 )
@@ -15,6 +16,7 @@ const (
 	featureHostname   = 3
 	featureEventNames = 12
 	featureDirFormat  = 24
+	featureClockData  = 29
 )
 
 func (s *scanner) readFeature(feature uint64, data []byte) error {
@@ -23,6 +25,10 @@ func (s *scanner) readFeature(feature uint64, data []byte) error {
 		return s.readBuildIDs(data)
 	case featureEventNames:
 		s.events.readNames(data)
+	case featureClockData:
+		c := s.order.cursor("the time of day", data)
+		c.Skip(8) // the version and the clock
+		s.started = c.U64() / uint64(time.Second)
 	}
 	return nil
 }

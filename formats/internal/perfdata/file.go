@@ -163,7 +163,7 @@ func (f *source) readFeatures(s *scanner, h header) error {
 	if err := f.checkEnd(s); err != nil {
 		return err
 	}
-	for _, feature := range []uint64{featureBuildIDs, featureEventNames} {
+	for _, feature := range []uint64{featureBuildIDs, featureEventNames, featureClockData} {
 		c, err := f.load("a feature", sections[feature])
 		if err == nil {
 			err = s.readFeature(feature, c.Rest())

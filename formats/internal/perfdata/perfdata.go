@@ -17,6 +17,7 @@ import (
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/recorded/pairing"
+	"github.com/profconv/profconv/internal/recorded/provenance"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -79,6 +80,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 	if err != nil {
 		return nil, err
 	}
+	provenance.Note(m, s.started)
 	pairing.WarnOfRebuilds(ctx, env, input, &m.Addresses, s.processes.Inodes())
 	return m, nil
 }

@@ -27,6 +27,8 @@ type scanner struct {
 	trailing uint64
 	// stacks says that call stacks are wanted.
 	stacks bool
+	// started is when the recording began, in seconds since 1970. Only perf record -k notes it.
+	started uint64
 
 	// lock guards all that follows, and events.
 	lock sync.Mutex

@@ -41,6 +41,7 @@ type parser struct {
 
 	anonymous, droppedStacks, unreadable uint64
 	firstUnreadable                      error
+	recorded                             recordingTime
 }
 
 // pending is what is known of the sample at hand, beside its addresses.
@@ -73,6 +74,7 @@ func (p *parser) readLine(line []byte) error {
 		return p.flush()
 	}
 	if skipSpace(line)[0] == '#' {
+		p.recorded.read(line)
 		return nil
 	}
 	prefix, branches := cutBranches(line)

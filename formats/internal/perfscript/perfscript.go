@@ -5,6 +5,7 @@ package perfscript
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/recorded/pairing"
+	"github.com/profconv/profconv/internal/recorded/provenance"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -74,6 +76,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 	if err != nil {
 		return nil, err
 	}
+	provenance.Note(m, cmp.Or(p.recorded.reference, p.recorded.captured))
 	pairing.WarnOfRebuilds(ctx, env, input, &m.Addresses, p.tasks.processes.Inodes())
 	return m, nil
 }

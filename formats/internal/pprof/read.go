@@ -54,6 +54,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Read
 	if r.sift(); len(p.Sample) == 0 {
 		return m, nil
 	}
+	r.noteProvenance(&m.Provenance)
 	byLines, err := r.chooseLines(ctx)
 	switch {
 	case err != nil:

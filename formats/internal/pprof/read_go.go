@@ -46,15 +46,17 @@ func readGoEdges(env *plugins.Env, data []byte) (*symbolmap.Map, error) {
 }
 
 func addGoEdges(s *symbolmap.Samples, stack []*profile.Location, n uint64) {
-	calls := false
+	var callee *profile.Function
 	for _, location := range stack[:min(len(stack), 2)] {
 		for _, line := range location.Line {
-			if calls && line.Function.Name != "" {
-				caller := s.Root(line.Function.Name)
+			if callee != nil && line.Function.Name != "" {
+				caller, at := s.Root(line.Function.Name), positionOf(line)
 				caller.Total = symbolmap.Add(caller.Total, n)
-				caller.AddCount(symbolmap.Position{Offset: uint32(line.Line - line.Function.StartLine)}, n)
+				if caller.AddCount(at, n); callee.Name != "" {
+					caller.AddTarget(at, callee.Name, n)
+				}
 			}
-			calls = true
+			callee = line.Function
 		}
 	}
 }

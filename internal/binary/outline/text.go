@@ -12,13 +12,16 @@ import (
 // text decodes a file's code. It finds no instructions in a debug file, or in an instruction set that is not decoded.
 type text struct {
 	file     *objfile.File
-	marks insn.Marks
+	marks    insn.Marks
 	sections map[*objfile.Section][]byte
 	code     []*objfile.Section
 }
 
 func newText(file *objfile.File, symbols []objfile.Symbol) (*text, error) {
-	t := &text{file: file, marks: insn.MarksOf(file.Arch, symbols), sections: map[*objfile.Section][]byte{}}
+	t := &text{file: file, sections: map[*objfile.Section][]byte{}}
+	if insn.Decodes(file.Arch) {
+		t.marks = insn.MarksOf(file.Arch, symbols)
+	}
 	for _, s := range file.Sections {
 		if s.Executable && !file.Relocatable {
 			data, err := s.Data()

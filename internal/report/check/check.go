@@ -4,6 +4,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
@@ -24,6 +25,9 @@ type Profile struct {
 	Version   uint32
 	// Pprof is the plugin of that format, which knows how Go reads it.
 	Pprof plugins.Plugin
+	// MaxAge, if set, is how long before Now its newest recording may have been made.
+	MaxAge time.Duration
+	Now    time.Time
 }
 
 // Verdict is all that a check found.
@@ -43,6 +47,8 @@ type Verdict struct {
 	EnoughSamples bool   `json:"enough_samples"`
 	// Match is nil without a binary.
 	Match *Match `json:"match,omitempty"`
+	// Age is nil unless it was asked for and is known.
+	Age *Age `json:"age,omitempty"`
 
 	// Problems make the profile useless, and Warnings weaker. Each says the cause and the remedy.
 	Problems []string `json:"problems"`
@@ -61,6 +67,7 @@ func (v *Verdict) warnf(format string, args ...any) {
 // no use gives a verdict that says so; an error means that the check could not be made.
 func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 	v := &Verdict{Format: p.Format, Compiler: env.For.String(), Flags: []string{}, Problems: []string{}, Warnings: []string{}}
+	provenance := &p.Map.Provenance
 	if p.Format == pprofFormat && (env.For.Family == "" || env.For.Family == "go") {
 		var err error
 		if p.Map, err = v.goEdges(ctx, p); err != nil {
@@ -71,6 +78,8 @@ func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 	v.Readable = len(v.Problems) == 0
 	if v.Readable {
 		v.Flags = flags(p, env.For)
+	} else if p.MaxAge > 0 && env.For.Family == "" && len(p.Compilers) == 0 {
+		v.Problems = v.Problems[:0] // the formats that know their age are not for compilers, and none was asked about
 	}
 	if parts := p.Map.Parts(); parts == symbolmap.SamplesPart || parts == symbolmap.CountersPart {
 		v.checkAmount(p.Map)
@@ -81,6 +90,9 @@ func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 		}
 	} else if v.Readable {
 		v.problemf("it holds no call edge; record with call stacks, as perf record -g and runtime/pprof do")
+	}
+	if p.MaxAge > 0 {
+		v.checkAge(provenance, p.Now, p.MaxAge)
 	}
 	v.Usable = len(v.Problems) == 0
 	return v, nil

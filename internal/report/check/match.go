@@ -6,19 +6,15 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
-	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Match says how much of a profile's weight belongs to functions that the binaries have.
+// Match says how much of a profile's weight will land on the code that it was measured on.
 type Match struct {
 	// By is what was compared besides names: "checksums", "hashes", "lines", or "names" if nothing.
 	By string `json:"by"`
@@ -29,9 +25,11 @@ type Match struct {
 	// Stale and Missing start with the heaviest, and leave out what never ran.
 	Stale   []Unmatched `json:"stale"`
 	Missing []Unmatched `json:"missing"`
+	// Refresh is nil unless that step would do better.
+	Refresh *Refresh `json:"refresh,omitempty"`
 }
 
-// Unmatched is a function whose profile will not be applied.
+// Unmatched is a function whose profile will not be applied, or not all of it.
 type Unmatched struct {
 	Name  string  `json:"name"`
 	Share float64 `json:"share"`
@@ -40,92 +38,72 @@ type Unmatched struct {
 // goodMatch is the share under which a profile deserves a warning.
 const goodMatch = 0.9
 
+const noDebugInformation = "the binary has no debug information, so functions that are always inlined count as missing; build with -g"
+
+func errNoNames(env *plugins.Env) error {
+	return fmt.Errorf("%s: it is stripped of all names of functions; give the binary before stripping, or its debug file", env.Binaries[0])
+}
+
+// MatchOf compares a map of samples or of counters with env.Binaries, as a check does for a file in no particular format.
+func MatchOf(ctx context.Context, env *plugins.Env, m *symbolmap.Map) (*Match, error) {
+	var v Verdict
+	err := v.checkMatch(ctx, env, Profile{Path: "PROFILE", Format: extBinaryFormat, Map: m})
+	return v.Match, err
+}
+
 func (v *Verdict) checkMatch(ctx context.Context, env *plugins.Env, p Profile) error {
-	c := newContents(p)
+	if p.Map.Samples.Len() > 0 {
+		return v.matchSamples(ctx, env, p)
+	}
+	c := &contents{wanted: map[uint64]bool{}, named: map[uint64]bool{}, hashes: map[uint64][]uint64{}, stages: map[bool]bool{}}
+	for f := range p.Map.Counters.Functions() {
+		for _, guid := range instrumentedGUIDs(f.Name) {
+			c.wanted[guid] = true
+		}
+	}
 	for _, path := range env.Binaries {
 		if err := c.readBinary(ctx, env, path); err != nil {
 			return err
 		}
 	}
 	if !c.hasNames && !c.hasRecords {
-		return fmt.Errorf("%s: it is stripped of all names of functions; give the binary before stripping, or its debug file", env.Binaries[0])
+		return errNoNames(env)
 	}
-	s := &p.Map.Samples
-	m := matcher{contents: c, probes: s.Probes, stale: map[string]float64{}, missing: map[string]float64{}}
-	for root := range s.Roots() {
-		m.matchSymbol(root.Symbol)
-	}
+	m := matcher{contents: c, stale: map[string]float64{}, missing: map[string]float64{}}
 	for f := range p.Map.Counters.Functions() {
 		m.matchFunction(f, p.Map.Counters.Kind)
 	}
-	v.Match = m.result()
-	v.explainMatch(p, c)
+	v.Match = newMatch(m.matched, m.stale, m.missing)
+	if v.Match.By = "hashes"; !c.hasRecords {
+		v.Match.By = "names"
+		v.warnf("the binary holds no records of instrumented functions, so hashes are not compared; to compare them, give a build with the flags that made the profile")
+		if !c.hasLines {
+			v.warnf(noDebugInformation)
+		}
+	}
+	v.judgeMatch()
 	return nil
 }
 
-func (v *Verdict) explainMatch(p Profile, c *contents) {
-	instrumented, probes := p.Map.Counters.Len() > 0, p.Map.Samples.Probes
-	switch v.Match.By = "names"; {
-	case instrumented && c.hasRecords:
-		v.Match.By = "hashes"
-	case instrumented:
-		v.warnf("the binary holds no records of instrumented functions, so hashes are not compared; to compare them, give a build with the flags that made the profile")
-	case probes && c.hasProbes:
-		v.Match.By = "checksums"
-	case probes:
-		v.problemf("the profile is probe-based and the binary has no pseudo probes; build with -fpseudo-probe-for-profiling")
-		return
-	case c.hasLines:
-		v.Match.By = "lines"
+// Remedy is the next step for a match that is too low.
+func (m *Match) Remedy() string {
+	if m.Refresh != nil {
+		return "refresh it, or profile this build"
 	}
-	if v.Match.By == "names" && !c.hasLines {
-		v.warnf("the binary has no debug information, so functions that are always inlined count as missing; build with -g")
-	}
-	if !instrumented && !probes && c.hasProbes {
-		v.warnf("the binary has pseudo probes and the profile is line-based; build without -fpseudo-probe-for-profiling, or profile this build")
-	}
-	if c.hashedUniqueNames {
-		v.warnf("the file does not say that its hashed names have unique suffixes, so clang will miss the static functions; convert it, which sets that flag")
-	}
-	switch unmatched := v.Match.StaleShare + v.Match.MissingShare; {
-	case v.Match.Share == 0 && unmatched > 0:
+	return "profile this build"
+}
+
+func (v *Verdict) judgeMatch() {
+	switch m, unmatched := v.Match, v.Match.StaleShare+v.Match.MissingShare; {
+	case m.Share == 0 && m.Refresh != nil:
+		v.problemf("none of its weight fits the binary; %s", m.Remedy())
+	case m.Share == 0 && unmatched > 0:
 		v.problemf("none of its weight fits the binary; check that it is a profile of this program, or profile this build")
+	case unmatched > 1-goodMatch && m.Refresh != nil && m.Refresh.Share-m.Share > unmatched/2:
+		v.warnf("%.1f%% of its weight does not fit the binary; %s", 100*unmatched, m.Remedy())
 	case unmatched > 1-goodMatch:
 		v.warnf("%.1f%% of its weight does not fit the binary; give every profiled library with --binary, or profile this build", 100*unmatched)
 	}
-}
-
-func newContents(p Profile) *contents {
-	c := &contents{
-		wanted: map[uint64]bool{}, named: map[uint64]bool{}, lines: map[uint64]map[uint16]bool{},
-		checksums: map[uint64][]uint64{}, hashes: map[uint64][]uint64{}, stages: map[bool]bool{},
-	}
-	for root := range p.Map.Samples.Roots() {
-		for symbol := range root.Tree() {
-			c.wanted[symbolmap.GUID(symbol.Name())] = true
-		}
-	}
-	for f := range p.Map.Counters.Functions() {
-		for _, guid := range instrumentedGUIDs(f.Name) {
-			c.wanted[guid] = true
-		}
-	}
-	// A compiler keeps the unique suffix only if the sample profile has such names, and Go's names are full of dots.
-	cutsAtDot := p.Format != pprofFormat && p.Map.Counters.Len() == 0 && (p.Format == afdoFormat || !hasUniqueNames(p))
-	hashed := hasFlag(p, sampleprof.NamesSection, sampleprof.NamesMD5)
-	c.spellings = func(name string) []string {
-		canonical := program.CanonicalName(name)
-		stem, _, _ := strings.Cut(name, ".")
-		switch {
-		case cutsAtDot && hashed && strings.Contains(name, uniqueSuffix):
-			c.hashedUniqueNames = c.hashedUniqueNames || c.wanted[symbolmap.GUID(canonical)]
-			return []string{stem}
-		case cutsAtDot:
-			return slices.Compact([]string{name, canonical, stem})
-		}
-		return slices.Compact([]string{name, canonical})
-	}
-	return c
 }
 
 // instrumentedGUIDs returns those of the bare symbol, and of the name as each version of LLVM writes it.
@@ -141,40 +119,8 @@ func instrumentedGUIDs(name string) []uint64 {
 
 type matcher struct {
 	*contents
-	probes         bool
 	matched        float64
 	stale, missing map[string]float64
-}
-
-// matchSymbol gives up all that is inlined in a symbol that does not fit, as a compiler does.
-func (m *matcher) matchSymbol(s *symbolmap.Symbol) {
-	switch guid := symbolmap.GUID(s.Name()); {
-	case !m.named[guid]:
-		m.missing[s.Name()] += float64(s.Total)
-	case m.probes && !slices.Contains(m.checksums[guid], s.Checksum), !m.probes && movedLines(s, m.lines[guid]):
-		m.stale[s.Name()] += float64(s.Total)
-	default:
-		m.matched += float64(layout.Self(s))
-		for _, callee := range s.Inlined() {
-			m.matchSymbol(callee)
-		}
-	}
-}
-
-// movedLines reports whether most of a function's counts lie on lines that have no code in the binary.
-// Offsets that wrapped around, as those of line 0 do, change with every line above the function and are left out.
-func movedLines(s *symbolmap.Symbol, lines map[uint16]bool) bool {
-	var balance float64
-	for at, n := range s.Counts() {
-		switch {
-		case lines == nil || at.Offset > math.MaxInt16:
-		case lines[uint16(at.Offset)]:
-			balance -= float64(n)
-		default:
-			balance += float64(n)
-		}
-	}
-	return balance > 0
 }
 
 func (m *matcher) matchFunction(f *symbolmap.Function, kind symbolmap.CounterKind) {
@@ -197,17 +143,17 @@ func (m *matcher) matchFunction(f *symbolmap.Function, kind symbolmap.CounterKin
 	}
 }
 
-func (m *matcher) result() *Match {
-	stale, staleWeight := heaviest(m.stale)
-	missing, missingWeight := heaviest(m.missing)
-	total := m.matched + staleWeight + missingWeight
+func newMatch(matched float64, staleWeights, missingWeights map[string]float64) *Match {
+	stale, staleWeight := heaviest(staleWeights)
+	missing, missingWeight := heaviest(missingWeights)
+	total := matched + staleWeight + missingWeight
 	for _, list := range [][]Unmatched{stale, missing} {
 		for i := range list {
 			list[i].Share /= total
 		}
 	}
 	return &Match{
-		Share: overlap.Share(m.matched, total), StaleShare: overlap.Share(staleWeight, total), MissingShare: overlap.Share(missingWeight, total),
+		Share: overlap.Share(matched, total), StaleShare: overlap.Share(staleWeight, total), MissingShare: overlap.Share(missingWeight, total),
 		Stale: stale, Missing: missing,
 	}
 }

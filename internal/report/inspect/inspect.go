@@ -40,8 +40,9 @@ type View struct {
 	SampleProfile       *SampleProfile       `json:"sample_profile,omitempty"`
 	InstrumentedProfile *InstrumentedProfile `json:"instrumented_profile,omitempty"`
 	// BinaryIDs are the build ids of the instrumented or recorded binaries.
-	BinaryIDs []string  `json:"binary_ids"`
-	Sections  []Section `json:"sections,omitempty"`
+	BinaryIDs  []string    `json:"binary_ids"`
+	Sections   []Section   `json:"sections,omitempty"`
+	Provenance *Provenance `json:"provenance,omitempty"`
 
 	options Options
 }
@@ -50,6 +51,7 @@ type View struct {
 // It fails only if the function that was asked for is not there.
 func Describe(format string, m *symbolmap.Map, options Options) (View, error) {
 	view := View{Format: format, BinaryIDs: append([]string{}, m.Counters.BuildIDs()...), options: options}
+	view.Provenance = describeProvenance(&m.Provenance)
 	search := newSearch(options.Function)
 	if m.Parts()&symbolmap.AddressesPart != 0 {
 		view.Recording = describeRecording(&m.Addresses)
@@ -72,6 +74,9 @@ func Describe(format string, m *symbolmap.Map, options Options) (View, error) {
 func (v View) Text() string {
 	var p page
 	p.linef("format: %s", v.Format)
+	if v.Provenance != nil {
+		v.Provenance.printTimes(&p)
+	}
 	if v.Recording != nil {
 		v.Recording.print(&p)
 	}
@@ -80,6 +85,10 @@ func (v View) Text() string {
 	}
 	if v.InstrumentedProfile != nil {
 		v.InstrumentedProfile.print(&p, v.options, v.BinaryIDs)
+	}
+	// A recording is its own provenance.
+	if v.Provenance != nil && v.Format == "symbolmap" && v.options.Function == "" {
+		v.Provenance.printSources(&p, v.options)
 	}
 	printSections(&p, v.Sections)
 	return p.String()

@@ -41,6 +41,13 @@ func (v Verdict) Text() string {
 	}
 	if m := v.Match; m != nil {
 		p.linef("match by %s: %s of the weight (%s stale, %s missing)", m.By, ExactPercent(m.Share), ExactPercent(m.StaleShare), ExactPercent(m.MissingShare))
+		if m.Refresh != nil {
+			p.linef("refresh would recover %s, for a match of about %s:", percent(m.Refresh.Share-m.Share), percent(m.Refresh.Share))
+			p.linef("  %s", m.Refresh.Command)
+		}
+	}
+	if v.Age != nil {
+		p.linef("newest recording: %s (%s ago)", v.Age.Newest, check.Days(v.Age.Seconds))
 	}
 	for _, warning := range v.Warnings {
 		p.linef("warning: %s", warning)

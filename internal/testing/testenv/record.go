@@ -41,7 +41,7 @@ func RecordBranches(t testing.TB, dir, command string, flags ...string) {
 }
 
 // WithPerfStandIn returns a search path on which perf record is bench/branchrec, so that the commands of the manual
-// run as written and take the same samples every time. It knows -b, -g, -c and -o, and passes over -e and -F.
+// run as written and take the same samples every time. It knows -b, -g, -c, -k and -o, and passes over -e and -F.
 // Without -b, the period counts instructions. Other subcommands go to the real perf. Call [NeedRecorder] before recording.
 func WithPerfStandIn(path string) string {
 	return Path("internal", "testing", "testenv", "standin") + string(os.PathListSeparator) + path

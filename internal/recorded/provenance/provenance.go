@@ -1,0 +1,59 @@
+// Package provenance notes in a map which recording it came from.
+package provenance
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// Source returns that of one recording in one binary. The time is in seconds since 1970, or zero if the recording does not say.
+func Source(id symbolmap.BinaryID, event string, samples, time uint64) symbolmap.Source {
+	name := id.Path[strings.LastIndexAny(id.Path, `/\`)+1:]
+	return symbolmap.Source{Name: name, BuildID: id.BuildID, Event: event, Recordings: 1, Samples: samples, Oldest: time, Newest: time}
+}
+
+// Note adds a source for each binary that has samples to the map of one recording, which must not be weighted yet.
+// Where counts are not one for each sample, the binaries share the samples in proportion.
+func Note(m *symbolmap.Map, time uint64) {
+	var event string
+	var samples uint64
+	for e := range m.Addresses.Events() {
+		if e.Counted {
+			if samples = symbolmap.Add(samples, e.Samples); event == "" {
+				event = e.Name
+			}
+		}
+	}
+	var ids []symbolmap.BinaryID
+	var hits, branches []uint64
+	for b := range m.Addresses.Binaries() {
+		h, _, n := b.Totals()
+		ids, hits, branches = append(ids, b.ID()), append(hits, h), append(branches, n)
+	}
+	weights := hits
+	if sum(hits) == 0 {
+		weights = branches
+	}
+	var before, shared uint64
+	total := max(sum(weights), samples, 1)
+	for i, id := range ids {
+		before = symbolmap.Add(before, weights[i])
+		high, low := bits.Mul64(before, samples)
+		if upTo, _ := bits.Div64(high, low, total); upTo > shared {
+			m.Provenance.Add(Source(id, event, upTo-shared, time))
+			shared = upTo
+		}
+	}
+	if shared < samples {
+		m.Provenance.Add(Source(symbolmap.BinaryID{}, event, samples-shared, time))
+	}
+}
+
+func sum(counts []uint64) (total uint64) {
+	for _, n := range counts {
+		total = symbolmap.Add(total, n)
+	}
+	return total
+}
