@@ -33,6 +33,14 @@ func jaccard(a, b uint64) float64 {
 	return float64(bits.OnesCount64(a&b)) / float64(max(bits.OnesCount64(a|b), 1))
 }
 
+// information is how much an item tells about its function. The lines of a prologue look the same everywhere.
+func (e evidence) information(it *item) float64 {
+	if !e.built {
+		return 1
+	}
+	return 0.25 + float64(min(bits.OnesCount64(it.look.Operations), 3)+min(len(it.calls), 1))/2
+}
+
 // alike compares the code of two items, from 0 to 1.
 func (e evidence) alike(a, b *item) float64 {
 	var sum, weights float64

@@ -3,6 +3,7 @@ package refresh
 import (
 	"slices"
 
+	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -22,7 +23,7 @@ type extent struct {
 	weights []uint64
 }
 
-// fill gives code without a count that of its basic block, where a position which lies only in that block tells it.
+// fill gives code without a count that of its basic block, where a position which lies only in that block tells it, or the flow does.
 func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) {
 	if root.Total == 0 {
 		return
@@ -42,19 +43,18 @@ func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) {
 			told[e.blocks[0]] = append(told[e.blocks[0]], n)
 		}
 	}
-	for _, counts := range told {
-		slices.Sort(counts)
+	if len(unknown) == 0 {
+		return
 	}
+	blocks := blockCounts(t.root.function.Bodies, told, root.Head)
 	for _, e := range unknown {
 		var count, total uint64
 		for i, b := range e.blocks {
-			if counts := told[b]; len(counts) > 0 {
-				n := counts[len(counts)/2]
-				if total = symbolmap.Add(total, symbolmap.Multiply(n, e.weights[i])); s.samples.Probes {
-					count = total
-				} else {
-					count = max(count, n)
-				}
+			n := blocks[b.body][b.index].n
+			if total = symbolmap.Add(total, symbolmap.Multiply(n, e.weights[i])); s.samples.Probes {
+				count = total
+			} else {
+				count = max(count, n)
 			}
 		}
 		if symbol := s.symbolOf(e.node, count > 0); symbol != nil && count > 0 {
@@ -65,6 +65,24 @@ func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) {
 			s.Filled++
 		}
 	}
+}
+
+// blockCounts takes for each block the median of what it is told, and deduces others.
+func blockCounts(bodies []*outline.Body, told map[block][]uint64, entries uint64) [][]known {
+	blocks := make([][]known, len(bodies))
+	for i, body := range bodies {
+		if blocks[i] = make([]known, body.Blocks); len(bodies) == 1 && body.Blocks > 0 && entries > 0 {
+			blocks[i][0] = known{entries, true}
+		}
+	}
+	for b, counts := range told {
+		slices.Sort(counts)
+		blocks[b.body][b.index] = known{counts[len(counts)/2], true}
+	}
+	for i, body := range bodies {
+		deduce(body, blocks[i])
+	}
+	return blocks
 }
 
 // attach gives the nodes their symbols, and removes from those the code that the new build has optimized away there.

@@ -205,6 +205,7 @@ func (r *Refresher) matchByCallers(ctx context.Context) error {
 		var candidates []candidate
 		votes, sites := map[candidate]float64{}, map[*source]float64{}
 		for _, caller := range callers {
+			var nearby []*outline.Function
 			for _, old := range caller.versions[0].outline().Sites {
 				for _, call := range old.Calls {
 					callee := r.byName[call.Name]
@@ -212,6 +213,10 @@ func (r *Refresher) matchByCallers(ctx context.Context) error {
 						continue
 					}
 					sites[callee]++
+					if nearby == nil {
+						nearby = r.freshCallees(caller.to)
+					}
+					candidates = append(candidates, r.twins(callee, nearby)...)
 					for _, c := range r.calledInstead(r.pair(caller, caller.versions[0], caller.to), &old, callee) {
 						if votes[c]++; votes[c] == 1 {
 							candidates = append(candidates, c)
@@ -221,11 +226,40 @@ func (r *Refresher) matchByCallers(ctx context.Context) error {
 			}
 		}
 		for i, c := range candidates {
-			candidates[i].score += votes[c]/sites[c.src]/2 + r.nameLikeness(r.oldName(c.src), c.to.Name)
+			candidates[i].score += votes[c]/sites[c.src]/8 + r.nameLikeness(r.oldName(c.src), c.to.Name)
 		}
 		callers = r.assignBest(candidates)
 	}
 	return context.Cause(ctx)
+}
+
+// freshCallees returns the first few of the new functions that one calls, and never nil.
+func (r *Refresher) freshCallees(caller *outline.Function) []*outline.Function {
+	const most = 8
+	callees := []*outline.Function{}
+	for _, site := range caller.Sites {
+		for _, call := range site.Calls {
+			if f := r.New.Find(call.Name); len(callees) < most && r.isFresh(f) && !slices.Contains(callees, f) {
+				callees = append(callees, f)
+			}
+		}
+	}
+	return callees
+}
+
+// twins returns those of some functions that have nearly the code of one in the old build.
+func (r *Refresher) twins(src *source, functions []*outline.Function) (candidates []candidate) {
+	const leastSites = 3
+	// Small functions that call nothing are much alike.
+	if src.built == nil || len(src.built.Sites) < leastSites && !slices.ContainsFunc(src.built.Sites, func(s outline.Site) bool { return len(s.Calls) > 0 }) {
+		return nil
+	}
+	for _, f := range functions {
+		if body, known := r.likeness(src, f); known && body >= twinBody {
+			candidates = append(candidates, candidate{src, f, byCallers, body})
+		}
+	}
+	return candidates
 }
 
 // assignBest returns the functions that it has matched.
@@ -261,6 +295,9 @@ func (r *Refresher) calledInstead(p *pair, old *outline.Site, callee *source) (c
 		body, known := r.likeness(callee, s.callee)
 		if !known && len(fresh) == 1 && len(old.Calls) == 1 && !site.Indirect && !site.External {
 			body = sameBody
+		}
+		if r.resembles(r.oldName(callee), s.callee.Name) {
+			body += sameBody - relatedBody
 		}
 		if body >= sameBody {
 			candidates = append(candidates, candidate{callee, s.callee, byCallers, body})

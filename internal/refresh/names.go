@@ -17,6 +17,7 @@ const uniqueSuffix = ".__uniq."
 type spelling struct {
 	// short stands for the name without parameters and template arguments, and last for its last word.
 	short, last uint64
+	plain string
 	// whole stands for all of it, and pairs is the set of its neighbouring words. They are made on demand.
 	whole uint64
 	pairs []uint64
@@ -63,7 +64,7 @@ func spell(name string) *spelling {
 		short = withoutParameters(short)
 	}
 	all := words(short)
-	return &spelling{short: mix(all...), last: mix(all[max(len(all)-1, 0):]...)}
+	return &spelling{plain: short[strings.LastIndexAny(short, ":.")+1:], short: mix(all...), last: mix(all[max(len(all)-1, 0):]...)}
 }
 
 // withoutParameters removes those that are left in the name of a lambda.
@@ -127,6 +128,19 @@ func (r *Refresher) fullSpelling(name string) *spelling {
 // nameLikeness goes from 0 to 1, which is for names that read the same.
 func (r *Refresher) nameLikeness(a, b string) float64 {
 	return dice(r.fullSpelling(a).pairs, r.fullSpelling(b).pairs)
+}
+
+// resembles reports whether most of two names, without their scopes, is a start and an end that they share.
+func (r *Refresher) resembles(a, b string) bool {
+	a, b = r.spelling(a).plain, r.spelling(b).plain
+	start, end, shorter := 0, 0, min(len(a), len(b))
+	for start < shorter && a[start] == b[start] {
+		start++
+	}
+	for start+end < shorter && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	return 3*(start+end) >= len(a)+len(b)
 }
 
 // dice returns the share that two sorted sets have in common.

@@ -228,7 +228,7 @@ func (r *Refresher) alignPair(p *pair) {
 		if next := newLines[j].at - old.at; next != shift && !p.built {
 			likeness, shift = likeness/2, next
 		}
-		if alike += likeness; len(old.calls) > 0 && (newLines[j].open || dice(old.calls, newLines[j].calls) > 0) {
+		if alike += likeness * (p.information(old) + p.information(&newLines[j])); len(old.calls) > 0 && (newLines[j].open || dice(old.calls, newLines[j].calls) > 0) {
 			anchored++
 		}
 	}
@@ -240,9 +240,14 @@ func (r *Refresher) alignPair(p *pair) {
 	if len(oldLineless) > 0 && len(newLineless) > 0 {
 		r.alignLine(p, &oldLineless[0], &newLineless[0])
 	}
-	if p.likeness = alike / float64(max(len(oldLines), 1)); p.built || p.complete {
-		p.likeness = 2 * alike / float64(max(len(oldLines)+len(newLines), 1))
+	var all float64
+	for _, it := range slices.Concat(oldLines, newLines) {
+		all += p.information(&it)
 	}
+	if !p.built && !p.complete {
+		all = 2 * float64(len(oldLines)) // the profile may show any part of the function
+	}
+	p.likeness = alike / max(all, 0.5)
 	if p.probes {
 		p.judgeProbes(len(oldLines), anchors, anchored)
 	}

@@ -94,15 +94,15 @@ func (w *lineWalker) walk(source *dwarf.Function) {
 			body.Scopes = append(body.Scopes, Scope{f.Name, scope.Caller, at})
 		}
 	}
-	root, block := w.scopes[0], int32(0)
+	root := w.scopes[0]
 	if !slices.Contains(w.entries[body.address], root.Name) {
 		w.entries[body.address] = append(w.entries[body.address], root.Name)
 	}
 	for i := range source.Ranges {
 		part := &source.Ranges[i]
-		w.instructions = w.text.instructions(w.instructions, part.Start, part.End, block)
-		if w.walkPart(part); len(w.instructions) > 0 {
-			block = w.instructions[len(w.instructions)-1].block + 1
+		w.instructions = w.text.instructions(w.instructions, part.Start, part.End, body.Blocks)
+		if w.walkPart(part); w.Bodies {
+			body.addBlocks(w.instructions)
 		}
 	}
 	if w.Bodies {

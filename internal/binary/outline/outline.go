@@ -75,9 +75,18 @@ type Body struct {
 	// Scopes is the function itself, then every copy inlined in it, each after its caller.
 	Scopes []Scope
 	Spots  []Spot
+	// Blocks is the number of basic blocks, of which the first is the entry. Edges join them.
+	Blocks int32
+	Edges  []Edge
 
 	address uint64
 }
+
+// Edge leads from one block to another.
+type Edge struct{ From, To int32 }
+
+// Outside is an end of an edge that is not in the body, or not known.
+const Outside = -1
 
 // Scope is a function or an inlined copy of one.
 type Scope struct {

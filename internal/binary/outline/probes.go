@@ -105,6 +105,7 @@ func (w *probeWalker) scope(index int32) probeScope {
 	if frame.Caller() < 0 {
 		scope.root, scope.body = scope.function, &Body{address: w.symbol.Address}
 		if frame.Parent < 0 && w.Bodies {
+			scope.body.addBlocks(w.instructions)
 			scope.root.Bodies = append(scope.root.Bodies, scope.body)
 		}
 		if frame.Parent < 0 && program.Stem(w.symbol.Name) == frame.Name {

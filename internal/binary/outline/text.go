@@ -118,3 +118,54 @@ func (t *text) look(i *instruction) (l Look) {
 	}
 	return Look{Operations: bit(uint32(i.kind))}
 }
+
+// addBlocks adds those of some code, which is numbered on from the blocks that the body has.
+func (b *Body) addBlocks(list []instruction) {
+	if len(list) == 0 {
+		return
+	}
+	first, reached := list[0].block, map[int32]bool{}
+	b.Blocks = list[len(list)-1].block + 1
+	for n, i := range list {
+		if n+1 < len(list) && list[n+1].block == i.block {
+			continue
+		}
+		edge := func(to int, found bool) {
+			e := Edge{i.block, Outside}
+			if found {
+				e.To = list[to].block
+			}
+			if b.Edges = append(b.Edges, e); found {
+				reached[e.To] = true
+			}
+		}
+		if i.kind == insn.Nop && n > 0 && isPadding(list[:n+1]) {
+			reached[i.block] = true
+			continue
+		}
+		if i.kind == insn.Branch || i.kind == insn.Jump {
+			edge(indexAt(list, i.target))
+		}
+		if i.kind != insn.Jump {
+			edge(n+1, n+1 < len(list) && (i.kind < insn.Trap || i.kind == insn.Branch || i.kind.IsCall()))
+		}
+	}
+	for block := first; block < b.Blocks; block++ {
+		if block == first || !reached[block] {
+			b.Edges = append(b.Edges, Edge{Outside, block})
+		}
+	}
+}
+
+// isPadding reports whether the last block of some code does nothing, and follows one that does not fall through.
+func isPadding(list []instruction) bool {
+	for _, i := range slices.Backward(list) {
+		if i.block != list[len(list)-1].block {
+			return i.kind == insn.Jump || i.kind == insn.IndirectJump || i.kind == insn.Return || i.kind == insn.Trap
+		}
+		if i.kind != insn.Nop {
+			break
+		}
+	}
+	return false
+}
