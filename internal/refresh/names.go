@@ -17,7 +17,7 @@ const uniqueSuffix = ".__uniq."
 type spelling struct {
 	// short stands for the name without parameters and template arguments, and last for its last word.
 	short, last uint64
-	plain string
+	plain       string
 	// whole stands for all of it, and pairs is the set of its neighbouring words. They are made on demand.
 	whole uint64
 	pairs []uint64

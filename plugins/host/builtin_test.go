@@ -95,7 +95,10 @@ func stepOptions(t *testing.T) map[string]string {
 	if err := os.WriteFile(renames, []byte("main start\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return map[string]string{"filter": "drop=^main$", "scale": "factor=1.5", "trim": "percentile=90", "max-targets": "n=1", "rename": "file=" + renames}
+	return map[string]string{
+		"refresh": "new=" + testenv.Path("testdata", "example", "app-probes"),
+		"filter":  "drop=^main$", "scale": "factor=1.5", "trim": "percentile=90", "max-targets": "n=1", "rename": "file=" + renames,
+	}
 }
 
 // perfScript stands in for a fixture, as profconv cannot write the format.

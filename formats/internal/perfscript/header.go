@@ -20,11 +20,11 @@ type recordingTime struct {
 func (t *recordingTime) read(comment []byte) {
 	if match := referenceTime.FindSubmatch(comment); match != nil {
 		if seconds, err := strconv.ParseUint(string(match[1]), 10, 64); err == nil {
-			t.reference = seconds
+			t.reference = max(t.reference, seconds)
 		}
 	} else if match := capturedOn.FindSubmatch(comment); match != nil {
 		if captured, err := time.Parse(time.ANSIC, string(match[1])); err == nil {
-			t.captured = uint64(max(captured.Unix(), 0))
+			t.captured = max(t.captured, uint64(max(captured.Unix(), 0)))
 		}
 	}
 }

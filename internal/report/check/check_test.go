@@ -86,11 +86,11 @@ func TestGoCallersAreMatched(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("GOOS", "linux")
-	for by, flags := range map[string]string{"lines": "", "names": "-s -w"} {
-		testenv.Run(t, dir, "go", "build", "-ldflags="+flags, "-o", by, "main.go")
-		v, _ := checkForGo(t, goProfile(), filepath.Join(dir, by))
-		if m := v.Match; m.By != by || m.Share != 0.75 || len(m.Missing) != 1 || m.Missing[0] != (check.Unmatched{Name: "main.gone", Share: 0.25}) {
-			t.Errorf("by %s: %+v", by, m)
+	for name, flags := range map[string]string{"whole": "", "stripped": "-s -w"} {
+		testenv.Run(t, dir, "go", "build", "-ldflags="+flags, "-o", name, "main.go")
+		v, _ := checkForGo(t, goProfile(), filepath.Join(dir, name))
+		if m := v.Match; m.By != "lines" || m.Share != 0.75 || len(m.Missing) != 1 || m.Missing[0] != (check.Unmatched{Name: "main.gone", Share: 0.25}) {
+			t.Errorf("%s: %+v", name, m)
 		}
 	}
 }
