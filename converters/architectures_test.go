@@ -85,6 +85,7 @@ func TestOtherArchitecturesEqualProfgen(t *testing.T) {
 		"i386":            {"qemu-i386", "--target=i386-linux-gnu -fno-pic"},
 		"Arm":             {"qemu-arm", "--target=armv7a-linux-gnueabihf -marm -mllvm -ifcvt-limit=0"},
 		"RV64":            {"qemu-riscv64", "--target=riscv64-linux-gnu"},
+		"Arm, -O0":        {"qemu-arm", "--target=armv7a-linux-gnueabihf -O0"},
 		"RV32":            {"qemu-riscv32", "--target=riscv32-linux-gnu"},
 		"RV64, unrelaxed": {"qemu-riscv64", "--target=riscv64-linux-gnu -mno-relax"},
 	} {

@@ -51,7 +51,7 @@ func (arm) decode(code []byte, at place) (decoded Instruction, carry uint32) {
 	if at.carry > 0 {
 		decoded.Kind, carry = conditionally(decoded.Kind), at.carry-1
 	}
-	return decoded, carry
+	return passable(decoded), carry
 }
 
 // conditionally leaves an indirect jump as it is, since ranges may pass those anyway.

@@ -176,3 +176,12 @@ func returnIf(returns bool) Kind {
 	}
 	return IndirectJump
 }
+
+// passable lets a range pass a jump to the next instruction, which unoptimized code has and a trace may not show.
+// llvm-profgen does so on Arm too.
+func passable(decoded Instruction) Instruction {
+	if decoded.Kind == Jump && decoded.Distance == int64(decoded.Size) {
+		decoded.Kind = Branch
+	}
+	return decoded
+}

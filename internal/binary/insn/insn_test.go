@@ -85,7 +85,7 @@ func TestModesAndCarries(t *testing.T) {
 		objfile.RISCV64, "auipc ra, 1; jalr -8(ra); jalr -8(ra); c.addiw a0, 1", "97100000e78080ffe78080ff0525", nil,
 		[]Instruction{{4, Plain, 0}, {4, Call, 4096 - 8 - 4}, {4, IndirectCall, 0}, {2, Plain, 0}},
 	}, {
-		objfile.RISCV32, "c.jal 1568", "0525", nil, []Instruction{{2, Call, 1568}},
+		objfile.RISCV32, "c.jal 1568; c.j 2", "052509a0", nil, []Instruction{{2, Call, 1568}, {2, Branch, 2}},
 	}} {
 		code, _ := hex.DecodeString(c.code)
 		var got []Instruction

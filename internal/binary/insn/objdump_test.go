@@ -2,6 +2,7 @@ package insn
 
 import (
 	"encoding/hex"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -77,6 +78,9 @@ func TestEqualsObjdump(t *testing.T) {
 				want := kindOf(strings.Join(words, " "))
 				if string(code) == "\xe8\x00\x00\x00\x00" && c.arch == objfile.I386 {
 					want = Plain
+				}
+				if next := fmt.Sprintf("%#x", at.address+uint64(len(code))); want == Jump && slices.Contains(words, next) && (c.arch == objfile.ARM || c.arch == objfile.RISCV64) {
+					want = Branch
 				}
 				if int(got.Size) != len(code) || max(got.Kind, Trap) != max(want, Trap) || got.Kind == Invalid {
 					t.Fatalf("%sgot %+v, want kind %d", line, got, want)

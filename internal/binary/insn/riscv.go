@@ -41,7 +41,7 @@ func (r riscv) decode(code []byte, at place) (decoded Instruction, carry uint32)
 	default:
 		decoded.Kind = Plain
 	}
-	return decoded, carry
+	return passable(decoded), carry
 }
 
 // isLink reports whether a register is ra or t0, which hold return addresses.
