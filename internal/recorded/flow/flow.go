@@ -143,8 +143,22 @@ func (f *Profile) complete(binary *pairing.Binary, kind counts.Kind) error {
 	f.continueCalls()
 	if kind == counts.LoneBranches {
 		f.joinBlocks(notTaken)
+	} else if !slices.ContainsFunc(f.Ranges, func(r counts.Range) bool { return r.First != r.Last }) {
+		f.joinInstructions()
 	}
 	return nil
+}
+
+// joinInstructions serves callgrind, which counts each instruction by itself, and no returns.
+func (f *Profile) joinInstructions() {
+	text, ran := f.Program.Text, counts.Sum(f.Ranges)
+	f.joinBlocks(nil)
+	for _, r := range f.Ranges {
+		next := r.Last + program.SizeOf(text.Shapes(r.Last, r.Last+1)[0])
+		if n := min(r.Count, ran.From(next)[0].Count); n > 0 && text.Kind(r.Last).IsCall() && !f.startsFunction(next) {
+			f.FallThroughs = append(f.FallThroughs, counts.Range{First: r.Last, Last: next, Count: n})
+		}
+	}
 }
 
 // continueCalls leads from each call to its return address as often as that was returned to.
@@ -166,7 +180,7 @@ func (f *Profile) startsFunction(address uint64) bool {
 	return slices.ContainsFunc(f.Program.SymbolsAt(address), func(s objfile.Symbol) bool { return s.Function })
 }
 
-// joinBlocks serves lone branches, whose ranges are single blocks. What does not branch out of one falls into the next.
+// joinBlocks serves ranges that are at most single blocks, as those of lone branches are. What does not branch out of one falls into the next.
 func (f *Profile) joinBlocks(notTaken map[uint64]uint64) {
 	text, taken := f.Program.Text, map[uint64]uint64{}
 	for _, b := range f.Branches {
