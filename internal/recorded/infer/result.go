@@ -93,8 +93,8 @@ func (g *graph) tellsApart(more, less *arc) bool {
 		return false
 	}
 	// This is near the deviance of a Poisson count. A flow near zero can be far larger than its variance suggests.
-	shift := (more.flow - less.flow) / 2
-	return square(shift) > less.variance*(1+2*shift/less.flow/3)
+	gap := more.flow - less.flow
+	return square(gap) > mul(4*less.variance, 1+gap/less.flow/3)
 }
 
 func (r *Result) count(flow float64) uint64 {
