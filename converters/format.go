@@ -91,6 +91,10 @@ func (r *run) compilerOf(writer *choice) plugins.Compiler {
 	if r.compiler.Family == "" && writer != nil && slices.Equal(writer.Compilers, []string{"gcc"}) {
 		return plugins.Compiler{Family: "gcc"}
 	}
+	// Unlike pprof, which is also for viewing, a format that is named for Go's default.pgo serves only its compiler.
+	if r.compiler.Family == "" && writer != nil && slices.Equal(writer.Compilers, []string{"go"}) && slices.Equal(writer.Extensions, []string{".pgo"}) {
+		return plugins.Compiler{Family: "go"}
+	}
 	return r.compiler
 }
 

@@ -237,7 +237,8 @@ func (r *run) needsSymbols(writer *choice, raw symbolmap.Parts, stepsFollow bool
 	case raw&^holds != 0:
 		return true
 	case writer.Symbolizes:
-		return stepsFollow
+		// What Go reads must not depend on whether a step follows.
+		return stepsFollow || r.compilerOf(writer).Family == "go" && slices.Contains(writer.Compilers, "go")
 	}
 	return hasBinaries
 }

@@ -38,6 +38,9 @@ func Identify(ctx context.Context, name string) (plugins.Compiler, error) {
 	case name == "clang" || name == "gcc" || name == "rustc":
 		return plugins.Compiler{Family: name}, nil
 	}
+	if m := regexp.MustCompile(`^(?:gfortran|g\+\+)(?:-(\d{1,4}))?$`).FindStringSubmatch(name); m != nil {
+		return versioned("gcc", m[1], ""), nil
+	}
 	return plugins.Compiler{}, plugins.Usagef("%q is neither a known compiler nor a program; use clang-N, gcc-N, rustc-1.N, go or the path of a compiler", name)
 }
 
@@ -83,6 +86,23 @@ func ask(ctx context.Context, program string) (plugins.Compiler, error) {
 	return c, nil
 }
 
+// appleLLVM returns the newest LLVM whose profiles a release of Apple's clang is sure to read. Apple has numbers of its own,
+// and branches between releases: its clang 15 is from before LLVM 16 changed the indexed format.
+func appleLLVM(version string) int {
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch) // the last may be missing
+	llvm := 7
+	for _, first := range []struct{ apple, llvm int }{
+		{11_00_00, 8}, {11_00_03, 9}, {12_00_00, 10}, {12_00_05, 11}, {13_00_00, 12}, {13_01_00, 13},
+		{14_00_00, 14}, {14_00_03, 15}, {16_00_00, 17}, {17_00_00, 19}, {21_00_00, 21},
+	} {
+		if (major*100+minor)*100+patch >= first.apple {
+			llvm = first.llvm
+		}
+	}
+	return llvm
+}
+
 func parseVersion(answer string) (plugins.Compiler, bool) {
 	find := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(answer) }
 	if m := find(`^rustc (\d+)\.(\d+)`); m != nil {
@@ -92,14 +112,22 @@ func parseVersion(answer string) (plugins.Compiler, bool) {
 		}
 		return c, true
 	}
-	// Apple numbers its releases of clang in its own way.
-	if m := find(`clang version (\d+)\.(\d+)`); m != nil && !strings.HasPrefix(answer, "Apple") {
-		return versioned("clang", m[1], m[2]), true
+	if m := find(`(?m)^Apple (?:clang|LLVM) version (\d+\.\d+(?:\.\d+)?)`); m != nil {
+		llvm := strconv.Itoa(appleLLVM(m[1]))
+		return versioned("clang", llvm, ""), true
+	}
+	if m := find(`clang version (\d+)\.(\d+)`); m != nil {
+		c := versioned("clang", m[1], m[2])
+		// Android's clang N is a snapshot from before LLVM N was released, so only the formats of the release before are sure.
+		if strings.HasPrefix(answer, "Android ") {
+			c.LLVM--
+		}
+		return c, true
 	}
 	if m := find(`^go version .*go(\d+)\.(\d+)`); m != nil {
 		return versioned("go", m[1], m[2]), true
 	}
-	if m := find(`^\S*(?:cc|\+\+|fortran)\S* \(.*?\) (\d+)\.(\d+)`); m != nil {
+	if m := find(`^(?:\S*(?:cc|\+\+|fortran)\S*|GNU Fortran) \(.*?\) (\d+)\.(\d+)`); m != nil {
 		return versioned("gcc", m[1], m[2]), true
 	}
 	return plugins.Compiler{}, false

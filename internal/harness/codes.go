@@ -27,6 +27,7 @@ func Codes() []string {
 		"empty-branch-stacks",
 		"empty-input",
 		"false-stacks",
+		"generic-names",
 		"filtered-branches",
 		"flat-mark-dropped",
 		"flow-sensitive-dropped",

@@ -34,7 +34,7 @@ type unwinder struct {
 	// path is the stacks of the last sample, from the outermost.
 	path []int32
 	// These count samples by their fate.
-	unwound, truncated, unsettled, elsewhere uint64
+	unwound, truncated, unsettled, elsewhere, withSkid uint64
 }
 
 // stack is a call on top of another stack, with what happened in the function that it called.
@@ -67,6 +67,8 @@ type sample struct {
 	counts.Stack
 	// broken says that the call stack breaks off.
 	broken bool
+	// skidded says that it is not that of the newest branch.
+	skidded bool
 }
 
 const batchSize = 256
@@ -109,6 +111,7 @@ func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.
 	u.fileSteps()
 	const unit = "call stacks"
 	env.Tally(unit, "unwound", u.unwound)
+	env.Tally(unit, "skidded, so only their branches count", u.withSkid)
 	env.Tally(unit, "with no branch in the binary", u.elsewhere)
 	env.Tally(unit, "dropped: in a prologue or epilogue", u.unsettled)
 	if u.truncated > u.unwound/10 {
@@ -139,6 +142,10 @@ func (u *unwinder) count(s sample) {
 		u.elsewhere = symbolmap.Add(u.elsewhere, s.Count)
 	case u.inPrologueOrEpilogue(s.Frames[0]):
 		u.unsettled = symbolmap.Add(u.unsettled, s.Count)
+	case s.skidded:
+		s.Frames = s.Frames[:1]
+		u.unwind(s.Stack)
+		u.withSkid = symbolmap.Add(u.withSkid, s.Count)
 	default:
 		u.unwind(s.Stack)
 		if u.unwound = symbolmap.Add(u.unwound, s.Count); s.broken {
@@ -179,6 +186,7 @@ func (u *unwinder) prepare(s *sample) {
 		}
 	}
 	s.Frames, s.Jumps = frames, jumps
+	s.skidded = u.skidded(s.Stack)
 }
 
 // inPrologueOrEpilogue reports whether the frame pointer may still, or again, be the caller's.

@@ -22,6 +22,7 @@ type conversion struct {
 	probes  *probe.Table // nil for a profile by lines
 	*counts.Recorded
 	recording *symbolmap.Addresses
+	folded    []program.Folded
 }
 
 func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, b *pairing.Binary, kind counts.Kind, samples *symbolmap.Samples) error {
@@ -59,7 +60,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	}
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
-	if err := c.load(ctx, probeFile); err != nil {
+	if err := c.load(ctx, probeFile, withContexts); err != nil {
 		return err
 	}
 	defer c.Report(env)
@@ -89,10 +90,11 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err != nil {
 		return err
 	}
+	c.countFolded(samples)
 	return c.finish(samples)
 }
 
-func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err error) {
+func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withContexts bool) (err error) {
 	p := c.program
 	if len(c.Hits) > 0 && c.env.Options.Flag("infer") {
 		if err := p.WantCallees(ctx, c.env.Threads()); err != nil {
@@ -104,6 +106,12 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 	}
 	if err := p.Load(ctx, c.env); err != nil {
 		return err
+	}
+	// A context needs each address to have one probe of a call.
+	if probeFile == nil || !withContexts {
+		if c.folded, err = p.LoadFolded(ctx, c.env.Threads()); err != nil {
+			return err
+		}
 	}
 	if probeFile == nil {
 		c.checkStartLines()
@@ -117,6 +125,9 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 		for _, part := range f.Ranges {
 			symbols = append(symbols, p.SymbolsAt(part.Start)...)
 		}
+	}
+	for _, f := range c.folded {
+		names = append(names, f.Name)
 	}
 	if c.probes, err = probe.Read(probeFile, names, symbols); err != nil {
 		return err

@@ -41,6 +41,15 @@ type lineCounter struct {
 	// symbols and totals are by scope of source. A symbol is made when its scope first gets a count.
 	symbols []*symbolmap.Symbol
 	totals  []uint64
+	// copies has the largest count of each copy of a line, where the compiler tells those apart.
+	copies map[lineCopy]uint64
+}
+
+type lineCopy struct {
+	symbol *symbolmap.Symbol
+	at     symbolmap.Position
+	// id is made of the copy ids of the line and of the calls that it is inlined at.
+	id uint64
 }
 
 func (l *lineCounter) count(f *program.Function, a *activity, root *symbolmap.Symbol) {
@@ -64,7 +73,39 @@ func (l *lineCounter) count(f *program.Function, a *activity, root *symbolmap.Sy
 			}
 		}
 	}
+	l.addCopies()
 	counts.RaiseToCalls(root)
+}
+
+func (l *lineCounter) raise(span *dwarf.Span, n uint64) {
+	symbol, at := l.symbol(span.Scope), l.position(span.Scope, span.Location)
+	symbol.RaiseCount(at, n)
+	if !l.program.HasCopyIDs(l.source) {
+		return
+	}
+	const ids = 2053 // a prime above the largest
+	line := lineCopy{symbol, at, uint64(program.CopyID(span.Location))}
+	for scope := &l.source.Scopes[span.Scope]; scope.Caller >= 0; scope = &l.source.Scopes[scope.Caller] {
+		line.id = line.id*ids + uint64(program.CopyID(scope.Call))
+	}
+	if l.copies == nil {
+		l.copies = map[lineCopy]uint64{}
+	}
+	l.copies[line] = max(l.copies[line], n)
+}
+
+// addCopies gives each line the sum of its copies.
+func (l *lineCounter) addCopies() {
+	if len(l.copies) == 0 {
+		return
+	}
+	sums := map[lineCopy]uint64{}
+	for line, n := range l.copies {
+		line.id = 0
+		sums[line] = symbolmap.Add(sums[line], n)
+		line.symbol.RaiseCount(line.at, sums[line])
+	}
+	l.copies = nil
 }
 
 func zeroed[T any](s []T, n int) []T {
@@ -93,7 +134,7 @@ func (l *lineCounter) countBody(part *program.FunctionRange, ran bool) {
 			offset += max(int(size), 1)
 		}
 		if found && (ran || largest > 0) {
-			l.symbol(span.Scope).RaiseCount(l.position(span.Scope, span.Location), symbolmap.Multiply(largest, l.program.Copies(l.source, span.Location)))
+			l.raise(span, symbolmap.Multiply(largest, l.program.Copies(l.source, span.Location)))
 			l.totals[span.Scope] = symbolmap.Add(l.totals[span.Scope], total)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/profconv/profconv/converters/internal/contexts"
 	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -44,6 +45,9 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	}
 	recording := m.Addresses
 	m.Addresses = symbolmap.Addresses{}
+	if env.For.Family == "go" {
+		return frames.AddGoEdges(ctx, env, &recording, &m.Samples)
+	}
 	paired, err := pairing.Pair(ctx, env, &recording, pairing.Chosen)
 	if err != nil {
 		return err

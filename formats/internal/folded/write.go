@@ -92,7 +92,7 @@ func (w *writer) writeLine(stack []byte, n uint64) {
 }
 
 func (w *writer) writeRecording(ctx context.Context, env *plugins.Env, addresses *symbolmap.Addresses) error {
-	recording, err := frames.Open(ctx, env, addresses, false)
+	recording, err := frames.Open(ctx, env, addresses)
 	if err != nil {
 		return err
 	}

@@ -23,10 +23,11 @@ func Plugin() plugins.Plugin {
 		Options: []plugins.Option{
 			{Name: typeOption, Kind: plugins.Text, Use: plugins.ChoosesEvent, Doc: "the sample type to read, by name or index; by default the one that measures the CPU"},
 			{Name: contextsOption, Doc: "keep whole call stacks as calling contexts, when reading by lines"},
+			{Name: periodsOption, Default: "true", Doc: "weigh counts of samples by their periods; else each sample weighs 1"},
 			{Name: goEdgesOption, Doc: "read only the calls that go build -pgo takes, and refuse what it refuses"},
 		},
 		Detect: detect,
-		Read:   plugins.ReadEach(read),
+		Read:   readAll,
 		Write: func(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 			return write(ctx, env, m, w, env.For.Family == goFamily)
 		},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -25,10 +26,22 @@ type reader struct {
 	// index is that of the sample type.
 	index int
 	// unit is what tallies call the values.
-	unit string
+	unit    string
+	periods periods
 }
 
-func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Reader) (*symbolmap.Map, error) {
+func readAll(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
+	shortest, err := shortestPeriod(ctx, env, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return plugins.ReadEach(func(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Reader) (*symbolmap.Map, error) {
+		return read(ctx, env, input, in, shortest)
+	})(ctx, env, inputs)
+}
+
+// read takes the period that a count by line is to stand for, or zero for the mean of the file.
+func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Reader, linePeriod uint64) (*symbolmap.Map, error) {
 	data, err := io.ReadAll(in)
 	if err != nil {
 		return nil, err
@@ -50,19 +63,29 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Read
 		r.unit = textio.Printable(chosen.Unit)
 	}
 	m := &symbolmap.Map{}
+	r.periods = r.findPeriods()
 	events := r.events()
 	if r.sift(); len(p.Sample) == 0 {
 		return m, nil
 	}
 	r.noteProvenance(&m.Provenance)
 	byLines, err := r.chooseLines(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case byLines:
+	}
+	period := r.periods.mean()
+	if byLines && period > 0 && linePeriod > 0 && r.periods.unit == nanoseconds {
+		period = linePeriod
+		env.Notef("the profiles were sampled at different rates, so all count samples of %v", time.Duration(period))
+	}
+	if period > 0 {
+		r.weighByPeriods(period)
+	}
+	if byLines {
 		return m, r.readLines(&m.Samples)
 	}
 	r.readAddresses(&m.Addresses, events)
+	m.Addresses.SetPeriod(period)
 	pairing.WarnOfRebuilds(ctx, env, input, &m.Addresses, nil)
 	return m, nil
 }
@@ -72,7 +95,7 @@ func (r *reader) value(s *profile.Sample) uint64 { return uint64(s.Value[r.index
 // sift leaves the samples that have a weight and a place, with the frames that are true.
 func (r *reader) sift() {
 	var negative, placeless, cut uint64
-	depth := trueDepth(r.profile)
+	leavesOnly := hasFalseCallers(r.profile)
 	r.profile.Sample = slices.DeleteFunc(r.profile.Sample, func(s *profile.Sample) bool {
 		switch value := s.Value[r.index]; {
 		case value < 0:
@@ -80,8 +103,8 @@ func (r *reader) sift() {
 		case len(s.Location) == 0:
 			placeless = symbolmap.Add(placeless, uint64(value))
 		case value > 0:
-			if depth > 0 && len(s.Location) > depth {
-				s.Location, cut = s.Location[:depth], cut+1
+			if leavesOnly && len(s.Location) > 1 {
+				s.Location, cut = s.Location[:1], cut+1
 			}
 			return false
 		}
@@ -129,8 +152,9 @@ func (r *reader) chooseLines(ctx context.Context) (bool, error) {
 		return false, nil
 	case len(binaries) == 0 && !started && !r.env.Inspecting:
 		return false, fmt.Errorf("it does not say at which line each function starts, and compilers count from there; give the program with --binary (%w)", whyMissing(paired))
-	case len(binaries) == 0 || len(r.startless()) == 0:
-		return true, nil
+	}
+	if err := r.nameGenerics(binaries); err != nil || len(binaries) == 0 || len(r.startless()) == 0 {
+		return true, err
 	}
 	paired.NameGuesses(r.env)
 	before := len(r.startless())

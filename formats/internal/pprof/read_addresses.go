@@ -57,6 +57,9 @@ func (r *reader) events() []symbolmap.Event {
 	for i, t := range r.profile.SampleType {
 		if event, isPerf := strings.CutSuffix(t.Type, perfSamples); i == r.index || isPerf && !strings.HasPrefix(chosen, event+"_") {
 			events = append(events, symbolmap.Event{Name: eventOf(t), Samples: totalOf(r.profile, i), Counted: i == r.index})
+			if last := &events[len(events)-1]; last.Counted && r.periods.mean() > 0 {
+				last.Unit, last.Periods = r.periods.unit, r.periods.sum
+			}
 			if i != r.index {
 				r.env.Tally("samples", "of other events", totalOf(r.profile, i))
 			}
@@ -106,6 +109,12 @@ func (r *reader) place(addresses *symbolmap.Addresses, l *profile.Location) symb
 	if !r.isPlaced(l) {
 		return symbolmap.Address{}
 	}
+	id, offset := offsetOf(l)
+	return symbolmap.Address{Binary: addresses.Binary(id), Offset: offset}
+}
+
+// offsetOf takes a location that is placed.
+func offsetOf(l *profile.Location) (symbolmap.BinaryID, uint64) {
 	id, offset := identify(l.Mapping), l.Address
 	switch id.Origin {
 	case symbolmap.FileStart:
@@ -113,5 +122,5 @@ func (r *reader) place(addresses *symbolmap.Addresses, l *profile.Location) symb
 	case symbolmap.KernelText, symbolmap.KernelStext:
 		offset -= l.Mapping.Start
 	}
-	return symbolmap.Address{Binary: addresses.Binary(id), Offset: offset}
+	return id, offset
 }

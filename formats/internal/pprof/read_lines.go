@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -29,11 +30,8 @@ func interrupted(stack []*profile.Location) []*profile.Location {
 	return stack
 }
 
-// offsetMask wraps a line that lies before the start of its function, as LLVM does.
-const offsetMask = 0xffff
-
 func positionOf(line profile.Line) symbolmap.Position {
-	return symbolmap.Position{Offset: uint32(line.Line-line.Function.StartLine) & offsetMask}
+	return frames.Frame{Function: frames.Function{Start: line.Function.StartLine}, Line: line.Line}.Position()
 }
 
 // readLines counts each sample at its line, and as a call from the location under it. Those are the two that Go reads.

@@ -125,15 +125,15 @@ func TestReadsPerfToProfile(t *testing.T) {
 		"perf record -g ./app -b":                    {"[0x2010 0x3020 0x3030]: 4"},
 		"perf record -o b.data -g -- ./app -j 4":     {"[0x2010 0x3020 0x3030]: 4"},
 		"perf record -b --call-graph=lbr ./app":      {"[0x2010 0x3020 0x3030]: 4"},
-		"perf record -e cycles -gb ./app":            {"[0x2010 0x3020]: 4"},
+		"perf record -e cycles -gb ./app":            nil,
 		"perf record -F 99 -b ./app":                 nil,
 		"perf record --branch-filter any,u ./app -g": nil,
 	} {
 		run := newRun(t, "", "")
 		m := run.Decode(t, encode(t, fromPerf(command)))
 		expect(t, slices.Concat(hits, stacks), recorded(m))
-		expect(t, []symbolmap.Event{{Name: "cycles", Samples: 7, Counted: true}}, slices.Collect(m.Addresses.Events()))
-		expect(t, len(stacks) == 0 || len(stacks[0]) < 20, slices.Contains(run.Warnings(), "false-stacks"))
+		expect(t, []symbolmap.Event{{Name: "cycles", Samples: 7, Counted: true, Unit: "events", Periods: 7000}}, slices.Collect(m.Addresses.Events()))
+		expect(t, len(stacks) == 0, slices.Contains(run.Warnings(), "false-stacks"))
 	}
 }
 

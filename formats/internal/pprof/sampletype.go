@@ -14,8 +14,14 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// perfSamples ends the type in which perf_to_profile counts the samples of an event. Another sums their periods.
-const perfSamples = "_sample"
+// These end the types in which perf_to_profile counts the samples of an event, and sums their periods.
+const (
+	perfSamples = "_sample"
+	perfPeriods = "_event"
+)
+
+// countsSamples is the rank of a type that counts samples.
+const countsSamples = 2
 
 // chooseType returns the index of the sample type to read.
 func chooseType(p *profile.Profile, asked string) (int, error) {
@@ -58,7 +64,7 @@ func cpuRank(t *profile.ValueType) int {
 	mentions := func(word string) bool { return strings.Contains(name, word) }
 	switch {
 	case name == "samples" || name == "sample" || strings.HasSuffix(name, perfSamples):
-		return 2
+		return countsSamples
 	case mentions("off") || mentions("wall"):
 	case slices.ContainsFunc([]string{"cpu", "cycles", "instructions", "task-clock", "branches", "br_inst"}, mentions):
 		return 1
@@ -76,10 +82,10 @@ func totalOf(p *profile.Profile, index int) (total uint64) {
 // eventOf keeps the sums of periods under their own name, so that they are never added to counts of samples.
 func eventOf(t *profile.ValueType) string { return strings.TrimSuffix(t.Type, perfSamples) }
 
-// trueDepth returns how many locations of a stack can be trusted, or zero for all. perf_to_profile appends the
-// sources of a branch stack as if they were callers, and only the command that it notes gives that away.
-func trueDepth(p *profile.Profile) int {
-	var branches, callGraph bool
+// hasFalseCallers reports whether only the leaf of each stack can be trusted. perf_to_profile writes the sources of a branch
+// stack in place of the callers in user space, even if -g recorded those, and only the command that it notes gives that away.
+func hasFalseCallers(p *profile.Profile) bool {
+	branches := false
 	for _, comment := range p.Comments {
 		command, found := strings.CutPrefix(comment, "perf-command:")
 		if !found {
@@ -87,24 +93,16 @@ func trueDepth(p *profile.Profile) int {
 		}
 		words := strings.Fields(strings.ReplaceAll(command, "=", " "))
 		for i := slices.Index(words, "record") + 1; i < len(words) && words[i] != "--"; i++ {
-			flags := shortFlags(words[i])
-			branches = branches || strings.ContainsAny(flags, "bj") || strings.HasPrefix(words[i], "--branch-")
-			callGraph = callGraph || strings.Contains(flags, "g") || words[i] == "--call-graph"
-			if words[i] == "lbr" && i > 0 && words[i-1] == "--call-graph" {
-				return 0
+			branches = branches || strings.ContainsAny(shortFlags(words[i]), "bj") || strings.HasPrefix(words[i], "--branch-")
+			if strings.HasPrefix(words[i], "lbr") && i > 0 && words[i-1] == "--call-graph" {
+				return false
 			}
 			if !strings.HasPrefix(words[i], "-") && i > 0 && !mayTakeValue(words[i-1]) {
 				break // the recorded program and its own flags
 			}
 		}
 	}
-	switch {
-	case !branches:
-		return 0
-	case callGraph:
-		return 2
-	}
-	return 1
+	return branches
 }
 
 // valueFlags are the short flags of perf record that take a value.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -23,12 +24,9 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer,
 	}
 	switch {
 	case forGo && b.edgeWeight() == 0:
-		return errNoEdges
+		return frames.ErrNoEdges
 	case len(b.values) == 0:
 		return errors.New("every count of the profile is zero; profile a longer run")
 	}
 	return b.finish(env).Write(w)
 }
-
-var errNoEdges = errors.New("the profile has no call edge, and Go uses nothing else; " +
-	"record call stacks with perf record -g, or branch stacks with perf record -b, or use runtime/pprof")

@@ -8,9 +8,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
-	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/frames"
-	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -20,29 +18,27 @@ type recordingWriter struct {
 	*builder
 	mappings map[*frames.Mapping]*profile.Mapping
 	stack    []*profile.Location
-	// collisions matter only to Go, as pprof keeps mappings apart.
-	collisions pairing.Collisions
 }
 
 func addRecording(ctx context.Context, env *plugins.Env, b *builder, addresses *symbolmap.Addresses) error {
-	if b.forGo && !counts.KindOf(addresses).HasBranches() && addresses.NumStacks() == 0 {
-		_, empty := pairing.Mappings(addresses)
-		return cmp.Or(empty, errNoEdges)
+	if b.forGo {
+		var edges symbolmap.Samples
+		if err := frames.AddGoEdges(ctx, env, addresses, &edges); err != nil {
+			return err
+		}
+		return addSamples(ctx, env, b, &edges)
 	}
-	recording, err := frames.Open(ctx, env, addresses, b.forGo)
+	recording, err := frames.Open(ctx, env, addresses)
 	if err != nil {
 		return err
 	}
 	defer recording.Close()
 	w := &recordingWriter{builder: b, mappings: map[*frames.Mapping]*profile.Mapping{}}
 	// pprof takes the first mapping for the program.
-	if program := recording.Program(); program != nil && !b.forGo {
+	if program := recording.Program(); program != nil {
 		w.mappingOf(program)
 	}
-	if err := recording.Emit(ctx, w); err != nil {
-		return err
-	}
-	return w.collisions.Warn(env)
+	return recording.Emit(ctx, w)
 }
 
 // Location numbers locations as the profile does.
@@ -50,9 +46,6 @@ func (w *recordingWriter) Location(m *frames.Mapping, offset uint64, inlined ...
 	const pageMask = 1<<12 - 1
 	if m == nil {
 		return int(w.location(nil, 0).ID)
-	}
-	if w.forGo && len(inlined) > 0 {
-		w.collisions.Add(m.Binary, inlined[len(inlined)-1].Name)
 	}
 	mapping := w.mappingOf(m)
 	address := mapping.Start + m.FileOffset(offset)

@@ -10,8 +10,10 @@ import (
 
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/recorded/pairing"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -54,10 +56,24 @@ func addSamples(ctx context.Context, env *plugins.Env, b *builder, samples *symb
 		}
 		w.addRoot(root)
 	}
+	if b.forGo {
+		warnOfElidedTypes(env, b.profile.Function)
+	}
 	if w.discriminators {
 		env.Notef("pprof has no discriminators, so the counts of one line are added")
 	}
 	return nil
+}
+
+func warnOfElidedTypes(env *plugins.Env, functions []*profile.Function) {
+	var elided []string
+	for _, f := range functions {
+		if names.HasElidedGoTypes(f.Name) {
+			elided = append(elided, textio.Printable(f.Name))
+		}
+	}
+	env.Warnf("generic-names", uint64(len(elided)), "Go matches generic functions by their full names, which are not known for %s; "+
+		"give the program that was profiled with --binary, or profile with Go 1.21 or later", textio.Some(elided))
 }
 
 // Each location repeats all the frames that it is inlined in, so a deep tree grows with the square of its depth.
@@ -104,7 +120,7 @@ func (w *treeWriter) declaration(name string) frames.Function {
 func (w *treeWriter) frame(name string, at symbolmap.Position) frames.Frame {
 	w.discriminators = w.discriminators || at.Discriminator != 0
 	f, offset := w.declaration(name), int64(at.Offset)
-	if offset <= offsetMask && !w.samples.Probes {
+	if offset <= frames.OffsetMask && !w.samples.Probes {
 		offset = int64(int16(offset))
 	}
 	return frames.Frame{Function: f, Line: f.Start + offset}

@@ -7,6 +7,7 @@ package dwarf
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sort"
 	"sync"
@@ -109,7 +110,11 @@ func (d *Data) newObject(ctx context.Context, file *objfile.File, suffix string)
 	o := &object{data: d, file: file}
 	// Compressed sections inflate side by side.
 	err := parallel.For(ctx, d.config.Threads, int(sectionCount), func(_, i int) (err error) {
-		o.sections[i], err = file.Section(sectionNames[i] + suffix).Data()
+		if name := sectionNames[i] + suffix; name == splitInfo {
+			o.sections[i], err = joinSections(file, name)
+		} else {
+			o.sections[i], err = file.Section(name).Data()
+		}
 		return err
 	})
 	if err != nil {
@@ -130,7 +135,17 @@ func (o *object) damaged(err error) error {
 	if err == nil {
 		return nil
 	}
+	// No DWARF has the version 0, which is what a hole in a file reads as.
+	if version, found := errors.AsType[unsupportedVersion](err); found && version != 0 {
+		return fmt.Errorf("%s: %w, as only 2 to 5 are read; build it with -gdwarf-5", o.file.Path, version)
+	}
 	return fmt.Errorf("%s: %w; build or copy it again", o.file.Path, err)
+}
+
+type unsupportedVersion int
+
+func (v unsupportedVersion) Error() string {
+	return fmt.Sprintf("DWARF version %d is unsupported", int(v))
 }
 
 func (o *object) indexUnits() error {

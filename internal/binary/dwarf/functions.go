@@ -12,8 +12,7 @@ import (
 // Function is a function that has code of its own.
 type Function struct {
 	Unit *Unit
-	// ByGCC says that discriminators are plain numbers.
-	ByGCC bool
+	Producer
 	// Scopes is the function itself, then every copy inlined in it, each after its caller.
 	Scopes []Scope
 	// Ranges is its code. The first holds the entry as a rule.
@@ -65,6 +64,8 @@ type Reader struct {
 	IsCode func(Range) bool
 	// Wanted, if set, chooses the functions to return by their ranges.
 	Wanted func([]Range) bool
+	// Folded, if set, chooses them by name instead. Each was folded into the function that it maps to, which has one range.
+	Folded map[string]*Function
 	// NamesOnly leaves out lines and inlined copies.
 	NamesOnly bool
 	// Columns fills [FunctionRange.Columns].
@@ -114,6 +115,8 @@ type builder struct {
 	scopes  []Scope
 	own     []Range
 	inlined []scopeRange
+	// lender is the function whose addresses a folded one has taken.
+	lender *Function
 }
 
 type scopeRange struct {
@@ -138,7 +141,11 @@ func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 	}
 	functions := make([]*Function, r.built)
 	for i, b := range r.builders[:r.built] {
-		functions[i] = &Function{Unit: u, ByGCC: full.byGCC, Scopes: slices.Clone(b.scopes), Ranges: r.parts(b)}
+		if b.lender != nil && !b.borrow() {
+			functions[i] = b.lender.renamed(b.scopes[0].Name)
+			continue
+		}
+		functions[i] = &Function{Unit: u, Producer: full.producer, Scopes: slices.Clone(b.scopes), Ranges: r.parts(b)}
 	}
 	return functions, r.entries.Err()
 }
@@ -193,11 +200,12 @@ func (r *Reader) openFunction() openScope {
 	r.ranges = e.appendRanges(r.ranges[:0], &x)
 	r.spend(rangeWork * len(r.ranges))
 	r.ranges = slices.DeleteFunc(r.ranges, func(code Range) bool { return !r.IsCode(code) })
-	if len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges) {
+	if r.Folded == nil && (len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges)) {
 		return openScope{depth: e.depth}
 	}
 	declaration := r.declare(e)
-	if declaration.Name == "" {
+	lender, folded := r.takeFolded(declaration.Name)
+	if declaration.Name == "" || r.Folded != nil && !folded {
 		return openScope{depth: e.depth}
 	}
 	if r.built == len(r.builders) {
@@ -205,7 +213,7 @@ func (r *Reader) openFunction() openScope {
 	}
 	b := r.builders[r.built]
 	r.built++
-	*b = builder{append(b.scopes[:0], Scope{Declaration: declaration, Caller: -1}), append(b.own[:0], r.ranges...), b.inlined[:0]}
+	*b = builder{append(b.scopes[:0], Scope{Declaration: declaration, Caller: -1}), append(b.own[:0], r.ranges...), b.inlined[:0], lender}
 	return openScope{e.depth, b, 0}
 }
 

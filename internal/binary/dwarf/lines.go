@@ -42,7 +42,7 @@ func (u *Unit) lineHeader() lineHeader {
 	length, h.offsetSize = readLength(&c)
 	c.Limit(length)
 	if h.version = int(c.U16()); h.version < 2 || h.version > 5 {
-		c.Failf("the version %d is unknown", h.version)
+		c.Failf("%w", unsupportedVersion(h.version))
 	}
 	if h.version == 5 {
 		c.Skip(2) // the sizes of addresses and segment selectors

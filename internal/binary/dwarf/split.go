@@ -28,6 +28,27 @@ func (e *MissingError) Error() string {
 	return fmt.Sprintf("the split debug information %s %s; put the .dwo files, or %s.dwp, beside the binary", e.Name, cause, filepath.Base(e.Binary))
 }
 
+const splitInfo = ".debug_info.dwo"
+
+// joinSections returns the bytes of all sections of a name. Each type unit of DWARF 5 has one of its own in a .dwo file.
+func joinSections(file *objfile.File, name string) (joined []byte, err error) {
+	for _, s := range file.Sections {
+		if s.Name != name {
+			continue
+		}
+		data, err := s.Data()
+		if err != nil {
+			return nil, err
+		}
+		if joined == nil {
+			joined = slices.Clip(data) // so that the mapped bytes are copied only if more follow
+		} else {
+			joined = append(joined, data...)
+		}
+	}
+	return joined, nil
+}
+
 // full returns the unit that holds u's entries.
 func (u *Unit) full() (*Unit, error) {
 	if err := u.readRootOnce(); err != nil || u.splitName == "" {

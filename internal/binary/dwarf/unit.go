@@ -1,7 +1,6 @@
 package dwarf
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"sync"
 
@@ -34,7 +33,7 @@ type root struct {
 	hasLines                                          bool
 	id                                                uint64 // pairs a skeleton with its split unit
 	splitName, folder                                 string
-	byGCC                                             bool
+	producer                                          Producer
 	isSplit                                           bool
 }
 
@@ -52,7 +51,7 @@ func readUnitHeader(o *object, c *cursor.Cursor) *Unit {
 	case c.Err() != nil:
 		return nil
 	case u.version < 2 || u.version > 5:
-		c.Failf("the DWARF version %d is unknown; versions 2 to 5 are read", u.version)
+		c.Failf("%w", unsupportedVersion(u.version))
 		return nil
 	case u.version < 5:
 		u.abbrevOffset, u.addressSize = header.Uint(u.offsetSize), int(header.U8())
@@ -148,7 +147,7 @@ func (u *Unit) readRoot() error {
 		case dwarf.AttrCompDir:
 			u.folder = string(e.String(a))
 		case dwarf.AttrProducer:
-			u.byGCC = bytes.HasPrefix(e.String(a), []byte("GNU "))
+			u.producer = parseProducer(e.String(a))
 		default:
 			extent.take(&a)
 		}

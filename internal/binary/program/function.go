@@ -91,6 +91,20 @@ func CanonicalName(name string) string {
 	return name
 }
 
+// nameScopes gives a function and its inlined calls the names under which the compiler looks for their profiles.
+// clang loads those before it splits a coroutine, whose pieces have suffixes in DWARF from clang 22 at the latest.
+func nameScopes(source *dwarf.Function) {
+	for _, scope := range source.Scopes {
+		if dot := strings.LastIndexByte(scope.Name, '.'); dot > 0 && source.ByClang {
+			switch scope.Name[dot+1:] {
+			case "resume", "destroy", "cleanup", "noalloc":
+				scope.Name = scope.Name[:dot]
+			}
+		}
+		scope.Name = CanonicalName(scope.Name)
+	}
+}
+
 func trimDigits(name string) string {
 	for name != "" && name[len(name)-1]-'0' <= 9 {
 		name = name[:len(name)-1]

@@ -217,9 +217,7 @@ func (p *Program) wantedUnits(ctx context.Context, threads int) ([]*dwarf.Unit, 
 // index groups code by name. Of ranges that start at one address, the first stays.
 func (p *Program) index(sources []*dwarf.Function) {
 	for _, source := range sources {
-		for _, scope := range source.Scopes {
-			scope.Name = CanonicalName(scope.Name)
-		}
+		nameScopes(source)
 		// GCC looks a function up by its symbol, but an inlined copy by its name in the debug information.
 		if name := p.symbolName(source); p.options.ForGCC && source.ByGCC && name != "" && !strings.HasPrefix(source.Name(), "_Z") {
 			source.Scopes[0].Declaration = &dwarf.Declaration{Name: name, Line: source.Scopes[0].Line}

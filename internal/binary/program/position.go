@@ -11,6 +11,8 @@ func (p *Program) Position(source *dwarf.Function, in *dwarf.Declaration, at dwa
 	position := symbolmap.Position{Offset: LineOffset(at.Line, in.Line), Discriminator: at.Discriminator}
 	if p.packsDiscriminators(source) {
 		position.Discriminator = BaseDiscriminator(at.Discriminator)
+	} else if p.HasCopyIDs(source) {
+		position.Discriminator &= 1<<gccMultiplicityShift - 1
 	}
 	return position
 }
@@ -22,6 +24,8 @@ func LineOffset(line, start uint32) uint32 { return (line - start) & 0xffff }
 func (p *Program) Copies(source *dwarf.Function, at dwarf.Location) uint64 {
 	d := at.Discriminator
 	switch {
+	case p.HasCopyIDs(source):
+		return uint64(max(d&(1<<gccCopyShift-1)>>gccMultiplicityShift, 1))
 	case d == 0 || !p.packsDiscriminators(source):
 		return 1
 	case d&1 != 0:
@@ -33,6 +37,18 @@ func (p *Program) Copies(source *dwarf.Function, at dwarf.Location) uint64 {
 	}
 	return uint64(max(firstComponent(d), 1))
 }
+
+// From GCC 16 on, a discriminator is a base, a multiplicity and a copy id, from its lowest bit.
+const (
+	gccMultiplicityShift = 8
+	gccCopyShift         = 15
+)
+
+// HasCopyIDs reports whether the copies that unrolling and versioning made of a statement are told apart, so that their counts add up.
+func (p *Program) HasCopyIDs(source *dwarf.Function) bool { return p.options.ForGCC && source.CopyIDs }
+
+// CopyID returns the copy that a location is in, if its function [Program.HasCopyIDs].
+func CopyID(at dwarf.Location) uint32 { return at.Discriminator >> gccCopyShift }
 
 func (p *Program) packsDiscriminators(source *dwarf.Function) bool {
 	return !p.FlowSensitive && !(p.options.ForGCC && source.ByGCC)

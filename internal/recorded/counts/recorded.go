@@ -19,6 +19,8 @@ type Recorded struct {
 	notTaken map[uint64]uint64
 	program  *program.Program
 	kind     Kind
+	// kernel says that the program patches its own code.
+	kernel bool
 	// addressers turn the offsets of each recorded name of the program into addresses.
 	addressers map[*symbolmap.Binary]addresser
 }
@@ -37,7 +39,9 @@ func (a addresser) at(offset uint64) uint64 {
 // Gather turns the offsets of binaries that are all p into addresses, and marks their code as wanted.
 func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recorded, error) {
 	r := &Recorded{program: p, kind: kind, notTaken: map[uint64]uint64{}, addressers: map[*symbolmap.Binary]addresser{}}
+	r.kernel = p.Code.Relocatable || p.Code.Has(".altinstructions")
 	for _, b := range binaries {
+		r.kernel = r.kernel || b.ID().Origin == symbolmap.KernelText || b.ID().Origin == symbolmap.KernelStext
 		var err error
 		if r.addressers[b], err = p.Code.Addresser(b.ID().Origin, p.SymbolFile()); err != nil {
 			return nil, err
@@ -91,6 +95,9 @@ func (r *Recorded) Stacks(recording *symbolmap.Addresses) iter.Seq[Stack] {
 			}
 			for _, jump := range recorded.Jumps {
 				stack.Jumps = append(stack.Jumps, Branch{From: address(jump.From), To: address(jump.To)})
+			}
+			if r.kernel {
+				r.followPatchesIn(&stack)
 			}
 			if !yield(stack) {
 				return

@@ -98,6 +98,9 @@ func (r *Recorded) Deciding() (*Tally, string) {
 // Validate drops what cannot have happened in the loaded program, and tallies everything. Lone branches then get their ranges.
 // The verdict on the tallies is that of package pairing, which calls it.
 func (r *Recorded) Validate() {
+	if r.kernel {
+		r.followPatches()
+	}
 	text, doubled := r.program.Text, map[Branch]uint64{}
 	r.Hits = slices.DeleteFunc(r.Hits, func(hit Hit) bool { return r.Tallies.Hits.add(r.outcomeAt(hit.Address), hit.Count) })
 	r.Ranges = slices.DeleteFunc(r.Ranges, func(code Range) bool {

@@ -3,6 +3,8 @@
 // Unlike a sample profile, these keep every binary that is found, whole call stacks, file names and true lines.
 package frames
 
+import "github.com/profconv/profconv/symbolmap"
+
 // Function is a function of the source.
 type Function struct {
 	Name, File string
@@ -17,6 +19,14 @@ type Frame struct {
 	// copy tells apart the inlined calls in one function range.
 	copy    int32
 	wrapper bool
+}
+
+// OffsetMask wraps a line that lies before the start of its function, as LLVM does.
+const OffsetMask = 0xffff
+
+// Position returns the line as a sample profile holds it.
+func (f Frame) Position() symbolmap.Position {
+	return symbolmap.Position{Offset: uint32(f.Line-f.Start) & OffsetMask}
 }
 
 // Sink takes a symbolized recording. Equal recordings give equal calls in the same order.

@@ -79,8 +79,12 @@ type Recording struct {
 }
 
 // Open pairs a recording with all binaries that are found, and reads the debug information of the code that it touches.
-// With forGo, only Go programs are kept, and stacks become what Go's runtime would have recorded.
-func Open(ctx context.Context, env *plugins.Env, addresses *symbolmap.Addresses, forGo bool) (*Recording, error) {
+func Open(ctx context.Context, env *plugins.Env, addresses *symbolmap.Addresses) (*Recording, error) {
+	return open(ctx, env, addresses, false)
+}
+
+// With forGo, open keeps only Go programs, and stacks become what Go's runtime would have recorded.
+func open(ctx context.Context, env *plugins.Env, addresses *symbolmap.Addresses, forGo bool) (*Recording, error) {
 	paired, err := pairing.Pair(ctx, env, addresses, pairing.All)
 	if err != nil {
 		return nil, err

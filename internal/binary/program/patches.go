@@ -1,0 +1,44 @@
+package program
+
+import (
+	"slices"
+
+	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/objfile"
+)
+
+// Linux rewrites its code when it boots or loads a module, so what ran is not quite what the file holds. Calls for ftrace,
+// jump labels, static calls and alternatives become no-ops, and a call of a retpoline becomes a shorter, indirect one.
+
+// MayBecomeNop reports whether a kernel can have made a no-op of the call or jump at an address. It never does so with a tail call or a return thunk.
+func (p *Program) MayBecomeNop(address uint64) bool {
+	kind := p.Text.Kind(address)
+	return kind.IsCall() || kind == insn.Jump && !slices.ContainsFunc(p.SymbolsAt(p.Text.Target(address)), isFunction)
+}
+
+// CallsFtrace reports whether the instruction at an address is one of the calls that no running kernel keeps.
+func (p *Program) CallsFtrace(address uint64) bool {
+	return p.Text.Kind(address) == insn.Call && slices.ContainsFunc(p.SymbolsAt(p.Text.Target(address)), func(s objfile.Symbol) bool {
+		return s.Name == "__fentry__" || s.Name == "mcount" || s.Name == "_mcount"
+	})
+}
+
+// SetNop makes a no-op of the instruction at an address. No other goroutine may use the text meanwhile.
+func (t *Text) SetNop(address uint64) {
+	shape := &t.Shapes(address, address+1)[0]
+	*shape = uint8(insn.Nop)<<4 | uint8(SizeOf(*shape))
+}
+
+// PatchAround returns the call, jump or no-op that an address lies inside of, after its first byte.
+// A kernel may have put several shorter instructions there.
+func (t *Text) PatchAround(address uint64) (start, end uint64, found bool) {
+	if t.Kind(address) != insn.Invalid {
+		return 0, 0, false
+	}
+	start, _ = t.Previous(address)
+	if t.Kind(start) < insn.Nop {
+		return 0, 0, false
+	}
+	end = start + SizeOf(t.Shapes(start, start+1)[0])
+	return start, end, address < end
+}
