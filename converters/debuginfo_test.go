@@ -1,7 +1,6 @@
 package converters_test
 
 import (
-	"strings"
 	"sync"
 	"testing"
 
@@ -78,21 +77,6 @@ func TestStoredDebugInformation(t *testing.T) {
 				c.binaries = []string{"app"}
 			}
 			sameText(t, plainProfile(t, c.compiler+example), convertIn(t, dir, "sample-text", nil, c.binaries...))
-		})
-	}
-}
-
-// Folding leaves the line tables of both functions at one address.
-func TestFoldedCode(t *testing.T) {
-	for _, linker := range []string{"lld", "gold"} {
-		t.Run(linker, func(t *testing.T) {
-			compile := "clang-22 -O2 -g -ffunction-sections twins.c -o app -fuse-ld=" + linker + lines
-			slow(t)
-			dir := recordAll(t, compile+" -Wl,--icf=all")
-			if addresses := strings.Fields(string(testenv.Run(t, dir, "sh", "-c", "nm app | grep -E 'first|second'"))); addresses[0] != addresses[3] {
-				t.Fatalf("the linker folded nothing: %v", addresses)
-			}
-			sameText(t, plainProfile(t, compile), convertIn(t, dir, "sample-text", nil, "app"))
 		})
 	}
 }

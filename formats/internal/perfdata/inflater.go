@@ -79,7 +79,7 @@ func (z *inflater) inflateRecord() error {
 		return damaged(fmt.Errorf("its compressed records are damaged (%w)", err))
 	}
 	if z.unpacked += uint64(size); z.unpacked > ratioAllowance*inflate.Limit(z.packed) {
-		return fmt.Errorf("%d bytes of its compressed records inflate beyond the limit of %d; if it is sound, decompress it with perf inject",
+		return fmt.Errorf("%d bytes of its compressed records inflate beyond the limit of %d; record again without -z",
 			z.packed, ratioAllowance*inflate.Limit(z.packed))
 	}
 	z.ready.Write(record)

@@ -136,6 +136,31 @@ func TestGoPrograms(t *testing.T) {
 		expectEdges(t, map[string]int{"main.run 2 main.step": 70, "main.step 1 main.mix": 69, "main.run 3 main.square.area": 30})
 	})
 
+	t.Run("generic functions without their types", func(t *testing.T) {
+		const elided = "main.fold[...]"
+		b := p.record("cycles")
+		p.sample(b, 20, p.at(fold, "DIVQ"), p.after("main.run", "CALL main.fold"), inMain)
+		viewed := decode(t, newRun(t, "", "", p.whole).Encode(t, p.m))
+		for _, f := range viewed.Function {
+			if f.Name == fold {
+				f.Name, f.SystemName = elided, elided
+			}
+		}
+		for _, binary := range []string{p.whole, p.stripped} {
+			run := newRun(t, "go", "", binary)
+			expect(t, map[string]int{"main.run 4 " + fold: 20}, edges(run.Encode(t, run.Decode(t, encode(t, viewed)))))
+		}
+		viewed.Mapping = nil
+		for _, l := range viewed.Location {
+			l.Mapping, l.Address = nil, 0
+		}
+		run := newRun(t, "go", "", p.whole)
+		expect(t, map[string]int{"main.run 4 " + fold: 20}, edges(run.Encode(t, run.Decode(t, encode(t, viewed)))))
+		run = newRun(t, "go", "")
+		run.Encode(t, run.Decode(t, encode(t, viewed)))
+		expect(t, []string{"generic-names"}, run.Warnings())
+	})
+
 	t.Run("profiles that Go refuses", func(t *testing.T) { testRefusedProfiles(t, p, edges) })
 }
 
