@@ -36,9 +36,12 @@ type stream struct {
 func NewStream(r io.Reader, head []byte) (io.ReadCloser, error) {
 	s := &stream{packed: fileio.CountingReader{Reader: r}, credit: anyRatio}
 	var err error
-	if IsGzip(head) {
+	switch {
+	case IsGzip(head):
 		s.ReadCloser, err = gzip.NewReader(&s.packed)
-	} else {
+	case bytes.HasPrefix(head, xzMagic):
+		s.ReadCloser, err = newXZReader(&s.packed)
+	default:
 		s.ReadCloser, err = NewZstdReader(&s.packed)
 	}
 	if err != nil {

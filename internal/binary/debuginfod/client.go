@@ -164,7 +164,7 @@ func verify(path, id string, kind Kind) error {
 // describes reports whether a file holds DWARF, is a supplement of dwz, which may hold only strings,
 // or describes counters in sections, which llvm-profdata asks for as debug information too.
 func describes(f *objfile.File) bool {
-	return f.HasDWARF() || f.Relocatable && !f.HasCode() || f.Has("__llvm_covdata") || f.Has(".lcovd")
+	return f.HasDWARF() || f.IsSupplement() || f.Has("__llvm_covdata") || f.Has(".lcovd")
 }
 
 // readLastSection notices a cut in a file whose section headers come first, as in those of Go.

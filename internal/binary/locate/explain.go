@@ -46,6 +46,9 @@ func (s *search) notFound() error {
 	if s.inPlace != "" {
 		findings = append(findings, s.inPlace)
 	}
+	if s.cached != "" {
+		findings = append(findings, "perf's copy "+s.cached)
+	}
 	return fmt.Errorf("%w: %s; %w", plugins.ErrNoBinary, strings.Join(append([]string{s.sought()}, findings...), "; "),
 		plugins.Remedy{Setting: "binary", Text: remedy})
 }

@@ -36,7 +36,7 @@ func inspect(path string) (*file, error) {
 	defer object.Close()
 	f := &file{
 		path: object.Path, buildID: object.BuildID, format: object.Format, segments: object.Segments,
-		hasCode: object.HasCode(), hasDWARF: object.HasDWARF(), supplement: object.Relocatable && !object.HasCode(),
+		hasCode: object.HasCode(), hasDWARF: object.HasDWARF(), supplement: object.IsSupplement(),
 		crc: sync.OnceValues(func() (uint32, error) { return checksum(object.Path) }),
 	}
 	// A link that cannot be read is like none: the build id may still lead to the debug file.

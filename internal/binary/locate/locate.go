@@ -26,6 +26,8 @@ type Locator struct {
 	folders []string
 	// system is searched for debug files after folders, without being asked for.
 	system string
+	// cache is perf's build-id cache, or empty.
+	cache string
 	// client is nil unless downloads are allowed.
 	client *debuginfod.Client
 
@@ -42,7 +44,7 @@ type download struct {
 
 // New checks the binaries and folders that were given. Warnings go to env.
 func New(config Config, env *plugins.Env) (*Locator, error) {
-	l := &Locator{env: env, folders: config.DebugDirectories, system: "/usr/lib/debug"}
+	l := &Locator{env: env, folders: config.DebugDirectories, system: "/usr/lib/debug", cache: perfCache()}
 	var err error
 	if l.given, err = inspectGiven(config.Binaries); err != nil {
 		return nil, err

@@ -27,9 +27,9 @@ type search struct {
 	byName             bool
 	// rejected says what is wrong with each file that lay where a debug file belongs.
 	rejected []string
-	// failures are those of servers, and inPlace is the trouble with the recorded path.
-	failures []string
-	inPlace  string
+	// failures are those of servers. inPlace is the trouble with the recorded path, and cached with perf's copy.
+	failures        []string
+	inPlace, cached string
 }
 
 func (s *search) run() (plugins.Binary, error) {
@@ -44,6 +44,9 @@ func (s *search) run() (plugins.Binary, error) {
 	if s.first != nil || s.query.Path == "" {
 		s.byBuildID(s.system)
 	}
+	if s.first != nil {
+		s.inCaches()
+	}
 	if s.first == nil && s.query.Path == "" && !s.query.NeedsCode {
 		s.amongSupplements()
 	}
@@ -52,6 +55,7 @@ func (s *search) run() (plugins.Binary, error) {
 	if s.code == nil && (len(s.given) == 0 || completesGiven) && s.whereItRan() {
 		s.byDebugLink()
 		s.byBuildID(s.allFolders()...)
+		s.inCaches()
 		s.downloadDebugFile()
 	}
 	if s.code == nil && (s.first == nil || s.query.NeedsCode) {
@@ -195,11 +199,14 @@ func (s *search) ids() []string {
 func (s *search) byBuildID(folders ...string) {
 	for _, folder := range folders {
 		for _, id := range s.ids() {
-			path := filepath.Join(folder, ".build-id", id[:2], id[2:])
+			path := buildIDPath(folder, id)
 			if s.debug == nil {
 				s.tryDebugFile(path+".debug", s.hasID)
 			}
-			if s.code == nil {
+			// A perf archive holds every library that ran, so only a file with debug information shows what is wanted.
+			if isDirectory(path) {
+				s.inCacheEntry(path, func(f *file) bool { return s.hasID(f) && (f.hasDWARF || s.first != nil) })
+			} else if s.code == nil {
 				s.tryDebugFile(path, s.hasID)
 			}
 		}
@@ -221,12 +228,16 @@ func (s *search) amongSupplements() {
 	}
 }
 
+// whereItRan takes the file at the recorded path, or else the copy that perf made of it.
 func (s *search) whereItRan() bool {
-	if !objfile.IsLocalPath(s.query.Path) {
-		return false
+	if objfile.IsLocalPath(s.query.Path) {
+		trouble := s.try(s.query.Path, func(f *file) bool { return s.id == "" || s.hasID(f) })
+		s.inPlace = cmp.Or(trouble, s.query.Path+" is not there")
 	}
-	trouble := s.try(s.query.Path, func(f *file) bool { return s.id == "" || s.hasID(f) })
-	s.inPlace = cmp.Or(trouble, s.query.Path+" is not there")
+	if s.code == nil {
+		s.cached = ""
+		s.inCaches()
+	}
 	return s.code != nil
 }
 

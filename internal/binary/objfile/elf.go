@@ -46,8 +46,13 @@ func (f *File) readELF(data []byte) error {
 	default:
 		f.Arch = Arch(strings.TrimPrefix(r.header.Machine.String(), "EM_"))
 	}
+	var relocations map[*elf.Section][]*elf.Section
+	if f.Relocatable = r.header.Type == elf.ET_REL; f.Relocatable {
+		r.placeSections()
+		relocations = r.relocationsByTarget()
+	}
 	for _, s := range r.header.Sections {
-		f.Sections = append(f.Sections, r.section(s))
+		f.Sections = append(f.Sections, r.section(s, relocations[s]))
 		if s.Type == elf.SHT_NOTE {
 			r.findBuildID(s.Offset, s.FileSize, s.Addralign)
 		}
@@ -63,7 +68,6 @@ func (f *File) readELF(data []byte) error {
 			interpreted = true
 		}
 	}
-	f.Relocatable = r.header.Type == elf.ET_REL
 	f.Program = r.header.Type == elf.ET_EXEC || r.isPIE(interpreted)
 	dynamic := r.header.SectionByType(elf.SHT_DYNSYM)
 	f.symbols = sync.OnceValues(func() ([]Symbol, error) {
@@ -116,7 +120,7 @@ func (r elfReader) findBuildID(offset, size, alignment uint64) {
 	}
 }
 
-func (r elfReader) section(s *elf.Section) *Section {
+func (r elfReader) section(s *elf.Section, relocations []*elf.Section) *Section {
 	section := &Section{
 		Name: s.Name, Address: s.Addr, Size: s.Size,
 		Executable: s.Flags&elf.SHF_EXECINSTR != 0, Stored: s.Type != elf.SHT_NOBITS && s.Type != elf.SHT_NULL,
@@ -127,6 +131,9 @@ func (r elfReader) section(s *elf.Section) *Section {
 	}
 	section.data = sync.OnceValues(func() ([]byte, error) {
 		data, err := r.content(s, oldCompression)
+		if err == nil && len(relocations) > 0 {
+			data, err = r.relocate(s, data, relocations)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("section %s: %w; copy or build the binary again", s.Name, err)
 		}
@@ -187,7 +194,9 @@ func (r elfReader) readSymbols(table *elf.Section) ([]Symbol, error) {
 			continue
 		}
 		if index < elf.SHN_LORESERVE && int(index) < len(r.Sections) {
-			symbol.Section = r.Sections[index]
+			if symbol.Section = r.Sections[index]; r.Relocatable {
+				symbol.Address += symbol.Section.Address
+			}
 		}
 		symbol.Name, _, _ = strings.Cut(names[name:], "\x00")
 		symbol.Function = kind == elf.STT_FUNC

@@ -24,7 +24,7 @@ func SameName(file, recorded string) bool {
 		return strings.HasPrefix(name, "vmlinux")
 	}
 	last := BaseName(recorded)
-	return name == last || strings.Contains(recorded, `\`) && strings.EqualFold(name, last)
+	return name == last || sameModule(name, last) || strings.Contains(recorded, `\`) && strings.EqualFold(name, last)
 }
 
 // BaseName returns the last element of a recorded path.

@@ -40,7 +40,7 @@ type File struct {
 	BuildID string
 	// Program says that it is an executable, not a library or an object.
 	Program bool
-	// Relocatable says that it has not been linked.
+	// Relocatable says that it has not been linked, as a kernel module has not. In ELF it is given addresses as if it had been.
 	Relocatable bool
 	Sections    []*Section
 	// Segments are the parts that get loaded.

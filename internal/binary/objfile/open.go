@@ -2,6 +2,7 @@ package objfile
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/internal/parallel"
 )
 
@@ -38,8 +40,11 @@ func Open(path string) (*File, error) {
 func Parse(path string, data []byte) (*File, error) {
 	f := &File{Path: path, mapped: &fileio.Mapped{}}
 	err := parallel.Guard(func() error {
+		data, err := inflate.File(data, elf.ELFMAG)
 		switch {
-		case bytes.HasPrefix(data, []byte("\x7fELF")):
+		case err != nil:
+			return err
+		case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
 			return f.readELF(data)
 		case isMachO(data):
 			return f.readMachO(data)

@@ -72,8 +72,6 @@ func (p *Program) readCode() (err error) {
 	switch {
 	case p.Code.Format == objfile.MachO:
 		return fmt.Errorf("it is a %s file, and recordings are symbolized only against ELF and PE; give the Linux or Windows binary that was recorded", p.Code.Format)
-	case p.Code.Relocatable:
-		return fmt.Errorf("it is an object file or a kernel module, which has no addresses yet; give a linked executable or library")
 	case !insn.Decodes(p.Code.Arch):
 		return fmt.Errorf("its instruction set is %s, and only these are decoded: %s", p.Code.Arch, insn.Architectures())
 	case !p.Code.HasCode():
