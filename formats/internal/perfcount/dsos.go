@@ -18,7 +18,12 @@ type file struct {
 }
 
 // dso is a file that was mapped, in the word of perf. Which binary it is becomes certain only at the end of the recording.
-type dso struct{ file }
+type dso struct {
+	file
+	// moved says that this is the file's code in anonymous memory, and copy is the dso that is.
+	moved bool
+	copy  *dso
+}
 
 const (
 	deletedMark = " (deleted)"
@@ -44,7 +49,7 @@ func (s *dsos) intern(f file) *dso {
 	}
 	s.newest[pathOnDevice{f.Path, f.inode.Device}] = f.inode
 	if s.byFile[f] == nil {
-		s.byFile[f] = &dso{f}
+		s.byFile[f] = &dso{file: f}
 	}
 	return s.byFile[f]
 }

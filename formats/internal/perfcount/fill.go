@@ -17,7 +17,7 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 		return nil, nil, err
 	}
 	m := &symbolmap.Map{}
-	f := filler{env: env, dsos: &processes.dsos, addresses: &m.Addresses}
+	f := filler{env: env, dsos: &processes.dsos, addresses: &m.Addresses, moved: map[string]uint64{}}
 	m.Addresses.SetPeriod(commonUnit(chosen))
 	for _, e := range events {
 		counted := slices.Contains(chosen, e)
@@ -35,6 +35,7 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 		m.Addresses.SetPeriod(0)
 	}
 	f.tallyDropped()
+	noteMoves(env, f.moved)
 	return m, chosen, nil
 }
 
@@ -50,6 +51,8 @@ type filler struct {
 	addresses *symbolmap.Addresses
 	// targets has the regions of the counter at hand, by number.
 	targets []target
+	// moved counts, by path, the samples in code that was copied to anonymous memory.
+	moved map[string]uint64
 	// These are the weights of what is dropped.
 	unmappedBranches, unmapped, across, backwards uint64
 }
@@ -58,6 +61,7 @@ type target struct {
 	binary *symbolmap.Binary
 	base   uint64
 	doubt  doubt
+	moved  bool
 }
 
 func (f *filler) inBinary(p address) symbolmap.Address {
@@ -74,7 +78,7 @@ func (f *filler) add(c *Counter) {
 		var t target
 		if !f.dsos.disproves(r.dso) {
 			id, doubt := f.dsos.identify(r.dso)
-			t = target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt}
+			t = target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt, moved: r.dso.moved}
 		}
 		f.targets = append(f.targets, t)
 	}
@@ -106,6 +110,9 @@ func (f *filler) addHits(c *Counter) {
 			continue
 		}
 		f.env.Tally("samples", "counted", samples)
+		if t.moved {
+			f.moved[t.binary.ID().Path] = symbolmap.Add(f.moved[t.binary.ID().Path], samples)
+		}
 		switch t.doubt {
 		case deleted:
 			f.env.Warnf("deleted-binary", samples, "%s was deleted while it ran and has no build id, so only its name pairs it with a binary; "+

@@ -44,6 +44,8 @@ type timeline struct {
 	moments []moment
 	// open is the earliest time at which a change would not alter an answer already given.
 	open uint64
+	// hidden has the code of files that anonymous data now covers.
+	hidden *node
 }
 
 type moment struct {
@@ -97,6 +99,36 @@ func (p *Processes) At(time uint64, pid int32) Space {
 	return Space{own: t.at(time), kernel: p.kernel.at(time)}
 }
 
+// Interval is the times from First to Last.
+type Interval struct{ First, Last uint64 }
+
+// Always is all times.
+var Always = Interval{Last: math.MaxUint64}
+
+// Holds reports whether a time lies in the interval.
+func (i Interval) Holds(time uint64) bool { return i.First <= time && time <= i.Last }
+
+// During is [Processes.At] for any number of goroutines, while nothing changes. It narrows an interval to the times
+// that have the same space. It does not note the question, so a later change is not seen to be late.
+func (p *Processes) During(time uint64, pid int32, same *Interval) Space {
+	return Space{own: p.timelines[pid].during(time, same), kernel: p.kernel.during(time, same)}
+}
+
+func (t *timeline) during(time uint64, same *Interval) *node {
+	if t == nil {
+		return nil
+	}
+	n := sort.Search(len(t.moments), func(i int) bool { return t.moments[i].since > time })
+	if n < len(t.moments) {
+		same.Last = min(same.Last, t.moments[n].since-1)
+	}
+	if n == 0 {
+		return nil
+	}
+	same.First = max(same.First, t.moments[n-1].since)
+	return t.moments[n-1].tree
+}
+
 // Fork starts a process with the mappings of its parent.
 func (p *Processes) Fork(time uint64, pid, parent int32) {
 	if pid == parent || pid == KernelPID {
@@ -111,6 +143,7 @@ func (p *Processes) Fork(time uint64, pid, parent int32) {
 func (p *Processes) Exec(time uint64, pid int32) {
 	if pid != KernelPID {
 		p.set(p.timeline(pid), time, nil)
+		p.timeline(pid).hidden = nil
 	}
 }
 
@@ -143,7 +176,7 @@ func (p *Processes) Map(time uint64, pid int32, m Mapping) {
 		a.dso = p.dsos.intern(file{symbolmap.BinaryID{Path: m.Path, BuildID: m.BuildID, Origin: origin}, m.Inode})
 	}
 	t := p.timeline(pid)
-	p.set(t, time, t.at(math.MaxUint64).with(a))
+	p.set(t, time, t.withMapping(a, m.Path))
 }
 
 // Unplaced returns the space of samples that come with no mappings: each address is that of the linker.

@@ -51,6 +51,9 @@ const firstAttrSize = 64
 type event struct {
 	perfcount.Event
 	sampleType, readFormat, branchType uint64
+	// pmu is its type, and configs say what that is to count.
+	pmu     uint32
+	configs [4]uint64
 	// trailers says that records other than samples end in a sample_id.
 	trailers bool
 	// period is that of samples that give none, and zero in frequency mode.
@@ -123,6 +126,12 @@ func (l *eventList) add(attr, ids []byte) error {
 	if size >= 80 && len(attr) >= 80 {
 		e.branchType = l.order.u64(attr[72:])
 	}
+	e.pmu = kind
+	for i, at := range [len(e.configs)]int{8, 56, 64, 128} {
+		if at+8 <= min(len(attr), max(int(size), firstAttrSize)) {
+			e.configs[i] = l.order.u64(attr[at:])
+		}
+	}
 	switch e.Name = genericName(kind, config); {
 	case flag(flagExcludeKernel):
 		e.Name += ":u"
@@ -169,12 +178,9 @@ func (l *eventList) ofSample(record []byte) *event {
 // timeOf finds the time in what follows the fields of a record that is no sample. Records that
 // perf makes up for what ran before it have the time zero.
 func (l *eventList) timeOf(trailer []byte) uint64 {
-	if len(l.all) == 0 || len(trailer) < 8 {
+	e := l.ofTrailer(trailer)
+	if e == nil {
 		return 0
-	}
-	e := l.all[0]
-	if owner := l.byID[l.order.u64(trailer[len(trailer)-8:])]; owner != nil && e.has(sampleIdentifier) {
-		e = owner
 	}
 	at := len(trailer) - e.sizeOf(sampleTime|sampleID|sampleStreamID|sampleCPU|sampleIdentifier)
 	if at < 0 || !e.has(sampleTime) {
@@ -184,6 +190,30 @@ func (l *eventList) timeOf(trailer []byte) uint64 {
 		return time
 	}
 	return 0
+}
+
+// taskOf finds the task and the processor in a trailer.
+func (l *eventList) taskOf(trailer []byte) (pid, tid, cpu int32, found bool) {
+	e := l.ofTrailer(trailer)
+	if e == nil || !e.has(sampleTID) || !e.has(sampleCPU) {
+		return 0, 0, 0, false
+	}
+	at := len(trailer) - e.sizeOf(sampleTID|sampleTime|sampleID|sampleStreamID|sampleCPU|sampleIdentifier)
+	if at < 0 {
+		return 0, 0, 0, false
+	}
+	cpuAt := len(trailer) - e.sizeOf(sampleCPU|sampleIdentifier)
+	return int32(l.order.u32(trailer[at:])), int32(l.order.u32(trailer[at+4:])), int32(l.order.u32(trailer[cpuAt:])), true
+}
+
+func (l *eventList) ofTrailer(trailer []byte) *event {
+	if len(l.all) == 0 || len(trailer) < 8 {
+		return nil
+	}
+	if owner := l.byID[l.order.u64(trailer[len(trailer)-8:])]; owner != nil && l.all[0].has(sampleIdentifier) {
+		return owner
+	}
+	return l.all[0]
 }
 
 const noTime = 1<<64 - 1

@@ -99,7 +99,7 @@ func (f *source) readHeader() (h header, err error) {
 func (f *source) describe(s *scanner) error {
 	if f.piped {
 		records := section{pipeHeaderSize, max(f.size, pipeHeaderSize) - pipeHeaderSize}
-		s.parts = []part{{r: f.reader(records), start: records.offset, size: records.size}}
+		s.parts = []part{{r: f.reader(records), start: records.offset, size: records.size, whole: f}}
 		return nil
 	}
 	h, err := f.readHeader()
@@ -115,7 +115,7 @@ func (f *source) describe(s *scanner) error {
 	} else if err := f.readFeatures(s, h); err != nil {
 		return err
 	}
-	s.parts = []part{{r: f.reader(h.data), start: h.data.offset, size: h.data.size}}
+	s.parts = []part{{r: f.reader(h.data), start: h.data.offset, size: h.data.size, whole: f}}
 	if h.features&(1<<featureDirFormat) != 0 {
 		return f.addThreadFiles(s)
 	}

@@ -22,6 +22,14 @@ func (s *scanner) finish() (*symbolmap.Map, error) {
 		events[i] = &e.Event
 		samples += e.Samples
 	}
+	var traced *traceOutcome
+	if s.spe != nil {
+		var err error
+		if traced, err = s.spe.addToEvent(); err != nil {
+			return nil, err
+		}
+		samples += traced.records
+	}
 	if err := s.explainTrace(samples); err != nil {
 		return nil, err
 	}
@@ -31,7 +39,9 @@ func (s *scanner) finish() (*symbolmap.Map, error) {
 	}
 	for _, e := range s.events.all {
 		if e.Samples > 0 && slices.Contains(chosen, &e.Event) {
-			s.explainEvent(e, m)
+			if s.explainEvent(e, m); traced != nil && e == traced.event {
+				traced.explain()
+			}
 		}
 	}
 	if s.strays > 0 {
@@ -45,7 +55,7 @@ func (s *scanner) finish() (*symbolmap.Map, error) {
 	return m, nil
 }
 
-// explainTrace deals with hardware traces, which only perf can decode.
+// explainTrace deals with hardware traces, of which all but Arm SPE are left to perf.
 func (s *scanner) explainTrace(samples uint64) error {
 	var name, itrace string
 	switch s.trace {
@@ -55,8 +65,11 @@ func (s *scanner) explainTrace(samples uint64) error {
 		name, itrace = "an Intel PT", "i100usle"
 	case 3:
 		name, itrace = "a CoreSight", "i100000il"
-	case 4:
-		name, itrace = "an ARM SPE", "bl"
+	case traceSPE:
+		if samples == 0 {
+			return errors.New("its Arm SPE trace is empty; record a longer run, or with a shorter period (-c) or fewer filters")
+		}
+		return nil
 	default:
 		name, itrace = "a hardware", "il"
 	}

@@ -15,10 +15,12 @@ import (
 // The compressed records are pieces of one zstd stream that never ends, and the records in that stream
 // pay no heed to the pieces. Plain records between the pieces come out between whole inner ones.
 type inflater struct {
-	order   byteOrder
-	outer   *bufio.Reader
-	decoder io.ReadCloser
-	inner   *bufio.Reader
+	order byteOrder
+	// keepTraces lets the records of a hardware trace through, with their payloads.
+	keepTraces bool
+	outer      *bufio.Reader
+	decoder    io.ReadCloser
+	inner      *bufio.Reader
 	// piece is what the decoder has yet to take of the current compressed record.
 	piece []byte
 	ready bytes.Buffer
@@ -33,8 +35,8 @@ type inflater struct {
 // ratioAllowance widens the usual limit: the stack dumps of --call-graph dwarf hardly differ from one sample to the next.
 const ratioAllowance = 10
 
-func newInflater(r io.Reader, order byteOrder) (*inflater, error) {
-	z := &inflater{order: order, outer: bufio.NewReaderSize(r, 2*maxRecordSize)}
+func newInflater(r io.Reader, order byteOrder, keepTraces bool) (*inflater, error) {
+	z := &inflater{order: order, keepTraces: keepTraces, outer: bufio.NewReaderSize(r, 2*maxRecordSize)}
 	var err error
 	if z.decoder, err = inflate.NewZstdReader(pieces{z}); err != nil {
 		return nil, err
@@ -126,9 +128,13 @@ func (z *inflater) readOuter() error {
 			return damaged(c.Err())
 		}
 	case recordTracingData, recordAuxtrace:
-		payload := z.order.payloadOf(record)
-		skipped, err := skip(z.outer, payload)
-		z.outerMissing = payload - skipped
+		payload, to := z.order.payloadOf(record), io.Discard
+		if z.keepTraces && z.order.kindOf(record) == recordAuxtrace {
+			z.ready.Write(record)
+			to = &z.ready
+		}
+		passed, err := pass(to, z.outer, payload)
+		z.outerMissing = payload - passed
 		return err
 	default:
 		z.ready.Write(record)

@@ -14,6 +14,9 @@ import (
 // blockSize stays within a core's cache, and well above the size of a record.
 const blockSize = 256 << 10
 
+// afterPayload is the size of the block that follows the payload of a record.
+const afterPayload = 8 << 10
+
 // part is a series of records: the data of a file, a stream, or a file of a --threads folder.
 type part struct {
 	// r is nil until path is opened.
@@ -21,6 +24,8 @@ type part struct {
 	path string
 	// start is its offset in the file, for messages. size is zero if it is not known.
 	start, size uint64
+	// whole is the file, if the part can be read at any offset of it.
+	whole io.ReaderAt
 
 	file     *os.File
 	counted  *fileio.CountingReader
@@ -29,6 +34,8 @@ type part struct {
 	rest []byte
 	// toSkip is what is left of a payload that follows its record.
 	toSkip uint64
+	// receive, if it is set, takes that.
+	receive func(r io.Reader, n uint64) (uint64, error)
 	// rewound says that the end of the last block is to be read again, through the inflater.
 	rewound bool
 }
@@ -78,9 +85,11 @@ func (p *part) fill(b *block) (more bool, err error) {
 			return false, err
 		}
 	}
+	size := blockSize
 	if p.rewound = false; p.toSkip > 0 {
-		skipped, err := skip(p.r, p.toSkip)
-		if p.toSkip -= skipped; err != nil {
+		// Another payload is likely to follow soon, which need not be read either.
+		size = afterPayload
+		if err := p.passPayload(); err != nil {
 			return false, err
 		}
 	}
@@ -88,23 +97,39 @@ func (p *part) fill(b *block) (more bool, err error) {
 		b.data = make([]byte, blockSize)
 	}
 	kept := copy(b.data[:blockSize], p.rest)
-	n, err := readFull(p.r, b.data[kept:blockSize])
+	n, err := readFull(p.r, b.data[kept:size])
 	b.data, p.rest = b.data[:kept+n], p.rest[:0]
-	return len(b.data) == blockSize, err
+	return len(b.data) == size, err
 }
 
-// skip discards n bytes, or fewer if r ends.
-func skip(r io.Reader, n uint64) (uint64, error) {
-	skipped, err := io.Copy(io.Discard, io.LimitReader(r, int64(min(n, 1<<62))))
-	return uint64(skipped), fileio.Cause(err)
+func (p *part) passPayload() (err error) {
+	var passed uint64
+	switch {
+	case p.receive != nil:
+		passed, err = p.receive(p.r, p.toSkip)
+	case p.whole != nil && p.inflater == nil:
+		passed = min(p.toSkip, p.size-p.consumed())
+		p.counted.Count += passed
+		p.counted.Reader = io.NewSectionReader(p.whole, int64(p.start+p.consumed()), int64(p.size-p.consumed()))
+	default:
+		passed, err = pass(io.Discard, p.r, p.toSkip)
+	}
+	p.toSkip -= passed
+	return err
+}
+
+// pass copies n bytes, or fewer if r ends.
+func pass(to io.Writer, r io.Reader, n uint64) (uint64, error) {
+	passed, err := io.Copy(to, io.LimitReader(r, int64(min(n, 1<<62))))
+	return uint64(passed), fileio.Cause(err)
 }
 
 // inflateFrom puts an inflater before all that is left, which starts with rest.
-func (p *part) inflateFrom(rest []byte, order byteOrder) (err error) {
+func (p *part) inflateFrom(rest []byte, order byteOrder, keepTraces bool) (err error) {
 	if p.inflater != nil {
 		return damaged(errors.New("a compressed record holds another"))
 	}
-	p.inflater, err = newInflater(io.MultiReader(bytes.NewReader(bytes.Clone(rest)), p.r), order)
+	p.inflater, err = newInflater(io.MultiReader(bytes.NewReader(bytes.Clone(rest)), p.r), order, keepTraces)
 	p.r, p.rewound = p.inflater, true
 	return err
 }

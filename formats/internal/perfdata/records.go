@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -18,7 +19,11 @@ const (
 	recordFork          = 7
 	recordSample        = 9
 	recordMmap2         = 10
+	recordAux           = 11
+	recordTraceStart    = 12
 	recordLostSamples   = 13
+	recordSwitch        = 14
+	recordSwitchCPUWide = 15
 	recordDeferredChain = 22
 	recordAttr          = 64
 	recordTracingData   = 66
@@ -27,6 +32,7 @@ const (
 	recordAuxtraceInfo  = 70
 	recordAuxtrace      = 71
 	recordEventUpdate   = 78
+	recordTimeConv      = 79
 	recordFeature       = 80
 	recordCompressed    = 81
 	recordCompressed2   = 83
@@ -48,6 +54,7 @@ const (
 	miscMmapData    = 1 << 13
 	miscCommExec    = 1 << 13
 	miscForkExec    = 1 << 13
+	miscSwitchOut   = 1 << 13
 	miscMmapBuildID = 1 << 14
 	miscBuildIDSize = 1 << 15
 	miscLostByBPF   = 1 << 15
@@ -74,11 +81,15 @@ func (o byteOrder) payloadOf(record []byte) uint64 {
 }
 
 // readRecord takes any record but a sample.
-func (s *scanner) readRecord(record []byte) error {
+func (s *scanner) readRecord(ctx context.Context, record []byte) error {
 	const updateName = 2
 	kind, misc := s.order.kindOf(record), s.order.miscOf(record)
 	c := s.order.cursor("a record", record)
-	c.Skip(recordHeaderSize)
+	if c.Skip(recordHeaderSize); s.spe != nil {
+		if err := s.spe.readRecord(kind, misc, c); err != nil {
+			return err
+		}
+	}
 	switch kind {
 	case recordMmap, recordMmap2, recordComm, recordFork:
 		if !isGuest(misc) {
@@ -98,7 +109,13 @@ func (s *scanner) readRecord(record []byte) error {
 	case recordFinishedRound:
 		s.round++
 	case recordAuxtraceInfo:
-		s.trace = c.U32()
+		if s.trace = c.U32(); s.trace == traceSPE && s.spe == nil {
+			s.spe = newTrace(ctx, s, &c)
+		}
+	case recordTimeConv:
+		if c.Len() >= 24 {
+			s.timer = readTimer(&c)
+		}
 	case recordAttr:
 		return s.readAttr(c.Rest())
 	case recordBuildID:

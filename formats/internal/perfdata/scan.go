@@ -45,6 +45,8 @@ type scanner struct {
 	// abandoned is the bytes after the last whole record, where that is no error.
 	abandoned uint64
 	trace     uint32 // the kind of hardware trace, if there is one
+	spe       *trace
+	timer     timer
 }
 
 func newScanner(env *plugins.Env, order byteOrder, w window) *scanner {
@@ -94,7 +96,7 @@ func (s *scanner) run(ctx context.Context) error {
 		var b *block
 		for ctx.Err() == nil {
 			var err error
-			if b, err = s.exchange(b); b == nil {
+			if b, err = s.exchange(ctx, b); b == nil {
 				return err
 			}
 			if err := d.count(b); err != nil {
@@ -104,7 +106,9 @@ func (s *scanner) run(ctx context.Context) error {
 		return context.Cause(ctx)
 	})
 	// A change after the last sample of the file can still be older than it.
-	s.applyUntil(noTime)
+	if s.applyUntil(noTime); err == nil && s.spe != nil {
+		err = s.spe.finish()
+	}
 	return err
 }
 
@@ -115,7 +119,7 @@ func (s *scanner) stop() {
 }
 
 // exchange takes back a block that is counted and returns the next, or nil at the end.
-func (s *scanner) exchange(counted *block) (*block, error) {
+func (s *scanner) exchange(ctx context.Context, counted *block) (*block, error) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if counted != nil {
@@ -124,9 +128,12 @@ func (s *scanner) exchange(counted *block) (*block, error) {
 	}
 	for !s.stopped && len(s.parts) > 0 && !s.ripe() {
 		b := s.emptyBlock()
-		if err := s.readBlock(b); err != nil {
+		if err := s.readBlock(ctx, b); err != nil {
 			s.stopped = true
 			return nil, err
+		}
+		if s.spe != nil && len(b.samples)+len(b.deferred) == 0 && len(s.parts) > 0 {
+			return b, nil // the trace has a window of its own
 		}
 		s.hold(b)
 	}
@@ -152,11 +159,11 @@ func (s *scanner) emptyBlock() *block {
 }
 
 // readBlock fills b from the current part, and moves on to the next part at its end.
-func (s *scanner) readBlock(b *block) error {
+func (s *scanner) readBlock(ctx context.Context, b *block) error {
 	p := &s.parts[0]
 	more, err := p.fill(b)
 	if err == nil {
-		err = s.split(p, b)
+		err = s.split(ctx, p, b)
 	}
 	if err == nil && !more && !p.rewound {
 		err = p.checkEnd(s.order)
@@ -170,7 +177,11 @@ func (s *scanner) readBlock(b *block) error {
 	if err != nil && p.path != "" {
 		return fmt.Errorf("%s: %w", p.path, err)
 	}
-	s.env.Progress(s.done+p.consumed(), s.total)
+	done := s.done + p.consumed()
+	if s.spe != nil {
+		done -= min(done, s.spe.unread.Load())
+	}
+	s.env.Progress(done, s.total)
 	if !more && !p.rewound {
 		p.close()
 		s.done, s.parts = s.done+p.size, s.parts[1:]
@@ -179,7 +190,7 @@ func (s *scanner) readBlock(b *block) error {
 }
 
 // split goes through the whole records of a block, and leaves the rest to the next.
-func (s *scanner) split(p *part, b *block) error {
+func (s *scanner) split(ctx context.Context, p *part, b *block) error {
 	at := 0
 	for len(b.data)-at >= recordHeaderSize {
 		size := s.order.sizeOf(b.data[at:])
@@ -199,14 +210,19 @@ func (s *scanner) split(p *part, b *block) error {
 				return err
 			}
 		case recordCompressed, recordCompressed2:
-			return p.inflateFrom(b.data[at:], s.order)
+			return p.inflateFrom(b.data[at:], s.order, s.spe != nil)
 		default:
 			// The header of a recording looks like a long record of an unknown type.
 			if detect(record) {
 				return errJoined
 			}
-			if err := s.readRecord(record); err != nil {
+			if err := s.readRecord(ctx, record); err != nil {
 				return err
+			}
+			if p.receive = nil; s.spe != nil && s.order.kindOf(record) == recordAuxtrace {
+				if err := s.spe.addBuffer(p, record, b.data[at+size:]); err != nil {
+					return err
+				}
 			}
 			payload := s.order.payloadOf(record)
 			present := min(payload, uint64(len(b.data)-at-size))
