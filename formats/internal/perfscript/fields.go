@@ -137,6 +137,13 @@ type heading struct {
 	hasIP   bool
 	// padded says that ip has the width that perf gives it, so it is no other number.
 	padded bool
+	// hasLocation says that a word may be a srcline. hasTail says that further fields follow, which are not among words.
+	hasLocation, hasTail bool
+}
+
+// isWeak says that nothing in it can only be the start of a sample.
+func (h heading) isWeak() bool {
+	return !h.padded && !h.timed && !h.certain && (h.event == nil || h.words == 1)
 }
 
 // ipWidth includes the space before the field.
@@ -146,8 +153,12 @@ func parseHeading(text []byte) (h heading) {
 	for word, rest := cutWord(text); len(word) > 0; word, rest = cutWord(text) {
 		width := len(text) - len(rest)
 		text = rest
-		h.words++
 		value, isHex := parseHex(word)
+		// The text of a tracepoint may hold anything.
+		if h.hasTail = !isHex && (h.padded || h.event == nil) && startsTail(word); h.hasTail {
+			break
+		}
+		h.words++
 		name, labelled := bytes.CutSuffix(word, []byte(":"))
 		switch {
 		case isHex && width >= ipWidth:
@@ -165,7 +176,7 @@ func parseHeading(text []byte) (h heading) {
 		case labelled && len(name) > 0 && !isDecimal(name) && (h.timed || !bytes.Contains(rest, []byte(": "))):
 			h.event, h.hasIP = name, false
 		default:
-			h.ip, h.hasIP = value, isHex
+			h.ip, h.hasIP, h.hasLocation = value, isHex, h.hasLocation || !isHex && isLocation(word)
 			h.takeTask(word)
 		}
 	}

@@ -1,6 +1,7 @@
 package perfscript
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -60,6 +61,8 @@ type pending struct {
 	loose bool
 	// inlined says that the last frame will come again, for the function that it is inlined into.
 	inlined bool
+	// located says that the last line had an address, so that its srcline may follow.
+	located bool
 }
 
 func newParser(env *plugins.Env, lines *textio.Scanner) *parser {
@@ -75,6 +78,9 @@ func (p *parser) readLine(line []byte) error {
 	}
 	if skipSpace(line)[0] == '#' {
 		p.recorded.read(line)
+		return nil
+	}
+	if isListing(line) {
 		return nil
 	}
 	prefix, branches := cutBranches(line)
@@ -110,7 +116,11 @@ func (p *parser) readRecord(prefix, kind, fields []byte) error {
 func (p *parser) readBranches(prefix, branches []byte) error {
 	h := parseHeading(prefix)
 	// They end the call stack above them, unless the line is a whole sample.
-	if h.words > 0 && (len(p.sample.Frames) == 0 || p.loose || h.words > 1 || !h.hasIP) {
+	if p.continues(h, prefix) {
+		if err := p.openLastLoose(); err != nil {
+			return err
+		}
+	} else if h.words > 0 && (len(p.sample.Frames) == 0 || p.loose || h.words > 1 || !h.hasIP) {
 		if err := p.flush(); err != nil {
 			return err
 		}
@@ -127,7 +137,14 @@ func (p *parser) readBranches(prefix, branches []byte) error {
 // readHeading takes a line with no branches that starts a sample, or is all of one.
 func (p *parser) readHeading(line []byte) error {
 	h := parseHeading(line)
-	if h.words == 1 && h.hasIP && isSpace(line[0]) && (h.padded || !p.headed) {
+	if p.continues(h, line) {
+		p.located = false
+		return p.openLastLoose()
+	}
+	if !h.padded && bytes.Contains(line, []byte("/-/-/")) {
+		return p.lines.Errorf("its branches are printed as symbols; run perf script with brstack in the place of brstacksym")
+	}
+	if h.words == 1 && !h.hasTail && h.hasIP && isSpace(line[0]) && (h.padded || !p.headed) {
 		return p.addFrame(h.ip, nil, true)
 	}
 	if err := p.flush(); err != nil {
@@ -152,6 +169,28 @@ func (p *parser) readHeading(line []byte) error {
 	return nil
 }
 
+// openLastLoose takes a lone address for the sample that the next line goes on with, and not for a frame.
+func (p *parser) openLastLoose() error {
+	if !p.loose || len(p.sample.Frames) == 0 {
+		return nil
+	}
+	ip, err := p.cutLastLoose()
+	p.open(heading{ip: ip, hasIP: true, padded: true})
+	return err
+}
+
+// cutLastLoose counts the lone addresses before the last.
+func (p *parser) cutLastLoose() (last uint64, err error) {
+	s := &p.sample
+	n := len(s.Frames) - 1
+	last, s.Frames, p.files = s.Frames[n], s.Frames[:n], p.files[:n]
+	if n > 0 {
+		err = p.flush()
+	}
+	p.loose = false
+	return last, err
+}
+
 func (p *parser) open(h heading) {
 	// A lone number before the branches is the pid where lines have one.
 	if h.words == 1 && !h.padded && p.headed {
@@ -161,13 +200,19 @@ func (p *parser) open(h heading) {
 		h.task = 0
 	}
 	p.opened, p.task, p.name, p.sample.IP, p.hasIP = true, h.task, append(p.name[:0], h.event...), h.ip, h.hasIP
-	if p.periods {
+	if p.located = h.hasIP; p.periods {
 		p.period = h.period
 	}
 }
 
 func (p *parser) addFrame(address uint64, dso []byte, loose bool) error {
 	s := &p.sample
+	if !loose && p.loose && len(s.Frames) > 0 {
+		// A number just above a call stack is a field such as addr.
+		if _, err := p.cutLastLoose(); err != nil {
+			return err
+		}
+	}
 	if loose && (p.hasIP || len(s.Frames) == maxFrames) || len(s.Frames) > 0 && loose != p.loose {
 		if err := p.flush(); err != nil {
 			return err
@@ -185,7 +230,7 @@ func (p *parser) addFrame(address uint64, dso []byte, loose bool) error {
 		p.paths[path] = path
 	}
 	s.Frames, p.files = append(s.Frames, address), append(p.files, path)
-	p.loose, p.inlined = loose, path == "inlined"
+	p.loose, p.inlined, p.located = loose, path == "inlined", true
 	return nil
 }
 

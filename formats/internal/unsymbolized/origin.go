@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/plugins"
@@ -45,9 +46,6 @@ func (c *originChooser) choose(ctx context.Context, b *block) (place placement, 
 
 func (c *originChooser) decide(ctx context.Context, b *block) (placement, error) {
 	wanted := cmp.Or(c.env.Options[originOption], anyOrigin)
-	if wanted == fileOrigin {
-		return fileOffsets, nil
-	}
 	mapping := &pairing.Mapping{ID: b.id, Weight: 1}
 	if _, err := pairing.Find(ctx, c.env, []*pairing.Mapping{mapping}); err != nil {
 		return fileOffsets, err
@@ -55,6 +53,7 @@ func (c *originChooser) decide(ctx context.Context, b *block) (placement, error)
 	found := mapping.Binary
 	if found == nil || found.Layout == nil || len(found.Layout.Segments) == 0 {
 		switch {
+		case wanted == fileOrigin:
 		case len(c.env.Binaries) > 0: // it is not one that the user wants
 		case wanted == loadOrigin:
 			return fileOffsets, plugins.Usagef("origin=load needs the binary to count from; give it with --binary")
@@ -63,12 +62,13 @@ func (c *originChooser) decide(ctx context.Context, b *block) (placement, error)
 		}
 		return fileOffsets, nil
 	}
-	loaded, differ := placement{symbolmap.AddressZero, found.Layout.Segments[0].Address}, false
+	inFile := inFileOf(found.Path)
+	loaded, differ := placement{symbolmap.AddressZero, found.Layout.Segments[0].Address}, inFile != fileOffsets
 	for _, s := range found.Layout.Segments {
 		differ = differ || s.Executable && s.Address-loaded.base != s.Offset
 	}
-	if !differ {
-		return fileOffsets, nil
+	if !differ || wanted == fileOrigin {
+		return inFile, nil
 	}
 	if wanted == loadOrigin {
 		return loaded, nil
@@ -79,7 +79,7 @@ func (c *originChooser) decide(ctx context.Context, b *block) (placement, error)
 	}
 	defer p.Close()
 	var fits [2]int
-	for i, place := range []placement{fileOffsets, loaded} {
+	for i, place := range []placement{inFile, loaded} {
 		address := func(number uint64) uint64 {
 			address, _ := found.Address(place.origin, place.base+number)
 			return address
@@ -98,7 +98,17 @@ func (c *originChooser) decide(ctx context.Context, b *block) (placement, error)
 		c.env.Warnf("ambiguous-origin", 1, "the counts fit %s equally well as file offsets and from its first loaded address; %v", found.Path,
 			plugins.Remedy{Setting: "autofdo-text:origin", Text: "say which with --from autofdo-text:origin=file or origin=load"})
 	}
-	return fileOffsets, nil
+	return inFile, nil
+}
+
+// inFileOf places true offsets in a file. Those that perf records in a kernel module count from its code.
+func inFileOf(path string) placement {
+	f, err := objfile.Open(path)
+	if err != nil {
+		return fileOffsets // whoever needs its code says why
+	}
+	defer f.Close()
+	return placement{symbolmap.FileStart, -f.TextOffset}
 }
 
 // fit counts the entries that can have happened, if the numbers stand for these addresses.

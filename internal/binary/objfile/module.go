@@ -47,6 +47,9 @@ func (r elfReader) placeSections() {
 			r.Segments = append(r.Segments, Segment{Offset: start, Address: moduleBase + start, Size: end - start, Executable: true})
 		}
 	}
+	if i := slices.IndexFunc(core, func(s *elf.Section) bool { return s.Size > 0 }); i >= 0 {
+		r.TextOffset = core[i].Offset
+	}
 	place(core, true)
 	end += apart
 	place(elsewhere, true)

@@ -43,6 +43,8 @@ type File struct {
 	// Relocatable says that it has not been linked, as a kernel module has not. In ELF it is given addresses as if it had been.
 	Relocatable bool
 	Sections    []*Section
+	// TextOffset is where the first code of a relocatable ELF file lies in it. Its segments have the offsets that perf records, from 0.
+	TextOffset uint64
 	// Segments are the parts that get loaded.
 	Segments []Segment
 
