@@ -23,6 +23,7 @@ type settings struct {
 	corpus, work         string
 	profconv, realBinary string
 	repeats              int
+	traceMegabytes       int
 	scale                float64
 }
 
