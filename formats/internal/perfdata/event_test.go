@@ -71,7 +71,7 @@ func TestSampleOfNoEvent(t *testing.T) {
 }
 
 func TestHardwareTraces(t *testing.T) {
-	for kind, name := range map[uint32]string{1: "Intel PT", 3: "CoreSight", 4: "ARM SPE"} {
+	for kind, name := range map[uint32]string{1: "Intel PT", 3: "CoreSight"} {
 		b := several(named("trace"))
 		b.add(recordAuxtraceInfo, 0, kind, uint32(0))
 		err := readError(t, "", stream(b.file()))

@@ -229,7 +229,10 @@ func seeds() [][]byte {
 	}
 	compressed := small()
 	compressed.compress(recordCompressed2, 0, 64)
-	return [][]byte{rich(false).file(), rich(true).pipe(), compressed.pipe()}
+	spe := traced(0, 0)
+	spe.add(recordSwitchCPUWide, miscSwitchOut, int32(8), int32(8), spe.trailer(6, 7))
+	spe.buffer(1, -1, append(jumps(0, 5), jumps(8, 7)...))
+	return [][]byte{rich(false).file(), rich(true).pipe(), compressed.pipe(), spe.pipe()}
 }
 
 // inMemory gives the reader every input as a file, which spares thousands of temporary ones.

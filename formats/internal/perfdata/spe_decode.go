@@ -44,7 +44,8 @@ type traceDecoder struct {
 	newest map[int32]uint64
 	asked  map[int32]bool
 
-	chunk []byte
+	packets spe.Decoder
+	chunk   []byte
 	// The space at hand holds for the records of thread during a time.
 	thread   int64
 	during   perfcount.Interval
@@ -85,7 +86,7 @@ func (d *traceDecoder) decodeRecords(t *trace, b *buffer, data []byte) (rest []b
 	var newest uint64
 	usesTicks := t.timer.multiplier != 0 && !t.events.untimed
 	for found := false; ; {
-		if data, found = spe.Next(data, &r); !found {
+		if data, found = d.packets.Next(data, &r); !found {
 			d.newest[b.cpu] = max(d.newest[b.cpu], newest)
 			return data
 		}

@@ -147,6 +147,7 @@ func TestSurvivesDamage(t *testing.T) { plugintest.SurviveDamage(t, Plugin(), []
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(seed))
 	f.Add([]byte(mapApp + "3\n\t500030\n" + branches))
+	f.Add([]byte(mapApp + "           500030\n  app.c:4" + branches + "|4 f();\n\n\t1030 f\n  a.h:1 (inlined)\n ABI:2 AX:0x5\n"))
 	f.Fuzz(func(t *testing.T, data []byte) { plugintest.Survive(t, Plugin(), data) })
 }
 
