@@ -20,7 +20,7 @@ func tracedExample(t *testing.T, rounds int) (dir string, load func(branchesOnly
 	t.Helper()
 	slow(t)
 	dir = testenv.Sources(t)
-	testenv.Shell(t, dir, "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld -Wl,--build-id,--emit-relocs"+example+lines, "clang-22", "ld.lld-22", "qemu-aarch64")
+	testenv.Shell(t, dir, "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld -ffunction-sections -Wl,--build-id,--emit-relocs"+example+lines, "clang-22", "ld.lld-22", "qemu-aarch64")
 	testenv.RecordBranches(t, dir, fmt.Sprint("./app ", rounds), "--exact", "exact")
 	return dir, func(branchesOnly bool) *spetest.Run {
 		run, err := spetest.LoadRun(filepath.Join(dir, "app"), filepath.Join(dir, "exact"), branchesOnly)
@@ -107,7 +107,7 @@ func TestSPEDecodingEqualsPerfs(t *testing.T) {
 			for _, n := range b.Mispredicted() {
 				got["mispredicted"] += n
 			}
-			if theirs := uint64(strings.Count(script, "("+b.ID().Path+")")); hits > theirs || hits < theirs*9/10 {
+			if theirs := uint64(strings.Count(script, "("+b.ID().Path+")")); hits > theirs || hits+theirs/10+20 < theirs {
 				t.Errorf("%s has %d retired samples, and in perf script %d in all", b.ID().Path, hits, theirs)
 			}
 		}

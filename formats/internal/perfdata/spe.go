@@ -122,11 +122,14 @@ func (t *trace) addBuffer(p *part, record, following []byte) error {
 
 // receive adds n bytes to the last buffer, or fewer if r ends.
 func (t *trace) receive(r io.Reader, n uint64) (received uint64, err error) {
-	if t.held == nil {
-		t.held = make([]byte, 0, traceWindow)
-	}
 	for t.receiving = true; received < n; {
-		if len(t.held) == cap(t.held) {
+		switch size := len(t.held); {
+		case size < cap(t.held):
+		case size == 0:
+			t.held = make([]byte, 0, blockSize)
+		case size < traceWindow: // in one step, which leaves no garbage to speak of
+			t.held = append(make([]byte, 0, traceWindow), t.held...)
+		default:
 			if err := t.decode(t.countWhile(func(b buffer) bool { return b.inFile || b.offset < traceWindow/2 })); err != nil {
 				return received, err
 			}

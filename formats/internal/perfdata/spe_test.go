@@ -186,6 +186,9 @@ func TestTraceAmongCompressedRecords(t *testing.T) {
 
 // Records of 57 bytes straddle every block, and one buffer is larger than what a stream holds.
 func TestLongTrace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("decodes 120 MB")
+	}
 	record := bytes.Replace(jumps(7, 5), make([]byte, 10), make([]byte, 3), 1)
 	b, n := traced(), 0
 	for _, size := range []int{100, 3 * blockSize, traceWindow / 2, traceWindow + blockSize, 100} {
@@ -193,14 +196,10 @@ func TestLongTrace(t *testing.T) {
 		n += size / len(record)
 	}
 	want := fmt.Sprintf("branch /a 1010->1020 x%d", n)
-	mustRead(t, "", stream(b.pipe())).Expect(t, "branch warning", want)
-	if outcome, err := perftest.Read(t, inMemory(), "", 3, stream(b.pipe())); err != nil {
-		t.Error(err)
-	} else {
-		outcome.Expect(t, "branch warning", want)
-	}
-	b.mmap(3, 7, 0x500000, "/late")
-	mustRead(t, "", stream(b.pipe())).Expect(t, "warning", "warning late-mappings x1")
+	b.mmap(3, 7, 0x600000, "/late")
+	data := b.pipe()
+	mustRead(t, "", stream(data)).Expect(t, "branch warning", want, "warning late-mappings x1")
+	mustRead(t, "", save(t, t.TempDir(), "data", data)).Expect(t, "branch warning", want)
 }
 
 func TestOldSwitchesAreForgotten(t *testing.T) {

@@ -36,6 +36,8 @@ var (
 	other      = elf{BuildID: otherID, Code: true, DWARF: true}
 	supplement = elf{BuildID: otherID, Relocatable: true}
 
+	ranApp = query{BuildID: appID, Path: "$ROOT/app", NeedsCode: true}
+
 	wholeNoID  = elf{Code: true, DWARF: true}
 	debugNoID  = elf{DWARF: true}
 	linkedNoID = elf{Code: true, LinkName: "app.debug", LinkTarget: &debugNoID}
@@ -61,6 +63,7 @@ func newLocator(t *testing.T, config Config) (*Locator, *recorder) {
 		t.Fatal(err)
 	}
 	l.system = "system"
+	l.cache = "cache"
 	return l, r
 }
 
@@ -135,11 +138,25 @@ var searches = map[string]struct {
 		query: query{BuildID: shortID + strings.Repeat("0", 24)}, want: "a/.build-id/cc/11223344556677.debug a/.build-id/cc/11223344556677.debug",
 	},
 
-	"in place":             {files: files{"app": linked, "app.debug": debug}, query: query{BuildID: appID, Path: "$ROOT/app"}, want: "app app.debug in place"},
-	"in place with no id":  {files: files{"app": stripped, "system" + byID + ".debug": debug}, query: query{Path: "$ROOT/app"}, want: "app system" + byID + ".debug in place"},
-	"replaced since":       {files: files{"app": other}, query: query{BuildID: appID, Path: "$ROOT/app"}, wantError: "is of another build"},
-	"deleted since":        {query: query{BuildID: appID, Path: "$ROOT/app"}, wantError: "--debug-file-directory, or allow --debuginfod"},
-	"not beside --binary":  {files: files{"app": whole, "x": other}, binary: "x", query: query{BuildID: appID, Path: "$ROOT/app"}, wantError: "--binary gives only"},
+	"in place":                {files: files{"app": linked, "app.debug": debug}, query: query{BuildID: appID, Path: "$ROOT/app"}, want: "app app.debug in place"},
+	"in place with no id":     {files: files{"app": stripped, "system" + byID + ".debug": debug}, query: query{Path: "$ROOT/app"}, want: "app system" + byID + ".debug in place"},
+	"replaced since":          {files: files{"app": other}, query: query{BuildID: appID, Path: "$ROOT/app"}, wantError: "is of another build"},
+	"deleted since":           {query: query{BuildID: appID, Path: "$ROOT/app"}, wantError: "--debug-file-directory, or allow --debuginfod"},
+	"not beside --binary":     {files: files{"app": whole, "x": other}, binary: "x", query: query{BuildID: appID, Path: "$ROOT/app"}, wantError: "--binary gives only"},
+	"perf's copy":             {files: files{"app": other, "cache" + byID + "/elf": whole}, query: ranApp, want: "cache" + byID + "/elf cache" + byID + "/elf in place"},
+	"an old perf's copy":      {files: files{"cache" + byID: whole}, query: ranApp, want: "cache" + byID + " cache" + byID + " in place"},
+	"in place before a copy":  {files: files{"app": whole, "cache" + byID + "/elf": whole}, query: ranApp, want: "app app in place"},
+	"perf's debug file":       {files: files{"s": stripped, "cache" + byID + "/debug": debug}, binary: "s", query: ranApp, want: "s cache" + byID + "/debug"},
+	"an overwritten copy":     {files: files{"cache" + byID + "/elf": other}, query: ranApp, wantError: "perf's copy"},
+	"no copy beside --binary": {files: files{"x": other, "cache" + byID + "/elf": whole}, binary: "x", query: ranApp, wantError: "--binary gives only"},
+	"an archive": {
+		files: files{"a" + byID + "/elf": stripped, "a" + byID + "/debug": debug}, folders: "a", query: ranApp, want: "a" + byID + "/elf a" + byID + "/debug",
+	},
+	"a library in an archive": {files: files{"a" + byID + "/elf": stripped}, folders: "a", query: ranApp, want: "a" + byID + "/elf a" + byID + "/elf in place"},
+
+	"a module by its name":         {files: files{"my-mod.ko": whole, "my.ko": other}, binary: "my.ko my-mod.ko", query: query{Path: "[my_mod]"}, want: "my-mod.ko my-mod.ko by name"},
+	"a module that was compressed": {files: files{"m.ko": whole}, binary: "m.ko", query: query{Path: "/lib/modules/m.ko.zst"}, want: "m.ko m.ko by name"},
+
 	"pointed to by folder": {files: files{"app": stripped, "a" + byID + ".debug": debug}, folders: "a", query: query{BuildID: appID, Path: "$ROOT/app"}, want: "app a" + byID + ".debug"},
 }
 

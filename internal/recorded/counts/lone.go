@@ -42,7 +42,7 @@ func (r *Recorded) deriveRanges() {
 			}
 			if len(r.notTaken) == 0 {
 				block.Count = max(block.Count, outOf[address])
-			} else {
+			} else if r.staysInside(address, kind) {
 				// The ways in and the ways out are two samples of one number.
 				block.Count = symbolmap.Add(symbolmap.Add(block.Count, 1), symbolmap.Add(outOf[address], r.notTaken[address])) / 2
 			}
@@ -57,4 +57,10 @@ func (r *Recorded) deriveRanges() {
 		}
 		end()
 	}
+}
+
+// staysInside reports whether every way out of a branch is among the program's branches. Those into a library or its stubs are not.
+func (r *Recorded) staysInside(address uint64, kind insn.Kind) bool {
+	text := r.program.Text
+	return (kind == insn.Branch || kind == insn.Jump || kind == insn.Call) && text.Contains(text.Target(address))
 }

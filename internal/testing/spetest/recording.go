@@ -178,11 +178,10 @@ func (w *writer) start(pid uint32, r *Run) {
 
 // runTurn reports whether the process goes on.
 func (w *writer) runTurn(pid uint32, cpu int, next func() (Operation, bool)) (more bool) {
-	const out = 1 << 13
 	thread := pid + 1
 	if w.Switches {
-		w.record(switchCPUWide, 0, uint64(0), w.trailer(pid, thread, cpu))
-		defer func() { w.record(switchCPUWide, out, uint64(0), w.trailer(pid, pid+1, cpu)) }()
+		w.switchTo(cpu, [2]uint32{}, [2]uint32{pid, thread})
+		defer w.switchTo(cpu, [2]uint32{pid, thread}, [2]uint32{})
 		thread = 0
 	}
 	for range w.Turn {
@@ -194,6 +193,13 @@ func (w *writer) runTurn(pid uint32, cpu int, next func() (Operation, bool)) (mo
 		w.traces[cpu] = o.Append(w.traces[cpu], thread, w.ticks)
 	}
 	return true
+}
+
+// switchTo takes each task as its process and its thread.
+func (w *writer) switchTo(cpu int, leaving, entering [2]uint32) {
+	const out = 1 << 13
+	w.record(switchCPUWide, out, entering, w.trailer(leaving[0], leaving[1], cpu))
+	w.record(switchCPUWide, 0, leaving, w.trailer(entering[0], entering[1], cpu))
 }
 
 func (w *writer) endRound() {
