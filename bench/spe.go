@@ -30,12 +30,12 @@ func (l *lab) speTrace(records int) (string, error) {
 	})
 }
 
-// speRace lets perf print little of each record, and only counts its lines.
+// speRace lets perf print a line for each record, and only counts those.
 func (l *lab) speRace() (race, error) {
 	trace, err := l.speTrace(l.traceMegabytes * 1e6 / spetest.RecordSize)
 	return race{
 		ours:  l.convert("--binary", l.inCorpus("js.aarch64"), trace, "--to", "sample-extbinary"),
-		peer:  command{"bash", "-o", "pipefail", "-c", `perf script -i "$0" --itrace=i1i -F tid,ip | wc -l >"$2"`, trace},
+		peer:  command{"bash", "-o", "pipefail", "-c", `perf script -i "$0" --itrace=i1i | wc -l >"$2"`, trace},
 		input: trace,
 		agree: func(l *lab, _, peer string) (string, error) { return l.sameRecords(trace, peer) },
 	}, err

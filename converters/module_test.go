@@ -130,15 +130,15 @@ func TestModulesAsDistributionsShipThem(t *testing.T) {
 func TestBranchesInAModule(t *testing.T) {
 	dir := buildModule(t, "clang-22 -fdebug-info-for-profiling --target=x86_64-linux")
 	var ranges [][2]uint64
-	first := uint64(0)
-	for _, match := range regexp.MustCompile(`(?m)^ *([0-9a-f]+): .*\t(\w+)`).FindAllStringSubmatch(string(testenv.Run(t, dir, "llvm-objdump-22", "-d", "-j", ".text", "app")), -1) {
-		if at := hexadecimal(match[1]) - 0x10000; first == 0 {
-			first = at + 1
-		} else if strings.HasPrefix(match[2], "j") || match[2] == "callq" || match[2] == "retq" {
-			ranges, first = append(ranges, [2]uint64{first - 1, at}), 0
-		}
-		if match[2] == "callq" || match[2] == "retq" || match[2] == "jmp" || match[2] == "int3" {
-			first = 0
+	var first uint64
+	listing := testenv.Run(t, dir, "llvm-objdump-22", "-d", "-j", ".text", "app")
+	for _, match := range regexp.MustCompile(`(?m)^ *([0-9a-f]+): ([^\t]*)\t(\w+)`).FindAllStringSubmatch(string(listing), -1) {
+		at, mnemonic := hexadecimal(match[1])-0x10000, match[3]
+		next := at + uint64(len(strings.Fields(match[2])))
+		if mnemonic[0] == 'j' || mnemonic == "callq" || mnemonic == "retq" {
+			ranges, first = append(ranges, [2]uint64{first, at}), next
+		} else if at == first && strings.HasPrefix(mnemonic, "nop") {
+			first = next
 		}
 	}
 	write := func(base uint64, lists string) {

@@ -49,7 +49,7 @@ func (f *File) readELF(data []byte) error {
 	var relocations map[*elf.Section][]*elf.Section
 	if f.Relocatable = r.header.Type == elf.ET_REL; f.Relocatable {
 		r.placeSections()
-		relocations = r.relocationsByTarget()
+		relocations, f.imports = r.relocationsByTarget(), sync.OnceValue(r.readImports)
 	}
 	for _, s := range r.header.Sections {
 		f.Sections = append(f.Sections, r.section(s, relocations[s]))

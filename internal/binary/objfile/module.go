@@ -2,6 +2,7 @@ package objfile
 
 import (
 	"debug/elf"
+	"io"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,8 @@ const (
 	// apart lies between the sections whose place in memory is known and the others, so that no offset runs on into those.
 	// Every instruction set can call across it.
 	apart = 8 << 20
+	// importSize is what each symbol of another file gets of the second half of that gap, by its number.
+	importSize = 4
 )
 
 // placeSections gives each section of a relocatable file its address, and the file its segments.
@@ -51,9 +54,34 @@ func (r elfReader) placeSections() {
 		r.TextOffset = core[i].Offset
 	}
 	place(core, true)
-	end += apart
+	r.firstImport, end = moduleBase+(end+apart/2)&^(importSize-1), end+apart
 	place(elsewhere, true)
 	place(data, false)
+}
+
+// importAddress returns where a symbol that the file does not define is taken to be.
+func (f *File) importAddress(number uint64) uint64 {
+	return f.firstImport + number*importSize%(apart/2)
+}
+
+// ImportAt returns the name of the kernel's symbol that a module reaches at an address, such as __fentry__, or nothing.
+func (f *File) ImportAt(address uint64) string {
+	if f.imports == nil {
+		return ""
+	}
+	return f.imports()[address]
+}
+
+// readImports gives none if the symbols are damaged, which whoever reads those reports.
+func (r elfReader) readImports() map[uint64]string {
+	symbols, _ := readHeaders("ELF", func(io.ReaderAt) ([]elf.Symbol, error) { return r.header.Symbols() }, nil)
+	imports := map[uint64]string{}
+	for i, s := range symbols {
+		if s.Section == elf.SHN_UNDEF {
+			imports[r.importAddress(uint64(i+1))] = s.Name // debug/elf leaves out the symbol 0
+		}
+	}
+	return imports
 }
 
 // IsSupplement reports whether f only holds what the debug files of several binaries share, as dwz -m writes.

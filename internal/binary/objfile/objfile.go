@@ -50,6 +50,9 @@ type File struct {
 
 	symbols, exported func() ([]Symbol, error)
 	mapped            *fileio.Mapped
+	// imports are the undefined symbols of a relocatable file, whose addresses start at firstImport.
+	imports     func() map[uint64]string
+	firstImport uint64
 }
 
 // Section is a named part of a file. DWARF sections have their ELF names in every format.

@@ -26,7 +26,7 @@ func (r elfReader) relocationsByTarget() map[*elf.Section][]*elf.Section {
 	return tables
 }
 
-// relocate returns the contents of a section as a linker would write them. Symbols of other files are at address 0.
+// relocate returns the contents of a section as a linker would write them.
 // In code and data only branches and plain addresses are filled in, as nothing else is looked at.
 func (r elfReader) relocate(target *elf.Section, contents []byte, tables []*elf.Section) ([]byte, error) {
 	contents = bytes.Clone(contents)
@@ -82,6 +82,8 @@ func (r elfReader) symbolAddress(symbols cursor.Cursor, number uint64) (address 
 	switch {
 	case index == elf.SHN_XINDEX:
 		return 0, fmt.Errorf("the file has more than the limit of %d sections", int(elf.SHN_LORESERVE))
+	case index == elf.SHN_UNDEF && number != 0:
+		address = r.importAddress(number)
 	case index < elf.SHN_LORESERVE && int(index) < len(r.header.Sections):
 		address += r.header.Sections[index].Addr
 	}
