@@ -53,6 +53,8 @@ func check(env *plugins.Env, p *program.Program) error {
 		})
 	}
 	switch rewritten := symtab.Rewritten(p.Code); {
+	case p.Code.PointerSize < 8:
+		return fmt.Errorf("%s has 32-bit code, which BOLT does not rewrite; write symbol-order instead", path)
 	case rewritten && !p.Code.Has(".note.bolt_bat"):
 		return fmt.Errorf("%s has been rewritten by BOLT, which cannot take it again; record the binary from before llvm-bolt, or rewrite that with --enable-bat", path)
 	case rewritten:

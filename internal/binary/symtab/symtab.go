@@ -144,8 +144,11 @@ func CheckLinked(code, symbols *objfile.File) error {
 	return CheckUnstripped(code, symbols)
 }
 
-// CheckUnstripped refuses a binary without a symbol table.
+// CheckUnstripped refuses a binary without an ELF symbol table.
 func CheckUnstripped(code, symbols *objfile.File) error {
+	if code.Format != objfile.ELF {
+		return fmt.Errorf("%s is a %s file, and layouts are made only for ELF; write a profile for the compiler instead", code.Path, code.Format)
+	}
 	if !symbols.Has(".symtab") {
 		return fmt.Errorf("%s is stripped, and layout goes by symbols; give the unstripped binary", code.Path)
 	}
