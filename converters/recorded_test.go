@@ -86,6 +86,9 @@ func TestSkidInventsNoCall(t *testing.T) {
 				stacks = append(stacks, symbolmap.Stack{Frames: slices.Clone(stack.Frames), Jumps: slices.Clone(stack.Jumps)})
 			}
 		}
+		if len(stacks) < 5 {
+			t.Fatalf("%d stacks are too few to mix", len(stacks))
+		}
 		for _, branches := range stacks {
 			for _, calls := range stacks {
 				old.AddStack(symbolmap.Stack{Frames: calls.Frames, Jumps: branches.Jumps}, 1)

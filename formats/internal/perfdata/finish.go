@@ -71,11 +71,16 @@ func (s *scanner) explainTrace(samples uint64) error {
 		}
 		return nil
 	default:
-		name, itrace = "a hardware", "il"
+		// Of the others, such as Intel BTS, perf inject is not known to make branch stacks.
+		if samples == 0 {
+			return errors.New("it holds a hardware trace that is not decoded, and no samples; record with perf record -b, or without branch stacks")
+		}
+		s.env.Notef("a hardware trace in the recording is not decoded")
+		return nil
 	}
 	command := fmt.Sprintf("perf inject --itrace=%s --strip -i perf.data -o branches.data", itrace)
 	if samples == 0 {
-		return fmt.Errorf("it holds %s trace and no samples; make branch stacks of it with: %s", name, command)
+		return fmt.Errorf("it holds %s trace and no samples; to make branch stacks of it, run where the recorded binaries are: %s", name, command)
 	}
 	s.env.Notef("%s trace in the recording is not decoded; to make branch stacks of it, run: %s", name, command)
 	return nil

@@ -81,6 +81,13 @@ func TestStacksThatPerfMakesOfSPE(t *testing.T) {
 	}
 }
 
+func TestNoCommandForAnUnknownTrace(t *testing.T) {
+	const intelBTS = uint32(2)
+	b := several(named("trace"))
+	b.add(recordAuxtraceInfo, 0, intelBTS, uint32(0))
+	perftest.ExpectError(t, readError(t, "", stream(b.file())), "not decoded, and no samples; record with perf record -b")
+}
+
 func TestDeferredCallChains(t *testing.T) {
 	const kernel = 0xffffffff81000000
 	b := newBuilder(testEvent{name: "cycles", fields: basicFields | sampleCallchain, flags: []int{flagDeferChain}})

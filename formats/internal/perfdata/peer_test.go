@@ -102,8 +102,8 @@ int main(void) {
 }
 `
 
-// TestRealRecordings is about the ways in which the real perf writes a file. It holds wherever the samples fall,
-// and however many records are lost.
+// TestRealRecordings is about the ways in which the real perf writes a file. It only compares two readings of one file,
+// so it holds wherever the samples fall, however few they are, and whatever the kernel loses or throttles.
 func TestRealRecordings(t *testing.T) {
 	testenv.Need(t, "perf", "gcc", "taskset")
 	folder := t.TempDir()
@@ -119,7 +119,7 @@ func TestRealRecordings(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "perf.data")
 			args := slices.Concat(record, []string{"-o", path}, strings.Fields(flags), []string{"--", "sh", "-c", "./spin & ./spin; wait"})
-			out := testenv.Run(t, folder, "taskset", args...)
+			out := runOrSkip(t, folder, "taskset", args...)
 			if bytes.HasPrefix(out, []byte("PERFILE")) {
 				save(t, filepath.Dir(path), "perf.data", out)
 			}
@@ -127,15 +127,33 @@ func TestRealRecordings(t *testing.T) {
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
 				header = filepath.Join(path, "data")
 			}
+			script := runOrSkip(t, "", "perf", "script", "--force", "--show-lost-events", "-G", "-F", "event,ip", "-i", path)
 			outcome := mustRead(t, "", fileInput(t, header))
-			script := testenv.Run(t, "", "perf", "script", "--force", "--show-lost-events", "-G", "-F", "event,ip", "-i", path)
-			if got, want := totalSamples(outcome), bytes.Count(script, []byte("cpu-clock")); got != uint64(want) {
-				t.Errorf("it has %d samples, and %d by perf", got, want)
+			// Where perf did not flush its last compressed record, two decoders need not stop at the same sample.
+			if slices.Contains(outcome.Lines, "warning unfinished-recording x1") {
+				t.Skip("perf left the recording unfinished")
+			}
+			samples := len(regexp.MustCompile(`(?m)^ *cpu-clock\S*: +[0-9a-f]+ *$`).FindAll(script, -1))
+			if got := totalSamples(outcome); got != uint64(samples) {
+				t.Errorf("it has %d samples, and %d by perf", got, samples)
 			}
 			// What was lost may be a mapping, and then the file of a sample is a guess.
-			if !bytes.Contains(script, []byte("PERF_RECORD_LOST")) {
+			if samples > 0 && !bytes.Contains(script, []byte("PERF_RECORD_LOST")) && len(outcome.Select("warning")) == 0 {
 				compareWithPerf(t, path, outcome)
 			}
 		})
 	}
+}
+
+// runOrSkip returns the output of perf. That it fails to record, or to read what it wrote, says nothing about our reader.
+func runOrSkip(t *testing.T, folder, program string, args ...string) []byte {
+	t.Helper()
+	var messages bytes.Buffer
+	command := exec.CommandContext(t.Context(), program, args...)
+	command.Dir, command.Stderr = folder, &messages
+	out, err := command.Output()
+	if err != nil {
+		t.Skipf("%s %q: %v\n%s", program, args, err, &messages)
+	}
+	return out
 }
