@@ -2,6 +2,7 @@ package converters
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -95,6 +96,20 @@ func (c *choice) option(use plugins.OptionUse) string {
 		return c.Options[i].Name
 	}
 	return ""
+}
+
+// files yields the options with that use which are set, and their paths. The choice may be nil.
+func (c *choice) files(use plugins.OptionUse) iter.Seq2[string, string] {
+	return func(yield func(name, path string) bool) {
+		if c == nil {
+			return
+		}
+		for _, o := range c.Options {
+			if path := c.values[o.Name]; o.Use == use && path != "" && !yield(o.Name, path) {
+				return
+			}
+		}
+	}
 }
 
 func (r *run) choose(spec string, role role) (*choice, error) {

@@ -43,6 +43,10 @@ type Job struct {
 	// Output is the file to write, or "-" for Stdout. If it is empty, nothing is written,
 	// and addresses are symbolized only if binaries or steps are given.
 	Output string
+	// OutputEach stands in for Output, and makes one output for each binary of the recordings: for those in Binaries,
+	// or else for all that are found. It is a path with {name} or {build-id}, and its directories are made.
+	// If some binaries fail, the others are still written, and the run gives an error: see [Result.Binaries].
+	OutputEach string
 	// To is the format of the output. By default For decides, then the name of the output, then the data.
 	To string
 	// For is the compiler that will read the output: clang-16, gcc-12, rustc-1.80, go, or a program to ask.
@@ -98,6 +102,8 @@ type Result struct {
 	Written *Writing `json:"written"`
 	// AlsoWritten lists the outputs that plugins made with [plugins.Env.CreateOutput].
 	AlsoWritten []Writing `json:"also_written,omitempty"`
+	// Binaries has an entry for each binary under [Job.OutputEach], the heaviest first.
+	Binaries []BinaryResult `json:"binaries,omitempty"`
 }
 
 // Reading is the inputs of one format.

@@ -18,6 +18,8 @@ type log struct {
 	lock     sync.Mutex
 	warnings harness.Warnings
 	noted    map[string]bool
+	// muted are the codes of warnings that are dropped.
+	muted []string
 }
 
 func (l *log) record(stage string, m plugins.Message) {
@@ -33,7 +35,9 @@ func (l *log) record(stage string, m plugins.Message) {
 			l.Notes = append(l.Notes, m.Text)
 		}
 	case plugins.WarningMessage:
-		l.warnings.Add(m)
+		if !slices.Contains(l.muted, m.Key) {
+			l.warnings.Add(m)
+		}
 	case plugins.DamagedMessage:
 		l.Skipped = append(l.Skipped, Skip{m.Key, m.Text})
 		l.warner().Warnf("damaged-input", 1, "an input that cannot be read is left out")
@@ -55,6 +59,31 @@ func (l *log) record(stage string, m plugins.Message) {
 	case plugins.ProgressMessage:
 		if l.progress != nil {
 			l.progress(stage, m.Count, m.Total)
+		}
+	}
+}
+
+// absorb adds the notes, warnings and details of a log that is no longer written to.
+func (l *log) absorb(other *log) {
+	for _, note := range other.Notes {
+		l.record("", plugins.Message{Kind: plugins.NoteMessage, Text: note})
+	}
+	for _, warning := range other.warnings.List() {
+		l.record("", warning)
+	}
+	for key, items := range other.Details {
+		for _, item := range items {
+			l.record("", plugins.Message{Kind: plugins.DetailMessage, Key: key, Text: string(item)})
+		}
+	}
+}
+
+// unwrite takes back the outputs of a run that has failed after all.
+func (l *log) unwrite(cause error) {
+	l.Written, l.AlsoWritten = nil, nil
+	for i := range l.Binaries {
+		if b := &l.Binaries[i]; b.Written != nil {
+			b.Status, b.Reason, b.Written, b.AlsoWritten = statusFailed, cause.Error(), nil, nil
 		}
 	}
 }

@@ -29,6 +29,11 @@ func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
 	if err := r.checkRecordingsStay(sources, all.Groups); err != nil {
 		return nil, err
 	}
+	if r.OutputEach != "" {
+		if err := r.keepOnlyRecordings(&all); err != nil {
+			return nil, err
+		}
+	}
 	if len(all.Groups) == 0 {
 		return nil, r.noData()
 	}

@@ -28,6 +28,8 @@ type outputs struct {
 	kept      []string
 	mayReport bool
 	open      []*sink
+	// made are the directories that the run has made, the outer ones first.
+	made []string
 }
 
 // place is where an output goes.
@@ -81,6 +83,25 @@ func (o *outputs) discard() {
 			s.pending.Discard()
 		}
 	}
+	for _, path := range slices.Backward(o.made) {
+		_ = os.Remove(path) // one with an output in it stays
+	}
+}
+
+func (o *outputs) makeDirectory(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil
+	}
+	if outer := filepath.Dir(path); outer != path {
+		if err := o.makeDirectory(outer); err != nil {
+			return err
+		}
+	}
+	if err := os.Mkdir(path, 0o777); err != nil {
+		return fmt.Errorf("cannot make the folder %s: %w", path, fileio.Cause(err))
+	}
+	o.made = append(o.made, path)
+	return nil
 }
 
 // planFiles lists the inputs, and checks the place of every output that is known before they are read.
@@ -90,25 +111,24 @@ func (r *run) planFiles() (missing error) {
 	if r.Report != "" {
 		o.add(r.Report, reportOutput)
 	}
-	if r.Output != "" {
+	if r.Output != "" && r.OutputEach == "" {
 		o.add(r.Output, mainOutput)
 	}
 	for _, c := range append([]*choice{r.reader, r.writer}, r.steps...) {
-		if c == nil {
-			continue
-		}
-		for _, option := range c.Options {
-			switch path := c.values[option.Name]; {
-			case path == "":
-			case option.Use == plugins.WritesFile:
+		for _, path := range c.files(plugins.WritesFile) {
+			if r.OutputEach == "" || c == r.reader {
 				o.add(path, furtherOutput)
-			case option.Use == plugins.ReadsFile:
-				o.kept = append(o.kept, path)
-				if _, err := os.Stat(path); err != nil && missing == nil {
-					missing = fmt.Errorf("%s: %s: %w", c.Name, path, fileio.Cause(err))
-				}
 			}
 		}
+		for _, path := range c.files(plugins.ReadsFile) {
+			o.kept = append(o.kept, path)
+			if _, err := os.Stat(path); err != nil && missing == nil {
+				missing = fmt.Errorf("%s: %s: %w", c.Name, path, fileio.Cause(err))
+			}
+		}
+	}
+	if r.OutputEach != "" {
+		missing = cmp.Or(missing, cannotWrite(r.OutputEach, o.makeDirectory(pattern(r.OutputEach).directory())))
 	}
 	missing = cmp.Or(missing, r.expandInputs())
 	for _, p := range o.places {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/profconv/profconv/converters/internal/symbolize"
 	"github.com/profconv/profconv/internal/binary/locate"
@@ -15,13 +16,14 @@ import (
 	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 // Run does a job. If it returns no error, the output is whole and, unless the job allows that, not empty; otherwise an old output file
-// is untouched. The result is never nil: after a failure it holds what was learned until then.
+// is untouched, but see [Job.OutputEach]. The result is never nil: after a failure it holds what was learned until then.
 // A mistake in the job itself gives an error that matches [plugins.ErrUsage].
 func Run(ctx context.Context, job Job) (*Result, error) {
 	r := &run{Job: job, catalog: newCatalog(job.Plugins, job.MorePlugins)}
@@ -55,10 +57,20 @@ type run struct {
 
 	reader, writer *choice // nil until the content decides
 	steps          []*choice
+
+	// These serve OutputEach. unreadable are the given files that are no binaries, and partial is the failure of some.
+	unreadable []*pairing.Subject
+	partial    error
+	turns      sync.Map
+	// own makes a plugin that of one binary's run.
+	own func(*choice) *choice
 }
 
 func (r *run) do(ctx context.Context) error {
 	err := r.planPlugins(ctx)
+	if mistake := r.planEach(); mistake != nil {
+		return mistake
+	}
 	if errors.Is(err, plugins.ErrUsage) {
 		return err
 	}
@@ -66,8 +78,10 @@ func (r *run) do(ctx context.Context) error {
 	if err = cmp.Or(err, r.planFiles()); err != nil {
 		return err
 	}
-	r.locator, err = locate.New(locate.Config{Binaries: r.Binaries, DebugDirectories: r.DebugDirectories, Debuginfod: r.Debuginfod}, r.env(nil, ""))
-	if err != nil {
+	if r.OutputEach != "" {
+		r.setAsideUnreadable()
+	}
+	if r.locator, err = locate.New(r.places(), r.env(nil, "")); err != nil {
 		return err
 	}
 	m, err := r.read(ctx)
@@ -75,7 +89,23 @@ func (r *run) do(ctx context.Context) error {
 		return err
 	}
 	r.log.Map = m
-	written := cmp.Or(m.Parts()&^r.consumed(), m.Parts())
+	if r.OutputEach != "" {
+		return r.writeEach(ctx, m)
+	}
+	return r.convert(ctx, m)
+}
+
+func (r *run) places() locate.Config {
+	return locate.Config{Binaries: r.Binaries, DebugDirectories: r.DebugDirectories, Debuginfod: r.Debuginfod}
+}
+
+func (r *run) partsToWrite(m *symbolmap.Map) symbolmap.Parts {
+	return cmp.Or(m.Parts()&^r.consumed(), m.Parts())
+}
+
+// convert is all that follows reading.
+func (r *run) convert(ctx context.Context, m *symbolmap.Map) (err error) {
+	written := r.partsToWrite(m)
 	if r.writer, err = r.chooseWriter(written); err != nil {
 		return err
 	}
@@ -227,7 +257,7 @@ func (r *run) withSymbolizer(writer *choice, raw symbolmap.Parts) ([]*choice, er
 
 // needsSymbols reports whether the raw parts are to be symbolized though no step asks for it.
 func (r *run) needsSymbols(writer *choice, raw symbolmap.Parts, stepsFollow bool) bool {
-	hasBinaries := len(r.Binaries)+len(r.DebugDirectories) > 0 || r.Debuginfod
+	hasBinaries := len(r.Binaries)+len(r.DebugDirectories) > 0 || r.Debuginfod || r.OutputEach != ""
 	if writer == nil || r.consumed()&symbolmap.SamplesPart != 0 {
 		return hasBinaries || stepsFollow
 	}

@@ -130,16 +130,26 @@ func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
-// finish replaces the old outputs only when all new ones and the report are whole.
-func (r *run) finish(err error) error {
+// flushFurther ends the outputs that plugins made.
+func (r *run) flushFurther() error {
 	for _, s := range r.outputs.open {
-		if err == nil && s.format != "" {
-			err = s.flush()
-			r.log.AlsoWritten = append(r.log.AlsoWritten, Writing{Path: s.path, Format: s.format, Bytes: s.size})
+		if s.format != "" {
+			if err := s.flush(); err != nil {
+				return err
+			}
+			r.log.AlsoWritten, s.format = append(r.log.AlsoWritten, Writing{Path: s.path, Format: s.format, Bytes: s.size}), ""
 		}
 	}
+	return nil
+}
+
+// finish replaces the old outputs only when all new ones and the report are whole.
+func (r *run) finish(err error) error {
 	if err == nil {
-		if err = r.writeReport(nil); err != nil {
+		err = r.flushFurther()
+	}
+	if err == nil {
+		if err = r.writeReport(r.partial); err != nil {
 			r.outputs.mayReport = false
 		}
 	}
@@ -149,12 +159,12 @@ func (r *run) finish(err error) error {
 		}
 	}
 	if err != nil {
-		r.log.Written, r.log.AlsoWritten = nil, nil
+		r.log.unwrite(err)
 		if !errors.Is(err, plugins.ErrUsage) {
 			_ = r.writeReport(err) // the first failure is the one to tell
 		}
 	}
-	return err
+	return cmp.Or(err, r.partial)
 }
 
 func (r *run) writeReport(failure error) error {

@@ -68,6 +68,7 @@ func Codes() []string {
 		"partial-dropped",
 		"rebuilt-binary",
 		"refresh-dropped",
+		"renamed-output",
 		"replaced-binary",
 		"rounded-weights",
 		"same-name",

@@ -40,7 +40,7 @@ var mayImport = []struct{ packages, allowed string }{
 	{"plugins/...", shared + protocol},
 	{"formats/internal/perftest", shared + " internal/testing/... formats/internal/..."},
 	{"formats/...", shared + protocol + report + " formats/internal/..."},
-	{"converters/...", shared + " converters/internal/..."},
+	{"converters/...", shared + protocol + " converters/internal/..."},
 	{"internal/cli/runner", shared + " plugins/... formats converters"},
 	{"internal/cli/compat/...", shared + report + " plugins/... formats converters internal/cli/runner internal/cli/compat/..."},
 	{"internal/cli", shared + report + " plugins/... formats converters internal/cli/runner internal/cli/compat/..."},

@@ -168,11 +168,12 @@ func (l *loader) missingNames(job *converters.Job) (names []string) {
 
 // missesExtension reports whether the output's extension is to choose the format, and means none so far.
 func (l *loader) missesExtension(job *converters.Job) bool {
-	if job.To != "" || job.For != "" || filepath.Ext(job.Output) == "" {
+	output := job.Output + job.OutputEach
+	if job.To != "" || job.For != "" || filepath.Ext(output) == "" {
 		return false
 	}
 	return !slices.ContainsFunc(l.plugins, func(p plugins.Plugin) bool {
-		return !p.Yields && slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(job.Output, ending) })
+		return !p.Yields && slices.ContainsFunc(p.Extensions, func(ending string) bool { return strings.HasSuffix(output, ending) })
 	})
 }
 

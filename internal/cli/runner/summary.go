@@ -67,15 +67,22 @@ func (j *Runner) PrintSummary(result *converters.Result, onlyWarnings bool) {
 		written = append(written, out)
 	}
 	for _, out := range written {
-		name, functions := out.Path, ""
-		if name == "-" {
-			name = "standard output"
-		}
-		if out.Functions > 0 {
-			functions = textio.Plural(out.Functions, "function") + ", "
-		}
-		line("wrote %s (%s): %s%s", name, out.Format, functions, textio.Plural(out.Bytes, "byte"))
+		line("%s", describeWriting(out))
 	}
+	for _, row := range binaryRows(result.Binaries) {
+		line("%s", row)
+	}
+}
+
+func describeWriting(out converters.Writing) string {
+	name, functions := out.Path, ""
+	if name == "-" {
+		name = "standard output"
+	}
+	if out.Functions > 0 {
+		functions = textio.Plural(out.Functions, "function") + ", "
+	}
+	return fmt.Sprintf("wrote %s (%s): %s%s", name, out.Format, functions, textio.Plural(out.Bytes, "byte"))
 }
 
 func describeOutcomes(tally converters.Tally) string {

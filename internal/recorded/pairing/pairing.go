@@ -98,10 +98,7 @@ func PairMappings(ctx context.Context, env *plugins.Env, mappings []*Mapping, sc
 	if err != nil {
 		return nil, err
 	}
-	r, err := find(ctx, env, given, mappings, func(m *Mapping) bool {
-		// A debug directory or a server must not add the system's libraries to what the user gave.
-		return scope == All || m.sampled() && (len(given) == 0 || m.ID.BuildID == "" || slices.ContainsFunc(given, m.mayBe))
-	})
+	r, err := find(ctx, env, given, mappings, func(m *Mapping) bool { return scope == All || m.wantedWith(given) })
 	switch {
 	case err != nil:
 	case len(given) > 0:
@@ -116,6 +113,11 @@ func PairMappings(ctx context.Context, env *plugins.Env, mappings []*Mapping, sc
 	}
 	r.NameGuesses(env)
 	return r, nil
+}
+
+// wantedWith keeps a debug directory or a server from adding the system's libraries to what the user gave.
+func (m *Mapping) wantedWith(given []file) bool {
+	return m.sampled() && (len(given) == 0 || m.ID.BuildID == "" || slices.ContainsFunc(given, m.mayBe))
 }
 
 // Find pairs what it can and judges nothing, for a reader, which sees only one input of the run.

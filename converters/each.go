@@ -1,0 +1,349 @@
+package converters
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/profconv/profconv/converters/internal/symbolize"
+	"github.com/profconv/profconv/internal/binary/locate"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/protocol/mapcodec"
+	"github.com/profconv/profconv/internal/recorded/pairing"
+	"github.com/profconv/profconv/plugins"
+	"github.com/profconv/profconv/symbolmap"
+)
+
+// branch is the rest of a run for one binary. It does what a run with only that binary does after reading,
+// so the outputs of both are equal.
+type branch struct {
+	*pairing.Subject
+	name string
+	run  *run
+	err  error
+}
+
+// planEach checks the patterns. From here on the pattern stands for the output, whose extension it has.
+func (r *run) planEach() error {
+	if r.OutputEach == "" {
+		return nil
+	}
+	if r.Output != "" {
+		return plugins.Usagef("give either -o or --output-each")
+	}
+	r.Output = r.OutputEach
+	err := pattern(r.OutputEach).check("--output-each")
+	for _, c := range append([]*choice{r.writer}, r.steps...) {
+		for name, path := range c.files(plugins.WritesFile) {
+			err = cmp.Or(err, pattern(path).check("with --output-each, the option "+name+" of "+c.Name+":"))
+		}
+	}
+	return err
+}
+
+// setAsideUnreadable keeps a file that is no binary from failing the others. If there is no other, the run fails as usual.
+func (r *run) setAsideUnreadable() {
+	var sound []string
+	for _, path := range r.Binaries {
+		if _, err := locate.New(locate.Config{Binaries: []string{path}}, &plugins.Env{}); err == nil {
+			sound = append(sound, path)
+		} else {
+			b := &pairing.Binary{Binary: plugins.Binary{Path: path}, Given: true}
+			r.unreadable = append(r.unreadable, &pairing.Subject{Binary: b, Err: err})
+			r.outputs.kept = append(r.outputs.kept, path)
+		}
+	}
+	if sound != nil {
+		r.Binaries = sound
+	}
+}
+
+// keepOnlyRecordings refuses profiles, which do not say what belongs to which binary, and earlier outputs.
+func (r *run) keepOnlyRecordings(all *pool) error {
+	mayBeOutput := pattern(r.OutputEach).matcher()
+	for _, g := range all.Groups {
+		for _, m := range g.Members {
+			if m.Data.reader.Write != nil && mayBeOutput(r.files[m.Index].Path) {
+				return plugins.Usagef("the input %s fits --output-each %s, so it may be an earlier output; write elsewhere", m.Name, r.OutputEach)
+			}
+		}
+	}
+	for _, g := range all.Take(func(g *group) bool { return g.Map.Parts() != g.Map.Parts().Unsymbolized() }) {
+		cause := fmt.Errorf("it holds %s, which do not say what binary they belong to; --output-each takes recordings, so convert it with -o", g.Map.Parts())
+		slices.SortFunc(g.Members, func(a, b member) int { return a.Index - b.Index })
+		for _, m := range g.Members {
+			if err := r.env(nil, "").Damaged(m.Data.input, cause); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// writeEach leaves the failures of single binaries in r.partial, as the other outputs are still to be committed.
+func (r *run) writeEach(ctx context.Context, m *symbolmap.Map) error {
+	// Branches share the addresses, so nothing may be left to settle in them.
+	shared := m.Parts() == symbolmap.AddressesPart && r.onlyReadsAddresses()
+	if shared {
+		r.chooseVersions(m, nil)
+	}
+	paired, subjects, err := r.findSubjects(ctx, m)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.sourceOf(0), err)
+	}
+	if err := r.checkStrict(); err != nil {
+		return err
+	}
+	branches := r.planBranches(slices.Concat(subjects, r.unreadable))
+	progress := r.env(nil, "write each binary")
+	workers := min(progress.Threads(), len(branches))
+	var lock sync.Mutex
+	var done uint64
+	err = parallel.For(ctx, workers, len(branches), func(_, i int) error {
+		if b := branches[i]; b.err == nil {
+			b.run.Jobs = (r.Jobs + workers - 1) / workers
+			if b.err = parallel.Guard(func() error { return b.convert(ctx, m, shared) }); b.err != nil {
+				b.run.outputs.discard()
+			}
+		}
+		lock.Lock()
+		defer lock.Unlock()
+		done++
+		progress.Progress(done, uint64(len(branches)))
+		return context.Cause(ctx)
+	})
+	for _, b := range branches {
+		if b.err == nil && b.run != nil {
+			r.outputs.open = append(r.outputs.open, b.run.outputs.open...)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.accountEach(m, paired, branches)
+}
+
+// onlyReadsAddresses reports whether the first to get the map is the step symbolize or a writer, neither of which changes addresses.
+func (r *run) onlyReadsAddresses() bool {
+	writer, err := r.chooseWriter(symbolmap.AddressesPart)
+	if err != nil {
+		return false
+	}
+	steps, err := r.withSymbolizer(writer, symbolmap.AddressesPart)
+	switch {
+	case err != nil:
+		return false
+	case len(steps) > 0:
+		return steps[0].Name == symbolize.Name
+	}
+	return !writer.KeepsVersions
+}
+
+func (r *run) findSubjects(ctx context.Context, m *symbolmap.Map) (*pairing.Result, []*pairing.Subject, error) {
+	var mappings []*pairing.Mapping
+	byID := map[symbolmap.BinaryID]*pairing.Mapping{}
+	add := func(found *pairing.Mapping) {
+		if known := byID[found.ID]; known != nil {
+			known.Weight = symbolmap.Add(known.Weight, found.Weight)
+		} else {
+			byID[found.ID], mappings = found, append(mappings, found)
+		}
+	}
+	var empty error
+	for recording := range m.Addresses.Versions() {
+		var some []*pairing.Mapping
+		some, empty = pairing.Mappings(recording)
+		for _, found := range some {
+			add(found)
+		}
+	}
+	for id := range m.HeapAddresses.NumFrames() {
+		add(&pairing.Mapping{ID: m.HeapAddresses.Frame(symbolmap.FrameID(id)).Binary, Weight: 1})
+	}
+	if mappings == nil {
+		return nil, nil, empty
+	}
+	// What concerns a file that is found is said again by its branch.
+	env := r.env(nil, "")
+	env.Report = func(m plugins.Message) {
+		if m.Key == "debuginfod-failed" {
+			r.log.record("", m)
+		}
+	}
+	locator, err := locate.New(r.places(), env)
+	if err != nil {
+		return nil, nil, err
+	}
+	env.Locate = locator.Find
+	return pairing.Each(ctx, env, mappings)
+}
+
+// planBranches gives each subject an output of its own. Names are compared as by a file system that ignores case.
+func (r *run) planBranches(subjects []*pairing.Subject) (branches []*branch) {
+	output := pattern(r.OutputEach)
+	identities, rivals := make([]string, len(subjects)), map[string]int{}
+	for i, s := range subjects {
+		branches = append(branches, &branch{Subject: s, name: nameOf(s), err: s.Err})
+		// One that fails counts too, or its namesake would take the place of its old output.
+		identities[i] = identityOf(s)
+		rivals[strings.ToLower(output.fill(branches[i].name, identities[i]))]++
+	}
+	taken := r.newClaims()
+	for i, b := range branches {
+		if b.err != nil {
+			continue
+		}
+		name, plain := b.name, output.fill(b.name, identities[i])
+		contested := rivals[strings.ToLower(plain)] > 1
+		if contested {
+			name += "-" + identities[i]
+		}
+		b.run = r.branchOff(b.Files, func(path string) string { return pattern(path).fill(name, identities[i]) })
+		for _, warning := range b.Warnings {
+			b.run.log.warnings.Add(warning)
+		}
+		if contested {
+			b.run.env(nil, "").Warnf("renamed-output", 1, "several builds would be written to %s, so each has its build id added to its name; put %s in --output-each", plain, buildIDField)
+		}
+		b.err = taken.claim(r, b.run)
+	}
+	return branches
+}
+
+// branchOff returns a run that goes on from r with other binaries and outputs.
+func (r *run) branchOff(binaries []string, fill func(string) string) *run {
+	child := &run{Job: r.Job, catalog: r.catalog, compiler: r.compiler, inputs: r.inputs, undecided: r.undecided}
+	child.Binaries, child.Output, child.OutputEach = binaries, fill(r.OutputEach), ""
+	// The run has said these, and better: another build may have an output of its own.
+	child.log.muted = []string{"other-build", "debug-directory-missing"}
+	child.outputs.kept = r.outputs.kept
+	if r.Report != "" {
+		child.outputs.add(r.Report, reportOutput)
+	}
+	child.outputs.add(child.Output, mainOutput)
+	child.own = func(c *choice) *choice {
+		if c == nil || c.Name == symbolize.Name {
+			return c
+		}
+		values := maps.Clone(c.values)
+		for name, path := range c.files(plugins.WritesFile) {
+			values[name] = fill(path)
+			child.outputs.add(values[name], furtherOutput)
+		}
+		return &choice{takingTurns(*c.Plugin, r.turnOf(c.Name)), values}
+	}
+	child.writer = child.own(r.writer)
+	for _, step := range r.steps {
+		child.steps = append(child.steps, child.own(step))
+	}
+	return child
+}
+
+func (r *run) turnOf(plugin string) *sync.Mutex {
+	turn, _ := r.turns.LoadOrStore(plugin, new(sync.Mutex))
+	return turn.(*sync.Mutex)
+}
+
+// takingTurns serves the contract, which does not ask a plugin to take several calls at once.
+func takingTurns(p plugins.Plugin, turn *sync.Mutex) *plugins.Plugin {
+	inner := p
+	p.Transform = func(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
+		turn.Lock()
+		defer turn.Unlock()
+		return inner.Transform(ctx, env, m)
+	}
+	p.Write = func(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+		turn.Lock()
+		defer turn.Unlock()
+		return inner.Write(ctx, env, m, w)
+	}
+	return &p
+}
+
+func (b *branch) convert(ctx context.Context, whole *symbolmap.Map, shared bool) (err error) {
+	r, m := b.run, &symbolmap.Map{}
+	if shared {
+		m.Addresses, m.Provenance.Omitted = whole.Addresses, whole.Provenance.Omitted
+		for source := range whole.Provenance.Sources() {
+			m.Provenance.Add(source)
+		}
+	} else if m, err = mapcodec.Clone(whole); err != nil {
+		return err
+	} else if err := r.finalize(m, r.sourceOf(0)); err != nil {
+		return err
+	}
+	if r.locator, err = locate.New(r.places(), r.env(nil, "")); err != nil {
+		return err
+	}
+	if r.writer == nil {
+		if r.writer, err = r.chooseWriter(r.partsToWrite(m)); err != nil {
+			return err
+		}
+		r.writer = r.own(r.writer)
+	}
+	if err := r.convert(ctx, m); err != nil {
+		return err
+	}
+	return r.flushFurther()
+}
+
+// unsuited reports whether a failure says only that the binary, which the user never named, is none to make a profile for:
+// every recording has the system's libraries, and programs with a sample or two.
+func (b *branch) unsuited() bool {
+	return b.err != nil && !b.Given && (b.InPlace && !b.HasDWARF || b.HasDWARF && symbolize.GivesNothing(b.err)) && !errors.Is(b.err, parallel.ErrInternal)
+}
+
+// claims knows the places that the outputs of branches may not take, without comparing each with all.
+type claims struct {
+	paths map[string]string
+	// files are the inputs by their size.
+	files map[int64][]fs.FileInfo
+}
+
+func (r *run) newClaims() *claims {
+	c := &claims{paths: map[string]string{}, files: map[int64][]fs.FileInfo{}}
+	for _, input := range r.files {
+		c.paths[absolute(input.Path)] = "also an input"
+		if info, err := os.Stat(input.Path); err == nil {
+			c.files[info.Size()] = append(c.files[info.Size()], info)
+		}
+	}
+	return c
+}
+
+// claim makes the directories of a branch's outputs, and checks their places.
+func (c *claims) claim(parent, child *run) error {
+	for _, p := range child.outputs.places {
+		if p.noun == reportOutput {
+			continue
+		}
+		if err := parent.outputs.makeDirectory(filepath.Dir(p.path)); err != nil {
+			return cannotWrite(p.path, err)
+		}
+		path := absolute(p.path)
+		what := c.paths[path]
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path, what = target, cmp.Or(what, c.paths[target])
+		}
+		if p.old != nil && slices.ContainsFunc(c.files[p.old.Size()], func(info fs.FileInfo) bool { return os.SameFile(info, p.old) }) {
+			what = "also an input"
+		}
+		if what != "" {
+			return fmt.Errorf("%s %s is %s; write elsewhere", p.noun, p.path, what)
+		}
+		if err := child.checkPlace(p); err != nil {
+			return err
+		}
+		c.paths[path] = "also that of " + child.Binaries[0]
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package pairing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/textio"
+	"github.com/profconv/profconv/plugins"
+)
+
+// Subject is a build that is to get a profile of its own.
+type Subject struct {
+	// Binary has no mappings if Err is set.
+	*Binary
+	// Files are what to give as --binary to convert it alone.
+	Files []string
+	// Err says why a given file has no samples.
+	Err error
+	// Warnings concern this build alone.
+	Warnings []plugins.Message
+}
+
+// Each lists the given builds, or with none given all that are found and have samples, the heaviest first.
+// Trouble with one file is no error here: it stays with its subject or its mapping.
+func Each(ctx context.Context, env *plugins.Env, mappings []*Mapping) (*Result, []*Subject, error) {
+	given, err := describeGiven(env)
+	if err != nil {
+		return nil, nil, err
+	}
+	lenient := *env
+	lenient.Locate = func(ctx context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
+		found, err := env.FindBinary(ctx, query)
+		if err == nil {
+			_, err = newBinary(found, nil)
+		}
+		if err != nil && ctx.Err() == nil && !errors.Is(err, plugins.ErrNoBinary) {
+			err = fmt.Errorf("%w: %w", plugins.ErrNoBinary, err)
+		}
+		return found, err
+	}
+	r, err := find(ctx, &lenient, given, mappings, func(m *Mapping) bool { return m.wantedWith(given) })
+	if err != nil {
+		return nil, nil, err
+	}
+	var subjects []*Subject
+	for _, b := range r.Binaries {
+		s := &Subject{Binary: b}
+		explain := &plugins.Env{Report: func(m plugins.Message) { s.Warnings = append(s.Warnings, m) }}
+		for _, f := range given {
+			if b.includes(f) {
+				s.Files = append(s.Files, f.path)
+				_ = r.explainUnpaired(explain, f, true) // what keeps another mapping unpaired is told with that
+			}
+		}
+		if s.Files == nil {
+			s.Files = slices.Compact([]string{b.Path, b.DebugPath})
+		}
+		subjects = append(subjects, s)
+	}
+	for _, f := range given {
+		if !slices.ContainsFunc(subjects, func(s *Subject) bool { return s.includes(f) }) {
+			b := &Binary{Binary: plugins.Binary{Path: f.path}, BuildID: f.buildID, Given: true}
+			subjects = append(subjects, &Subject{Binary: b, Files: []string{f.path}, Err: r.whyUnused(f)})
+		}
+	}
+	return r, subjects, nil
+}
+
+func (r *Result) whyUnused(f file) error {
+	if err := r.explainUnpaired(&plugins.Env{}, f, false); err != nil {
+		return err
+	}
+	for _, m := range r.Mappings {
+		if m.Missing != nil && m.ID.BuildID == "" && objfile.SameName(f.path, m.ID.Path) {
+			return m.Missing
+		}
+	}
+	return fmt.Errorf("no sample is in %s; check that it is the build that ran, or leave it out", textio.Printable(f.path))
+}
