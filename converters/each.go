@@ -194,8 +194,10 @@ func (r *run) planBranches(subjects []*pairing.Subject) (branches []*branch) {
 	for i, s := range subjects {
 		branches = append(branches, &branch{Subject: s, name: nameOf(s), err: s.Err})
 		// One that fails counts too, or its namesake would take the place of its old output.
-		identities[i] = identityOf(s)
-		rivals[strings.ToLower(output.fill(branches[i].name, identities[i]))]++
+		if !branches[i].unsuited() {
+			identities[i] = identityOf(s)
+			rivals[strings.ToLower(output.fill(branches[i].name, identities[i]))]++
+		}
 	}
 	taken := r.newClaims()
 	for i, b := range branches {
@@ -299,7 +301,10 @@ func (b *branch) convert(ctx context.Context, whole *symbolmap.Map, shared bool)
 // unsuited reports whether a failure says only that the binary, which the user never named, is none to make a profile for:
 // every recording has the system's libraries, and programs with a sample or two.
 func (b *branch) unsuited() bool {
-	return b.err != nil && !b.Given && (b.InPlace && !b.HasDWARF || b.HasDWARF && symbolize.GivesNothing(b.err)) && !errors.Is(b.err, parallel.ErrInternal)
+	if b.err == nil || b.Given || errors.Is(b.err, parallel.ErrInternal) {
+		return false
+	}
+	return errors.Is(b.err, pairing.ErrOfTheSystem) || b.InPlace && !b.HasDWARF || b.HasDWARF && symbolize.GivesNothing(b.err)
 }
 
 // claims knows the places that the outputs of branches may not take, without comparing each with all.

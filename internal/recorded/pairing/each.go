@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/textio"
@@ -13,11 +14,10 @@ import (
 
 // Subject is a build that is to get a profile of its own.
 type Subject struct {
-	// Binary has no mappings if Err is set.
 	*Binary
 	// Files are what to give as --binary to convert it alone.
 	Files []string
-	// Err says why a given file has no samples.
+	// Err says why it can have none, such as that a given file has no samples.
 	Err error
 	// Warnings concern this build alone.
 	Warnings []plugins.Message
@@ -58,6 +58,9 @@ func Each(ctx context.Context, env *plugins.Env, mappings []*Mapping) (*Result, 
 		if s.Files == nil {
 			s.Files = slices.Compact([]string{b.Path, b.DebugPath})
 		}
+		if b.ofTheSystem() {
+			s.Err = ErrOfTheSystem
+		}
 		subjects = append(subjects, s)
 	}
 	for _, f := range given {
@@ -67,6 +70,15 @@ func Each(ctx context.Context, env *plugins.Env, mappings []*Mapping) (*Result, 
 		}
 	}
 	return r, subjects, nil
+}
+
+// ErrOfTheSystem is why a distribution's file gets no profile, though its debug package may be installed.
+var ErrOfTheSystem = errors.New("it comes with the system; give it with --binary to get its profile")
+
+func (b *Binary) ofTheSystem() bool {
+	ranIn := func(directory string) bool { return strings.HasPrefix(b.Mappings[0].ID.Path, directory) }
+	return b.InPlace && !b.Given && (!b.HasDWARF || b.DebugPath != b.Path) &&
+		slices.ContainsFunc([]string{"/usr/", "/lib/", "/lib64/", "/bin/", "/sbin/"}, ranIn) && !ranIn("/usr/local/")
 }
 
 func (r *Result) whyUnused(f file) error {
