@@ -65,7 +65,9 @@ func (r *run) accountEach(m *symbolmap.Map, paired *pairing.Result, branches []*
 		row, result := BinaryResult{Name: b.name, Path: b.Path, BuildID: b.BuildID}, &Result{}
 		if b.run != nil && !b.unsuited() {
 			result = b.run.log.result()
-			r.log.absorb(&b.run.log)
+			for _, message := range b.run.log.messages() {
+				r.log.record("", message)
+			}
 		}
 		switch row.Warnings = result.Warnings; {
 		case b.err == nil:

@@ -19,6 +19,9 @@ import (
 
 // expandInputs replaces directories by the files in them, at any depth. The run's own outputs are no inputs because they lie there.
 func (r *run) expandInputs() error {
+	if r.task != nil {
+		return r.takeInputs()
+	}
 	usesStdin := false
 	for _, input := range r.Inputs {
 		if input.Path == "-" && usesStdin {
@@ -94,6 +97,9 @@ func (r *run) identifyInputs(ctx context.Context) ([]source, error) {
 		}
 		file := r.files[i]
 		input, head, err := r.peek(ctx, file, buffers[worker])
+		if file.Path != "-" {
+			input.Name = r.nameOfFile(i)
+		}
 		if err == nil && len(head) == 0 {
 			r.log.skipEmpty(input.Name)
 			return nil

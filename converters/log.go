@@ -17,7 +17,7 @@ type log struct {
 	progress func(stage string, done, total uint64)
 	lock     sync.Mutex
 	warnings harness.Warnings
-	noted    map[string]bool
+	noted    map[string]plugins.Message
 	// muted are the codes of warnings that are dropped.
 	muted []string
 }
@@ -27,13 +27,7 @@ func (l *log) record(stage string, m plugins.Message) {
 	defer l.lock.Unlock()
 	switch m.Kind {
 	case plugins.NoteMessage:
-		if l.noted == nil {
-			l.noted = map[string]bool{}
-		}
-		if !l.noted[m.Text] {
-			l.noted[m.Text] = true
-			l.Notes = append(l.Notes, m.Text)
-		}
+		l.note(m)
 	case plugins.WarningMessage:
 		if !slices.Contains(l.muted, m.Key) {
 			l.warnings.Add(m)
@@ -63,19 +57,36 @@ func (l *log) record(stage string, m plugins.Message) {
 	}
 }
 
-// absorb adds the notes, warnings and details of a log that is no longer written to.
-func (l *log) absorb(other *log) {
-	for _, note := range other.Notes {
-		l.record("", plugins.Message{Kind: plugins.NoteMessage, Text: note})
+// note says each text once, and adds up counted notes.
+func (l *log) note(m plugins.Message) {
+	key := m.Text
+	if harness.IsCountedNote(m) {
+		key = m.Cause
+		m = harness.Recount(m, symbolmap.Add(l.noted[key].Count, m.Count))
 	}
-	for _, warning := range other.warnings.List() {
-		l.record("", warning)
+	if old, known := l.noted[key]; !known {
+		l.Notes = append(l.Notes, m.Text)
+	} else if old.Text != m.Text {
+		l.Notes[slices.Index(l.Notes, old.Text)] = m.Text
 	}
-	for key, items := range other.Details {
+	if l.noted == nil {
+		l.noted = map[string]plugins.Message{}
+	}
+	l.noted[key] = m
+}
+
+// messages returns the notes, warnings and details of a log that is no longer written to, for another to record.
+func (l *log) messages() []plugins.Message {
+	messages := l.warnings.List()
+	for _, note := range l.Notes {
+		messages = append(messages, plugins.Message{Kind: plugins.NoteMessage, Text: note})
+	}
+	for key, items := range l.Details {
 		for _, item := range items {
-			l.record("", plugins.Message{Kind: plugins.DetailMessage, Key: key, Text: string(item)})
+			messages = append(messages, plugins.Message{Kind: plugins.DetailMessage, Key: key, Text: string(item)})
 		}
 	}
+	return messages
 }
 
 // unwrite takes back the outputs of a run that has failed after all.

@@ -18,12 +18,9 @@ import (
 
 // read returns the merge of the inputs that stay.
 func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
-	sources, err := r.identifyInputs(ctx)
-	if err != nil {
-		return nil, err
-	}
 	var all pool
-	if err := r.readSources(ctx, sources, r.SkipDamaged, &all); err != nil {
+	sources, err := r.readAll(ctx, &all)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.checkRecordingsStay(sources, all.Groups); err != nil {
@@ -37,7 +34,9 @@ func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
 	if len(all.Groups) == 0 {
 		return nil, r.noData()
 	}
-	r.agreeOnEvent(ctx, &all)
+	if err := r.agreeOnEvent(ctx, &all); err != nil {
+		return nil, err
+	}
 	if err := cmp.Or(context.Cause(ctx), r.symbolizeRecordings(ctx, &all)); err != nil {
 		return nil, err
 	}
@@ -51,6 +50,21 @@ func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
 		return nil, r.noData()
 	}
 	return kept.Map, r.finalize(kept.Map, r.sourceOf(0))
+}
+
+func (r *run) readAll(ctx context.Context, into *pool) ([]source, error) {
+	if r.task != nil {
+		indexes := make([]int, len(r.files))
+		for i := range indexes {
+			indexes[i] = i
+		}
+		return r.loadShards(ctx, r.task.Shards, indexes, into)
+	}
+	sources, err := r.identifyInputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return sources, r.readSources(ctx, sources, r.SkipDamaged, into)
 }
 
 func (r *run) keepMajority(groups []*group) (*group, error) {
@@ -67,7 +81,7 @@ func (r *run) keepMajority(groups []*group) (*group, error) {
 
 // agreeOnEvent reads recordings again where each has chosen another of the events that they have in common.
 // If none serves, the groups stay as they are, and do not mix.
-func (r *run) agreeOnEvent(ctx context.Context, all *pool) {
+func (r *run) agreeOnEvent(ctx context.Context, all *pool) error {
 	movable := func(g *group) bool {
 		return !slices.ContainsFunc(g.Members, func(m member) bool { return m.Data.once || m.Data.reader.eventOption() == "" })
 	}
@@ -77,25 +91,19 @@ func (r *run) agreeOnEvent(ctx context.Context, all *pool) {
 			return slices.Contains(common.Groups, g) && !mix.SameEvent(name, common.Event)
 		}
 		var sources []source
-		readers := map[*choice]*choice{}
 		for _, g := range all.Groups {
 			if !moves(g) {
 				continue
 			}
 			for _, m := range g.Members {
-				s := m.Data.source
-				if readers[s.reader] == nil {
-					values := maps.Clone(s.reader.values)
-					values[s.reader.eventOption()] = common.Event
-					readers[s.reader] = &choice{s.reader.Plugin, values}
-				}
-				s.reader = readers[s.reader]
-				sources = append(sources, s)
+				sources = append(sources, m.Data.source)
 			}
 		}
 		// A group lists the events of all its members, so one of them may still lack this one.
 		var again pool
-		if r.readSources(ctx, sources, false, &again) != nil {
+		if read, err := r.readAgain(ctx, sources, common.Event, &again); err != nil {
+			return err
+		} else if !read {
 			continue
 		}
 		all.Take(moves)
@@ -103,8 +111,30 @@ func (r *run) agreeOnEvent(ctx context.Context, all *pool) {
 			all.Add(g.Map, g.Members...)
 		}
 		r.env(nil, "").Notef("the recordings have most samples of different events, so %s is counted in all that hold it; the reader's option event=NAME chooses another", common.Event)
-		return
+		break
 	}
+	return nil
+}
+
+// readAgain reports whether all the sources hold an event.
+func (r *run) readAgain(ctx context.Context, sources []source, event string, into *pool) (bool, error) {
+	if r.task != nil {
+		return r.loadAgain(ctx, sources, event, into)
+	}
+	return r.readSources(ctx, withEvent(sources, event), false, into) == nil, nil
+}
+
+func withEvent(sources []source, event string) []source {
+	readers := map[*choice]*choice{}
+	for i, s := range sources {
+		if readers[s.reader] == nil {
+			values := maps.Clone(s.reader.values)
+			values[s.reader.eventOption()] = event
+			readers[s.reader] = &choice{s.reader.Plugin, values}
+		}
+		sources[i].reader = readers[s.reader]
+	}
+	return sources
 }
 
 // symbolizeRecordings puts recordings on a par with the sample profiles among the inputs. Only then can it be said

@@ -14,6 +14,7 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/stage"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -106,6 +107,9 @@ func (o *outputs) makeDirectory(path string) error {
 
 // planFiles lists the inputs, and checks the place of every output that is known before they are read.
 func (r *run) planFiles() (missing error) {
+	if r.isStage(stage.Map) {
+		return r.takeInputs()
+	}
 	o := &r.outputs
 	o.kept = slices.Clone(r.Keep)
 	if r.Report != "" {

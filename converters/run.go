@@ -17,6 +17,7 @@ import (
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/pairing"
+	"github.com/profconv/profconv/internal/stage"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -26,7 +27,7 @@ import (
 // is untouched, but see [Job.OutputEach]. The result is never nil: after a failure it holds what was learned until then.
 // A mistake in the job itself gives an error that matches [plugins.ErrUsage].
 func Run(ctx context.Context, job Job) (*Result, error) {
-	r := &run{Job: job, catalog: newCatalog(job.Plugins, job.MorePlugins)}
+	r := &run{Job: job, catalog: newCatalog(job.Plugins, job.MorePlugins), task: stage.From(ctx)}
 	r.log.progress = job.Progress
 	if r.Stdin == nil {
 		r.Stdin = os.Stdin
@@ -58,6 +59,9 @@ type run struct {
 	reader, writer *choice // nil until the content decides
 	steps          []*choice
 
+	// task is nil unless the run is a part of one on many machines.
+	task *stage.Task
+
 	// These serve OutputEach. unreadable are the given files that are no binaries, and partial is the failure of some.
 	unreadable []*pairing.Subject
 	partial    error
@@ -81,8 +85,18 @@ func (r *run) do(ctx context.Context) error {
 	if r.OutputEach != "" {
 		r.setAsideUnreadable()
 	}
+	if r.isStage(stage.Plan, stage.Map) {
+		r.log.muted = []string{"debug-directory-missing"} // the last task says it, once
+	}
 	if r.locator, err = locate.New(r.places(), r.env(nil, "")); err != nil {
 		return err
+	}
+	switch {
+	case r.isStage(stage.Plan):
+		return r.endPlan(ctx)
+	case r.isStage(stage.Map):
+		r.compiler = r.task.Compiler
+		return r.mapInputs(ctx)
 	}
 	m, err := r.read(ctx)
 	if err != nil {
@@ -125,7 +139,7 @@ func (r *run) planPlugins(ctx context.Context) (err error) {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case len(r.Inputs) == 0:
+	case len(r.Inputs) == 0 && !r.isStage(stage.Finish):
 		return plugins.Usagef("there is no input; name a file, a folder, or - for standard input")
 	case r.Jobs < 0:
 		return plugins.Usagef("the number of threads cannot be negative")
@@ -165,7 +179,8 @@ func (r *run) env(options plugins.Values, stage string) *plugins.Env {
 			if r.locator == nil {
 				return plugins.Binary{}, plugins.ErrNoBinary // options are checked before the binaries
 			}
-			return r.locator.Find(ctx, query)
+			found, err := r.locator.Find(ctx, query)
+			return found, r.blameWorker(query, err)
 		},
 		Create: func(path string) (io.Writer, error) { return r.createFurther(path, stage) },
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/mix"
+	"github.com/profconv/profconv/internal/stage"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -168,7 +170,7 @@ func (r *run) finish(err error) error {
 }
 
 func (r *run) writeReport(failure error) error {
-	if !r.outputs.mayReport {
+	if _, unfinished := errors.AsType[*stage.Rereading](failure); !r.outputs.mayReport || unfinished || r.isStage(stage.Plan) {
 		return nil
 	}
 	report := struct {
@@ -180,6 +182,15 @@ func (r *run) writeReport(failure error) error {
 		report.Error = failure.Error()
 	}
 	fill := func(w io.Writer) error { return textio.WriteJSON(w, report) }
+	if r.task != nil {
+		var text strings.Builder
+		if err := fill(&text); err != nil {
+			return err
+		}
+		namer := r.task.Namer()
+		r.task.Answer.Report = namer.Replace(r.Report)
+		fill = func(w io.Writer) error { _, err := namer.WriteString(w, text.String()); return err }
+	}
 	if r.Report == "-" {
 		return cannotWrite(r.Report, fill(r.Stdout))
 	}

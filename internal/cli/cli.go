@@ -104,6 +104,8 @@ func dispatch(ctx context.Context, args []string) error {
 	switch name {
 	case "--version", "version":
 		return runner.PrintText("profconv " + runner.Version() + "\n")
+	case taskCommand:
+		return runTask(ctx, args)
 	case "--help", "-h", "help":
 		if len(args) == 0 {
 			return runner.PrintText(overview())

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/llvm/correlate"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/mix"
@@ -194,7 +195,7 @@ func (r *reader) collect(ctx context.Context, l *layout, s *sum, into *family) e
 		if source.Method == correlate.DebugInfo {
 			remedy += ", and with -g"
 		}
-		r.env.Notef("correlated %s with %s (%s, %s)", textio.Plural(s.runs, "profile"), where, source.Method, textio.Plural(len(l.records), "function"))
+		harness.NoteCount(r.env, "correlated ", s.runs, "profile", fmt.Sprintf(" with %s (%s, %s)", where, source.Method, textio.Plural(len(l.records), "function")))
 		source.Warn(r.env)
 		if l.bitmapBytes > 0 && !slices.ContainsFunc(l.records, func(r instrprof.Record) bool { return r.BitmapBytes > 0 }) {
 			r.env.Warnf("bitmaps-dropped", 1, "%s does not describe the MC/DC bitmaps of its profiles, so they are left out; build with -mllvm -profile-correlate=binary", where)

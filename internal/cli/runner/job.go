@@ -46,6 +46,9 @@ func (j *Runner) Declare(flags *pflag.FlagSet) {
 	flags.BoolVarP(&j.Verbose, "verbose", "v", false, "log each stage on standard error")
 }
 
+// PluginFiles returns the values of --plugin, which the caller may change in place.
+func (j *Runner) PluginFiles() []string { return j.sources.files }
+
 // Builtin returns all formats and steps that come with profconv.
 func Builtin() []plugins.Plugin { return slices.Concat(formats.Builtin(), converters.Builtin()) }
 
