@@ -1,9 +1,11 @@
 package refresh
 
 import (
+	"context"
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/outline"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -23,13 +25,34 @@ type extent struct {
 	weights []uint64
 }
 
-// fill gives code without a count that of its basic block, where a position which lies only in that block tells it, or the flow does.
-func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) {
-	if root.Total == 0 {
-		return
+func (s *reshaper) fillAll(ctx context.Context) error {
+	type job struct {
+		root   *symbolmap.Symbol
+		tree   *tree
+		filled int
+		pruned uint64
 	}
+	var jobs []job
+	seen := map[*tree]bool{} // a function may have roots under several names
+	for root := range s.Samples.Roots() {
+		if t := s.tree(root.Name()); t != nil && root.Total > 0 && s.fits(root.Symbol, t.root) && !seen[t] {
+			jobs, seen[t] = append(jobs, job{root: root.Symbol, tree: t}), true
+		}
+	}
+	err := parallel.For(ctx, s.threads, len(jobs), func(_, i int) error {
+		jobs[i].filled, jobs[i].pruned = s.fill(jobs[i].root, jobs[i].tree)
+		return nil
+	})
+	for _, j := range jobs {
+		s.Filled, s.Pruned = s.Filled+j.filled, symbolmap.Add(s.Pruned, j.pruned)
+	}
+	return err
+}
+
+// fill gives code without a count that of its basic block, where a position which lies only in that block tells it, or the flow does.
+func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) (filled int, pruned uint64) {
 	extents, byPlace := extentsOf(t)
-	s.Pruned = symbolmap.Add(s.Pruned, s.attach(root, t.root, byPlace))
+	pruned = s.attach(root, t.root, byPlace)
 	told := map[block][]uint64{}
 	var unknown []*extent
 	for _, e := range extents {
@@ -44,7 +67,7 @@ func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) {
 		}
 	}
 	if len(unknown) == 0 {
-		return
+		return 0, pruned
 	}
 	blocks := blockCounts(t.root.function.Bodies, told, root.Head)
 	for _, e := range unknown {
@@ -62,9 +85,10 @@ func (s *reshaper) fill(root *symbolmap.Symbol, t *tree) {
 			for n := e.node; n != nil; n = n.caller {
 				n.symbol.Total = symbolmap.Add(n.symbol.Total, total)
 			}
-			s.Filled++
+			filled++
 		}
 	}
+	return filled, pruned
 }
 
 // blockCounts takes for each block the median of what it is told, and deduces others.

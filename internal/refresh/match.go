@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/outline"
+	"github.com/profconv/profconv/internal/parallel"
 )
 
 // How alike two bodies must be, by the other evidence that they are one function.
@@ -65,11 +66,17 @@ func (r *Refresher) match(ctx context.Context) error {
 			r.assign(src, to, "")
 		}
 	}
+	if err := parallel.For(ctx, r.threads, len(r.sources), func(_, i int) error { r.sources[i].versions[0].outline(); return nil }); err != nil {
+		return err
+	}
 	r.stale = !r.samples.Probes && r.old == nil && slices.ContainsFunc(r.sources, r.hasMoved)
 	if gone := r.gone(); len(gone) > 0 {
 		if err := r.matchRenamed(ctx, gone); err != nil {
 			return err
 		}
+	}
+	if err := r.pairAll(ctx); err != nil {
+		return err
 	}
 	r.findHeirs()
 	for _, src := range r.gone() {
@@ -114,7 +121,7 @@ func (r *Refresher) matchRenamed(ctx context.Context, gone []*source) error {
 	for _, f := range r.fresh() {
 		all = append(all, f.Name)
 	}
-	if err := r.spellAll(ctx, all); err != nil {
+	if err := parallel.For(ctx, r.threads, len(all), func(_, i int) error { r.spelling(all[i]); return nil }); err != nil {
 		return err
 	}
 	short, last := func(s *spelling) uint64 { return s.short }, func(s *spelling) uint64 { return s.last }

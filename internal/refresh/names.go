@@ -1,13 +1,11 @@
 package refresh
 
 import (
-	"context"
 	"hash/fnv"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/names"
 )
 
@@ -83,28 +81,13 @@ func withoutParameters(name string) string {
 	}, name)
 }
 
+// spelling may be called from many goroutines.
 func (r *Refresher) spelling(name string) *spelling {
-	s := r.spellings[name]
-	if s == nil {
-		s = spell(name)
-		r.spellings[name] = s
+	s, found := r.spellings.Load(name)
+	if !found {
+		s, _ = r.spellings.LoadOrStore(name, spell(name))
 	}
-	return s
-}
-
-// spellAll prepares for [Refresher.spelling] of many names.
-func (r *Refresher) spellAll(ctx context.Context, list []string) error {
-	spelled := make([]*spelling, len(list))
-	err := parallel.For(ctx, r.threads, len(list), func(_, i int) error {
-		if spelled[i] = r.spellings[list[i]]; spelled[i] == nil {
-			spelled[i] = spell(list[i])
-		}
-		return nil
-	})
-	for i, s := range spelled {
-		r.spellings[list[i]] = s
-	}
-	return err
+	return s.(*spelling)
 }
 
 func (r *Refresher) fullSpelling(name string) *spelling {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/binary/program"
@@ -104,7 +105,7 @@ type Refresher struct {
 	options Options
 	threads int
 	profile
-	spellings map[string]*spelling
+	spellings sync.Map // by name
 	pairs     map[pairKey]*pair
 	// taken has the new functions that an old one is matched with.
 	taken map[*outline.Function]bool
@@ -117,7 +118,7 @@ type Refresher struct {
 func New(ctx context.Context, env *plugins.Env, samples *symbolmap.Samples, options Options) (_ *Refresher, err error) {
 	r := &Refresher{
 		options: options, threads: env.Threads(), profile: survey(samples),
-		spellings: map[string]*spelling{}, pairs: map[pairKey]*pair{}, taken: map[*outline.Function]bool{},
+		pairs: map[pairKey]*pair{}, taken: map[*outline.Function]bool{},
 	}
 	read := outline.Options{Probes: samples.Probes, Looks: options.Old != nil, CutSuffixes: options.CutSuffixes}
 	if options.Old != nil {

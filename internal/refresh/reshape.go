@@ -36,19 +36,18 @@ type reshaper struct {
 
 func (r *Refresher) reshape(ctx context.Context, result *Result) error {
 	s := reshaper{Refresher: r, Result: result, trees: map[*outline.Function]*tree{}, emptied: map[string]bool{}}
-	for _, pass := range []func(*symbolmap.Symbol, *tree){
-		func(root *symbolmap.Symbol, t *tree) { s.outline(root, t.root) },
-		func(root *symbolmap.Symbol, t *tree) { s.inline(root, t.root) },
-		s.fill,
-	} {
+	for _, pass := range []func(*symbolmap.Symbol, *node) uint64{s.outline, s.inline} {
 		for root := range result.Samples.Roots() {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
 			if t := s.tree(root.Name()); t != nil && s.fits(root.Symbol, t.root) {
-				pass(root.Symbol, t)
+				pass(root.Symbol, t.root)
 			}
 		}
+	}
+	if err := s.fillAll(ctx); err != nil {
+		return err
 	}
 	result.Samples.Delete(func(root symbolmap.Root) bool {
 		return root.Total == 0 && s.emptied[root.Name()]
