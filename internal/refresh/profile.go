@@ -146,7 +146,10 @@ func (v *version) outline() *outline.Function {
 			s.Calls = append(s.Calls, call)
 		}
 	}
-	for _, s := range v.copies {
+	for i, s := range v.copies {
+		if counts, targets, inlined := s.Len(); i == 0 {
+			f.Sites = slices.Grow(f.Sites, counts+targets+inlined)
+		}
 		for at, n := range s.Counts() {
 			if counted := site(at); n > 0 {
 				counted.Ran = true

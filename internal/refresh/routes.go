@@ -28,6 +28,8 @@ type router struct {
 	// claimed has the new calls that an old one accounts for, and free lists the others by the callee's short name.
 	claimed map[callKey]bool
 	free    map[uint64][]step
+	// helpers are the first of those that lead to new functions.
+	helpers []step
 }
 
 // route returns the way of a call of the profile.
@@ -140,7 +142,7 @@ func (r *Refresher) elsewhere(p *pair, old symbolmap.Position, callee *source) r
 	if s := r.nearest(p, old, callee); s != nil {
 		return p.claim(*s)
 	}
-	if found := r.within(callee, free); found != nil {
+	if found := r.within(callee, p.to, free); found != nil {
 		return found
 	}
 	least := sameBody
@@ -154,11 +156,7 @@ func (r *Refresher) elsewhere(p *pair, old symbolmap.Position, callee *source) r
 		}
 	}
 	// Failing all that, code may have moved into a new function.
-	free = nil
-	for i := 0; i < len(p.to.Sites) && len(free) < maxSearched; i++ {
-		free = append(free, r.unclaimed(p, p.to.Sites[i].At)...)
-	}
-	return r.within(callee, free)
+	return r.within(callee, p.to, p.helpers)
 }
 
 // nearest returns the free call of a function that is closest to where an old one would be.
@@ -169,6 +167,9 @@ func (r *Refresher) nearest(p *pair, old symbolmap.Position, callee *source) (be
 			for _, s := range r.unclaimed(p, site.At) {
 				short := r.spelling(s.callee.Name).short
 				p.free[short] = append(p.free[short], s)
+				if len(p.helpers) < maxSearched && r.isFresh(s.callee) {
+					p.helpers = append(p.helpers, s)
+				}
 			}
 		}
 	}
@@ -200,17 +201,20 @@ func (p *pair) expected(old symbolmap.Position) uint32 {
 // maxSearched bounds each search for a call.
 const maxSearched = 200
 
-// within finds the shortest way to a callee through some inlined calls.
-func (r *Refresher) within(callee *source, first []step) route {
+// within finds the shortest way from some calls of a function to a callee.
+func (r *Refresher) within(callee *source, caller *outline.Function, first []step) route {
 	const maxSteps = 4
 	var queue []route
 	seen := map[*outline.Function]bool{}
-	for _, s := range first {
-		if !seen[s.callee] {
-			queue, seen[s.callee] = append(queue, route{s}), true
+	extend := func(way route, caller *outline.Function, steps []step) {
+		for _, s := range steps {
+			if !seen[s.callee] && len(way)+1 < maxSteps && r.mayHost(caller, s) {
+				queue, seen[s.callee] = append(queue, append(slices.Clone(way), s)), true
+			}
 		}
 	}
-	for n := 0; n < min(len(queue), maxSearched); n++ {
+	extend(nil, caller, first)
+	for n, budget := 0, 5*maxSearched; n < len(queue) && budget > 0; n++ {
 		way := queue[n]
 		through := way[len(way)-1].callee
 		var steps []step
@@ -219,23 +223,17 @@ func (r *Refresher) within(callee *source, first []step) route {
 				steps = append(steps, step{site.At, r.New.Find(call.Name)})
 			}
 		}
-		// A function that had a profile of its own made that call before, and is no new home for this one.
-		if r.taken[through] && r.hasSamples(through) {
-			continue
-		}
 		if s, found := r.namesake(callee, steps); found && (callee.to == nil || s.callee == callee.to) {
-			return append(slices.Clone(way), s)
+			return append(way, s)
 		}
-		for _, s := range steps {
-			if !seen[s.callee] && len(way)+1 < maxSteps {
-				queue, seen[s.callee] = append(queue, append(slices.Clone(way), s)), true
-			}
-		}
+		extend(way, through, steps)
+		budget -= len(steps) + 1
 	}
 	return nil
 }
 
-// hasSamples reports whether a new function is one that is not inlined and has a profile already.
-func (r *Refresher) hasSamples(f *outline.Function) bool {
-	return r.samples.Find(f.Name) != nil
+// mayHost reports whether an old call can have moved into a callee: one that is inlined, or one that the old build lacks.
+// Any other made its calls before, if only in cold code.
+func (r *Refresher) mayHost(caller *outline.Function, s step) bool {
+	return slices.Contains(caller.Site(s.at).Calls, outline.Call{Name: s.callee.Name, Inlined: true}) || r.old != nil && r.isFresh(s.callee)
 }

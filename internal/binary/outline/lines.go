@@ -78,12 +78,14 @@ func (w *lineWalker) walk(source *dwarf.Function) {
 	if w.Bodies {
 		body.Scopes = make([]Scope, 0, len(source.Scopes))
 	}
-	for _, scope := range source.Scopes {
+	for i, scope := range source.Scopes {
 		f := w.known[scope.Declaration]
 		if f == nil {
 			f = w.function(program.CanonicalName(scope.Name))
 			f.NoLine, f.ByGCC = max(f.NoLine, program.LineOffset(0, scope.Line)), f.ByGCC || source.ByGCC
-			w.known[scope.Declaration] = f
+			if w.known[scope.Declaration] = f; i == 0 && f.Sites == nil {
+				f.Sites = make([]Site, 0, min(len(source.Ranges[0].Spans)/2, 24))
+			}
 		}
 		var at symbolmap.Position
 		if w.scopes = append(w.scopes, f); scope.Caller >= 0 {

@@ -158,14 +158,21 @@ func (d *draft) function(name string) *Function {
 
 // site creates the site if there is none. It stays valid until the next call.
 func (d *draft) site(f *Function, at symbolmap.Position) *Site {
-	if last := len(f.Sites) - 1; last >= 0 && f.Sites[last].At == at {
-		return &f.Sites[last]
+	// The first few are not indexed, as most functions have no more.
+	const searched = 24
+	for i := range min(len(f.Sites), searched) {
+		if f.Sites[i].At == at {
+			return &f.Sites[i]
+		}
 	}
-	i, found := d.sites[siteKey{f, at}]
-	if !found {
-		i, f.Sites = len(f.Sites), append(f.Sites, Site{At: at})
+	i := len(f.Sites)
+	if i >= searched {
+		if known, found := d.sites[siteKey{f, at}]; found {
+			return &f.Sites[known]
+		}
 		d.sites[siteKey{f, at}] = i
 	}
+	f.Sites = append(f.Sites, Site{At: at})
 	return &f.Sites[i]
 }
 
