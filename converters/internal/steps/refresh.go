@@ -56,7 +56,7 @@ func refreshSamples(ctx context.Context, env *plugins.Env, m *symbolmap.Map) (er
 		return fmt.Errorf("nothing of the profile is found in %s; check that it is a build of the profiled program", newPath)
 	}
 	m.Samples = *result.Samples
-	return reportRefresh(env, result)
+	return reportRefresh(env, result, r.New.Go)
 }
 
 // withDebugFile finds the debug file of a binary that the run was not given: beside it, or by its build id where the run may look.
@@ -85,11 +85,14 @@ func checkOutline(path string, build *outline.Build, probes bool) error {
 // A refresh that drops more than one part in so many deserves a warning.
 const tolerableLoss = 10
 
-func reportRefresh(env *plugins.Env, result *refresh.Result) error {
-	total := result.Weight.Total()
-	percent := func(o refresh.Outcome) string { return textio.Percent(result.Weight[o], total) }
-	env.Notef("refresh: of the weight, %s is unchanged, %s moved, %s renamed and %s dropped",
-		percent(refresh.Unchanged), percent(refresh.Moved), percent(refresh.Renamed), percent(refresh.Dropped))
+func reportRefresh(env *plugins.Env, result *refresh.Result, forGo bool) error {
+	total, headline, noun := result.Weight.Total(), result.Weight, "weight"
+	if forGo && result.Calls.Total() > 0 {
+		headline, noun = result.Calls, "calls' weight" // Go reads nothing else
+	}
+	percent := func(o refresh.Outcome) string { return textio.Percent(headline[o], headline.Total()) }
+	env.Notef("refresh: of the %s, %s is unchanged, %s moved, %s renamed and %s dropped",
+		noun, percent(refresh.Unchanged), percent(refresh.Moved), percent(refresh.Renamed), percent(refresh.Dropped))
 	for o := refresh.Unchanged; o <= refresh.Dropped; o++ {
 		env.Tally("weight", o.String(), result.Weight[o])
 		env.Tally("calls", o.String(), result.Calls[o])
@@ -118,7 +121,7 @@ func reportRefresh(env *plugins.Env, result *refresh.Result) error {
 		env.Warnf("wrong-old-build", 1, "%s of the weight does not fit %s, and is aligned without it; give the build that was profiled as old=",
 			textio.Percent(result.Misfit, total), env.Options["old"])
 	}
-	if result.Weight[refresh.Dropped] > total/tolerableLoss {
+	if headline[refresh.Dropped] > headline.Total()/tolerableLoss {
 		env.Warnf("refresh-dropped", 1, "%s of the weight has no place in %s; profile that build soon, or add keep-missing if the profile covers other binaries too",
 			percent(refresh.Dropped), env.Options["new"])
 	}

@@ -149,6 +149,7 @@ func (r *reader) readGo(ctx context.Context, table *pclntab.Table) error {
 	var frames, previous []pclntab.Frame
 	siteOf := func(frame pclntab.Frame) *Site {
 		f := d.function(frame.Name)
+		d.site(f, symbolmap.Position{}) // the callee of a bare edge is put at its first line, with code or without
 		f.NoLine, f.Forwards = max(f.NoLine, program.LineOffset(0, uint32(frame.StartLine))), f.Forwards || table.IsWrapper(frame.Declaration)
 		return d.site(f, symbolmap.Position{Offset: program.LineOffset(uint32(frame.Line), uint32(frame.StartLine))})
 	}
