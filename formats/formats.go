@@ -12,6 +12,8 @@ import (
 	"github.com/profconv/profconv/formats/internal/instrtext"
 	"github.com/profconv/profconv/formats/internal/linkorder"
 	"github.com/profconv/profconv/formats/internal/mapfile"
+	"github.com/profconv/profconv/formats/internal/memprofraw"
+	"github.com/profconv/profconv/formats/internal/memprofyaml"
 	"github.com/profconv/profconv/formats/internal/perfdata"
 	"github.com/profconv/profconv/formats/internal/perfscript"
 	"github.com/profconv/profconv/formats/internal/pprof"
@@ -27,7 +29,7 @@ import (
 func Builtin() []plugins.Plugin {
 	return harness.Builtin(
 		samplebinary.Extended(), sampletext.Plugin(), samplebinary.Plain(), gccafdo.Plugin(),
-		instrindexed.Plugin(), instrraw.Plugin(), instrtext.Plugin(),
+		instrindexed.Plugin(), instrraw.Plugin(), instrtext.Plugin(), memprofraw.Plugin(), memprofyaml.Plugin(),
 		perfdata.Plugin(), perfscript.Plugin(), unsymbolized.Plugin(), unsymbolized.AutoFDO(), callgrind.Plugin(),
 		pprof.Plugin(), pprof.ForGo(),
 		mapfile.Plugin(), html.Plugin(), folded.Plugin(),

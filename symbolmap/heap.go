@@ -150,51 +150,53 @@ func (h *Heap) merge(m *Map) {
 	for _, name := range other.names {
 		h.AddName(name)
 	}
-	h.addSites(other, unchanged)
 	for _, access := range other.data {
 		h.AddDataAccess(access)
 	}
-}
-
-// addSites adds the allocation contexts and the call sites of other, with each GUID changed.
-func (h *Heap) addSites(other *Heap, change func(guid uint64) uint64) {
-	owner := func(guid uint64) uint64 {
-		if guid == 0 {
-			return 0
-		}
-		return change(guid)
+	if other.Len()+len(other.callSites) == 0 {
+		return
 	}
-	stacks := h.addAll(&other.Allocations, func(f HeapFrame) HeapFrame { f.Function = change(f.Function); return f }, owner)
+	shift := h.graft(&other.Allocations)
 	for site, callees := range other.callSites {
-		for i, callee := range callees {
-			callees[i] = change(callee)
-		}
-		h.AddCallSite(HeapSite{stacks[site.Stack], owner(site.Owner)}, callees...)
+		h.AddCallSite(HeapSite{site.Stack + shift, site.Owner}, callees...)
+	}
+	if h.crowded() {
+		h.tidy()
 	}
 }
 
 func (h *Heap) scale(scale func(uint64) uint64) {
-	h.Allocations.scale(scale)
+	h.tidy()
+	h.scaleRows(scale)
 	for key, access := range h.data {
 		access.Count = scale(access.Count)
 		h.data[key] = access
 	}
 }
 
-func (h *Heap) finalize(_ Choice, losses *Losses) {
+// tidy sorts the stacks, and joins the sites that then have the same.
+func (h *Heap) tidy() {
 	if h.Len()+len(h.callSites) == 0 {
 		h.Allocations = Allocations[HeapFrame]{}
 	} else if !h.sorted {
-		stacks, callSites := h.sort(maps.Keys(h.callSites)), make(map[HeapSite][]uint64, len(h.callSites))
-		for site, callees := range h.callSites {
-			callSites[HeapSite{stacks[site.Stack], site.Owner}] = callees
+		old := h.callSites
+		sites, stacks := slices.Collect(maps.Keys(old)), make([]StackID, len(old))
+		for i, site := range sites {
+			stacks[i] = site.Stack
 		}
-		h.callSites = callSites
+		h.sort(stacks)
+		h.callSites = make(map[HeapSite][]uint64, len(old))
+		for i, site := range sites {
+			h.AddCallSite(HeapSite{stacks[i], site.Owner}, old[site]...)
+		}
+		h.sorted = true
 	}
-	for row, site := range h.sites {
-		if h.stats.saturated(row) {
-			losses.Saturated = append(losses.Saturated, h.Name(h.holder(site)))
-		}
+}
+
+func (h *Heap) finalize(_ Choice, losses *Losses) {
+	h.tidy()
+	for row := range h.stats.saturated() {
+		losses.Saturated = append(losses.Saturated, h.Name(h.holder(h.site(row))))
 	}
 }
 
@@ -213,7 +215,7 @@ func (h *Heap) holder(site HeapSite) (guid uint64) {
 
 func (h *Heap) validate() error {
 	for site := range h.callSites {
-		if err := h.tree.validateSite(site); err != nil {
+		if err := h.tree.validateSite(site.Stack); err != nil {
 			return err
 		}
 	}
@@ -226,14 +228,34 @@ func (h *Heap) validate() error {
 }
 
 func (h *Heap) renameFunctions(rename func(string) string) {
+	h.tidy()
 	old, renamed := *h, map[uint64]uint64{}
-	*h = Heap{data: old.data}
-	h.addSites(&old, func(guid uint64) uint64 {
+	change := func(guid uint64) uint64 {
 		if _, found := renamed[guid]; !found {
 			renamed[guid] = h.AddName(rename(old.Name(guid)))
 		}
 		return renamed[guid]
-	})
+	}
+	owner := func(guid uint64) uint64 {
+		if guid == 0 {
+			return 0
+		}
+		return change(guid)
+	}
+	h.names, h.callSites, h.rows, h.tree.frameIDs, h.sorted = nil, nil, nil, nil, false
+	for i, frame := range h.tree.frames {
+		h.tree.frames[i].Function = change(frame.Function)
+	}
+	for row, guid := range h.owners {
+		h.owners[row] = owner(guid)
+	}
+	for site, callees := range old.callSites {
+		for i, callee := range callees {
+			callees[i] = change(callee)
+		}
+		h.AddCallSite(HeapSite{site.Stack, owner(site.Owner)}, callees...)
+	}
+	h.tidy()
 }
 
 func (h *Heap) deleteFunctions(drop func(string) bool) {

@@ -107,74 +107,19 @@ func (a *Allocations[F]) NumFrames() int { return len(a.tree.frames) }
 // NumStacks returns the highest number of a stack. The callers of a stack count as a stack too.
 func (a *Allocations[F]) NumStacks() int { return len(a.tree.nodes) }
 
-// graft adds the stacks of another tree with each frame changed, and returns their new numbers by the old.
-func (a *Allocations[F]) graft(other *stackTree[F], change func(F) F) []StackID {
-	frames := make([]FrameID, len(other.frames))
-	for i, frame := range other.frames {
-		frames[i] = a.Intern(change(frame))
-	}
-	stacks := make([]StackID, 1, 1+len(other.nodes))
+// graft copies another tree beside this one, and returns what that adds to the numbers of its stacks.
+// What the two have in common is there twice until the tree is sorted.
+func (t *stackTree[F]) graft(other *stackTree[F]) StackID {
+	frames, stacks := FrameID(len(t.frames)), StackID(len(t.nodes))
+	t.frames, t.nodes = append(t.frames, other.frames...), slices.Grow(t.nodes, len(other.nodes))
 	for _, node := range other.nodes {
-		stacks = append(stacks, a.Push(stacks[node.callers], frames[node.frame]))
+		if node.frame += frames; node.callers != 0 {
+			node.callers += stacks
+		}
+		t.nodes = append(t.nodes, node)
 	}
+	t.frameIDs, t.stackIDs = nil, nil
 	return stacks
-}
-
-// sort keeps the used stacks and their callers, numbers the frames in order and the stacks depth first,
-// and returns the new numbers of the stacks by the old.
-func (t *stackTree[F]) sort(used []bool) []StackID {
-	// The callees of the stack s are callees[start[s]:start[s+1]].
-	start := make([]uint32, len(t.nodes)+2)
-	usedFrames := make([]bool, len(t.frames))
-	for i, node := range slices.Backward(t.nodes) {
-		if used[i+1] {
-			used[node.callers], usedFrames[node.frame] = true, true
-			start[node.callers]++
-		}
-	}
-	for i := range start[1:] {
-		start[i+1] += start[i]
-	}
-	newFrames := t.sortFrames(usedFrames)
-	callees := make([]uint64, start[len(start)-1]) // the new frame, then the old stack
-	for i, node := range t.nodes {
-		if used[i+1] {
-			start[node.callers]--
-			callees[start[node.callers]] = uint64(newFrames[node.frame])<<32 | uint64(i+1)
-		}
-	}
-	nodes, renumbered := make([]stackNode, 0, len(callees)), make([]StackID, len(used))
-	for pending := []uint64{0}; len(pending) > 0; {
-		next := pending[len(pending)-1]
-		old := StackID(next)
-		if old != 0 {
-			nodes = append(nodes, stackNode{renumbered[t.nodes[old-1].callers], FrameID(next >> 32)})
-			renumbered[old] = StackID(len(nodes))
-		}
-		own := callees[start[old]:start[old+1]]
-		slices.Sort(own)
-		slices.Reverse(own)
-		pending = append(pending[:len(pending)-1], own...)
-	}
-	t.nodes, t.frameIDs, t.stackIDs = nodes, nil, nil
-	return renumbered
-}
-
-// sortFrames keeps the used frames, and returns their new numbers by the old.
-func (t *stackTree[F]) sortFrames(used []bool) []FrameID {
-	var order []int
-	for i := range t.frames {
-		if used[i] {
-			order = append(order, i)
-		}
-	}
-	slices.SortFunc(order, func(x, y int) int { return t.frames[x].compare(t.frames[y]) })
-	frames, renumbered := make([]F, len(order)), make([]FrameID, len(t.frames))
-	for i, old := range order {
-		frames[i], renumbered[old] = t.frames[old], FrameID(i)
-	}
-	t.frames = frames
-	return renumbered
 }
 
 func (t *stackTree[F]) validate() error {
@@ -196,9 +141,9 @@ func (t *stackTree[F]) validate() error {
 	return nil
 }
 
-func (t *stackTree[F]) validateSite(site HeapSite) error {
-	if site.Stack == 0 || int(site.Stack) > len(t.nodes) {
-		return fmt.Errorf("a heap site has the stack %d, but there are %d stacks, numbered from 1", site.Stack, len(t.nodes))
+func (t *stackTree[F]) validateSite(stack StackID) error {
+	if stack == 0 || int(stack) > len(t.nodes) {
+		return fmt.Errorf("a heap site has the stack %d, but there are %d stacks, numbered from 1", stack, len(t.nodes))
 	}
 	return nil
 }

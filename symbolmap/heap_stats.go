@@ -2,9 +2,7 @@ package symbolmap
 
 import (
 	"iter"
-	"math"
 	"math/bits"
-	"slices"
 )
 
 // HeapField is a statistic of an allocation context. The values are the tags of LLVM's MemProf.
@@ -86,27 +84,36 @@ func (s *HeapStats) Fields() iter.Seq2[HeapField, uint64] {
 // Add merges other into s, each field by its rule.
 func (s *HeapStats) Add(other *HeapStats) {
 	for field, value := range other.Fields() {
-		switch own, known := s.Get(field); {
-		case !known:
-		case summedFields&(1<<field) != 0:
-			value = Add(own, value)
-		case leastFields&(1<<field) != 0:
-			value = min(own, value)
-		default:
-			value = max(own, value)
+		if own, known := s.Get(field); known {
+			value = field.merge(own, value)
 		}
 		s.Set(field, value)
 	}
-	if missing := len(other.Histogram) - len(s.Histogram); missing > 0 {
-		s.Histogram = append(s.Histogram, make([]uint64, missing)...)
-	}
-	for i, n := range other.Histogram {
-		s.Histogram[i] = Add(s.Histogram[i], n)
-	}
+	s.Histogram = addHistograms(s.Histogram, other.Histogram)
 }
 
-// scale reports whether any allocation is left. The means decide what is cold, so the sums follow the rounded count.
-func (s *HeapStats) scale(scale func(uint64) uint64) bool {
+func (f HeapField) merge(a, b uint64) uint64 {
+	switch {
+	case summedFields&(1<<f) != 0:
+		return Add(a, b)
+	case leastFields&(1<<f) != 0:
+		return min(a, b)
+	}
+	return max(a, b)
+}
+
+func addHistograms(sum, other []uint64) []uint64 {
+	if missing := len(other) - len(sum); missing > 0 {
+		sum = append(sum, make([]uint64, missing)...)
+	}
+	for i, n := range other {
+		sum[i] = Add(sum[i], n)
+	}
+	return sum
+}
+
+// Scale changes the count, and reports whether any allocation is left. The means decide what is cold, so the sums follow the rounded count.
+func (s *HeapStats) Scale(scale func(uint64) uint64) bool {
 	if before := s.values[AllocCount]; before > 0 {
 		after := scale(before)
 		if after == 0 {
@@ -123,96 +130,4 @@ func (s *HeapStats) scale(scale func(uint64) uint64) bool {
 		s.Histogram[i] = scale(n)
 	}
 	return true
-}
-
-// statsTable holds rows of statistics by column. A column exists only once it has a value that is not zero,
-// and most need only their low halves, so a row takes at most a third of its size.
-type statsTable struct {
-	known      []uint32
-	low, high  [heapFieldEnd]column
-	histograms map[int][]uint64
-}
-
-// column reads as zero beyond its end.
-type column []uint32
-
-func (c column) at(row int) uint32 {
-	if row < len(c) {
-		return c[row]
-	}
-	return 0
-}
-
-// set takes the number of rows that the table has room for.
-func (c *column) set(row int, value uint32, room int) {
-	if row >= len(*c) {
-		if value == 0 {
-			return
-		}
-		*c = append(make(column, 0, room), *c...)[:room]
-	}
-	(*c)[row] = value
-}
-
-func (t *statsTable) value(row int, field HeapField) uint64 {
-	return uint64(t.high[field].at(row))<<32 | uint64(t.low[field].at(row))
-}
-
-// load shares the histogram with the table.
-func (t *statsTable) load(row int, s *HeapStats) {
-	*s = HeapStats{known: t.known[row], Histogram: t.histograms[row]}
-	for field := range s.Fields() {
-		s.values[field] = t.value(row, field)
-	}
-}
-
-// store takes over the histogram. The row may be the one after the last.
-func (t *statsTable) store(row int, s *HeapStats) {
-	if row == len(t.known) {
-		if row == cap(t.known) {
-			t.known = slices.Grow(t.known, max(row, 8))
-		}
-		t.known = t.known[:row+1]
-	}
-	t.known[row] = s.known
-	for field, value := range s.Fields() {
-		t.low[field].set(row, uint32(value), cap(t.known))
-		t.high[field].set(row, uint32(value>>32), cap(t.known))
-	}
-	if len(s.Histogram) > 0 {
-		if t.histograms == nil {
-			t.histograms = map[int][]uint64{}
-		}
-		t.histograms[row] = s.Histogram
-	}
-}
-
-// keep leaves the given rows, in that order.
-func (t *statsTable) keep(rows []int) {
-	pick := func(from column) (picked column) {
-		for i := 0; i < len(rows) && from != nil; i++ {
-			picked.set(i, from.at(rows[i]), len(rows))
-		}
-		return picked
-	}
-	for field := range heapFieldEnd {
-		t.low[field], t.high[field] = pick(t.low[field]), pick(t.high[field])
-	}
-	known, histograms := make([]uint32, len(rows)), map[int][]uint64{}
-	for i, row := range rows {
-		known[i] = t.known[row]
-		if histogram, found := t.histograms[row]; found {
-			histograms[i] = histogram
-		}
-	}
-	t.known, t.histograms = known, histograms
-}
-
-func (t *statsTable) saturated(row int) bool {
-	for field := range heapFieldEnd {
-		if summedFields&(1<<field) != 0 && t.value(row, field) == math.MaxUint64 {
-			return true
-		}
-	}
-	return false
 }

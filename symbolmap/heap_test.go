@@ -142,7 +142,6 @@ func BenchmarkHeap(b *testing.B) {
 	for b.Loop() {
 		var m symbolmap.Map
 		h, frames := &m.Heap, make([]symbolmap.FrameID, 16)
-		h.Grow(len(paths))
 		for i := range uint64(64) {
 			h.Intern(symbolmap.HeapFrame{Function: i})
 		}

@@ -45,6 +45,19 @@ func ReadsIndexed(c plugins.Compiler, version uint32) bool {
 	return c.LLVM == 0 || version <= IndexedVersion(c)
 }
 
+// HeapVersion returns the newest version of a heap profile that a compiler reads, or zero if it reads none from 2 on.
+// An unknown release may read any.
+func HeapVersion(c plugins.Compiler) uint64 {
+	switch {
+	case c.Family != "" && c.Family != "clang":
+	case c.LLVM == 0 || c.LLVM >= 22:
+		return 4
+	case c.LLVM >= 19:
+		return 3
+	}
+	return 0
+}
+
 // ReadsSampleVersion is [ReadsIndexed] for LLVM's binary sample profiles.
 func ReadsSampleVersion(c plugins.Compiler, version uint64) bool {
 	return c.LLVM == 0 || c.LLVM >= 23 || version == 103

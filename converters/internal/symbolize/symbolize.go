@@ -39,6 +39,11 @@ func Plugin() plugins.Plugin {
 }
 
 func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
+	if m.Parts()&symbolmap.HeapAddressesPart != 0 {
+		if err := symbolizeHeap(ctx, env, m); err != nil || m.Parts()&symbolmap.AddressesPart == 0 {
+			return err
+		}
+	}
 	if m.Parts()&symbolmap.AddressesPart == 0 {
 		env.Notef("there are no addresses, so %s does nothing", Name)
 		return nil

@@ -271,7 +271,7 @@ func TestTraceLengthOfZeroDropsTraces(t *testing.T) {
 }
 
 func TestUnknownContentIsRefusedByName(t *testing.T) {
-	for word, complaint := range map[uint64]string{15: "version 15, which is newer than the 14 of LLVM 23; update profconv", 0: "indexed version 0", 13 | 1<<62: "MemProf"} {
+	for word, complaint := range map[uint64]string{15: "version 15, which is newer than the 14 of LLVM 23; update profconv", 0: "indexed version 0", 13 | 1<<54: "unknown flags"} {
 		data := fixture(t, "ir-22.profdata")
 		binary.LittleEndian.PutUint64(data[8:], word)
 		if _, err := plugintest.New(t, Plugin(), "").Read(plugintest.Input("in", data)); err == nil || !strings.Contains(err.Error(), complaint) {

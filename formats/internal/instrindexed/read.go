@@ -11,6 +11,7 @@ import (
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/llvm/memprof"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -32,6 +33,14 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 	if err := d.readVersion(); err != nil {
 		return nil, err
 	}
+	if offset := memprof.SectionOffset(content.Bytes()); offset != 0 {
+		section, end, err := memprof.ReadSection(content.Bytes(), offset, &m.Heap)
+		if err != nil {
+			return nil, err
+		}
+		section.Fill()
+		d.end = end
+	}
 	if d.readSections(); errors.Is(d.Err(), cursor.ErrJoined) {
 		return nil, d.Err()
 	} else if d.Err() != nil {
@@ -42,6 +51,9 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 	}
 	env.Version(uint64(d.version))
 	instrprof.InferVersion(&m.Counters)
+	if m.Parts() == symbolmap.HeapPart {
+		m.Counters.Version = 0 // that of llvm-profdata, which says nothing of the compiler
+	}
 	return m, nil
 }
 
@@ -63,7 +75,7 @@ func (d *decoder) readVersion() (err error) {
 		return instrprof.UnknownVersion("indexed", d.version, instrprof.NewestIndexed, fmt.Sprint("1 to ", instrprof.NewestIndexed))
 	}
 	d.counters.Version = d.version
-	d.counters.Kind, err = instrprof.KindOf(word)
+	d.counters.Kind, err = instrprof.KindOf(word &^ instrprof.MemProfFlag)
 	return err
 }
 

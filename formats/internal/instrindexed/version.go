@@ -51,10 +51,13 @@ func producerVersion(c *symbolmap.Counters, e extras) uint32 {
 }
 
 // chooseVersion also reports what the version cannot hold.
-func chooseVersion(env *plugins.Env, c *symbolmap.Counters) (uint32, error) {
+func chooseVersion(env *plugins.Env, c *symbolmap.Counters, hasHeap bool) (uint32, error) {
 	e := countExtras(c)
 	producer := producerVersion(c, e)
 	version, reason := producer, "which the compiler that produced the data reads"
+	if hasHeap && version < instrprof.WithVTables {
+		version, reason = instrprof.WithVTables, "which clang reads since 19"
+	}
 	if env.For.Family != "" {
 		version, reason = compiler.IndexedVersion(env.For), "for "+env.For.String()
 	}
@@ -64,6 +67,9 @@ func chooseVersion(env *plugins.Env, c *symbolmap.Counters) (uint32, error) {
 			return 0, plugins.Usagef("%s reads versions up to %d, not %d; leave out version=", env.For, version, asked)
 		}
 		version, reason = asked, "as asked"
+	}
+	if hasHeap && version < instrprof.WithMemProf {
+		return 0, plugins.Usagef("version %d cannot hold a heap profile; leave out version=", version)
 	}
 	env.Notef("indexed version %d, %s", version, reason)
 

@@ -20,12 +20,21 @@ type encoder struct {
 	// out lacks the buckets, which are not worth copying into it.
 	out                    []byte
 	bucketsAt, bucketsSize int
-	version                uint32
-	counters               *symbolmap.Counters
+	// Nor does it have the heap profile, which writeHeap writes.
+	heapAt, heapSize int
+	writeHeap        func(io.Writer) error
+	version          uint32
+	counters         *symbolmap.Counters
 }
 
-func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
-	version, err := chooseVersion(env, &m.Counters)
+func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) (err error) {
+	var heap *heapSection
+	if m.Parts()&symbolmap.HeapPart != 0 {
+		if heap, err = prepareHeap(ctx, env, &m.Heap); err != nil {
+			return err
+		}
+	}
+	version, err := chooseVersion(env, &m.Counters, heap != nil)
 	if err != nil {
 		return err
 	}
@@ -38,17 +47,23 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 		return err
 	}
 	e := &encoder{version: version, counters: c}
-	e.encode(env, buckets)
-	for _, piece := range slices.Concat([][]byte{e.out[:e.bucketsAt]}, buckets.pieces, [][]byte{e.out[e.bucketsAt:]}) {
+	e.encode(env, buckets, heap)
+	for _, piece := range slices.Concat([][]byte{e.out[:e.bucketsAt]}, buckets.pieces, [][]byte{e.out[e.bucketsAt:e.heapAt]}) {
 		if _, err := w.Write(piece); err != nil {
 			return err
 		}
 	}
-	return nil
+	if heap != nil {
+		err = e.writeHeap(w)
+	}
+	if err == nil {
+		_, err = w.Write(e.out[e.heapAt:])
+	}
+	return err
 }
 
 // size is how far the file has come.
-func (e *encoder) size() int { return len(e.out) + e.bucketsSize }
+func (e *encoder) size() int { return len(e.out) + e.bucketsSize + e.heapSize }
 
 func (e *encoder) words(words ...uint64) {
 	for _, word := range words {
@@ -74,20 +89,28 @@ func (e *encoder) fill(s slot, start int) {
 
 func (e *encoder) align() { e.out = append(e.out, make([]byte, -e.size()&7)...) }
 
-func (e *encoder) encode(env *plugins.Env, buckets *buckets) {
+func (e *encoder) encode(env *plugins.Env, buckets *buckets, heap *heapSection) {
 	kind := e.counters.Kind
 	if e.version < instrprof.WithTraces {
 		kind &^= symbolmap.Temporal
 	}
 	e.out = append(e.out, magic...)
-	e.words(instrprof.VersionWord(e.version, kind), 0, 0)
-	table, _ := e.reserve(0), e.reserve(instrprof.WithMemProf)
+	word := instrprof.VersionWord(e.version, kind)
+	if heap != nil {
+		word |= instrprof.MemProfFlag
+	}
+	e.words(word, 0, 0)
+	table, heapSlot := e.reserve(0), e.reserve(instrprof.WithMemProf)
 	buildIDs, traces, vtableNames := e.reserve(instrprof.WithBuildIDs), e.reserve(instrprof.WithTraces), e.reserve(instrprof.WithVTables)
 	e.summary(func(f *symbolmap.Function) bool { return !instrprof.AfterInlining(f) })
 	if kind&symbolmap.ContextSensitive != 0 {
 		e.summary(instrprof.AfterInlining)
 	}
 	e.table(table, buckets)
+	if e.heapAt = len(e.out); heap != nil {
+		e.fill(heapSlot, 0)
+		e.heapSize, e.writeHeap = heap.place(e.size())
+	}
 	if buildIDs != 0 {
 		e.fill(buildIDs, 0)
 		e.buildIDs()
@@ -98,7 +121,7 @@ func (e *encoder) encode(env *plugins.Env, buckets *buckets) {
 		if env.Options.Flag("vtable-names") {
 			names = e.counters.TargetNames(symbolmap.VTables)
 		}
-		e.vtableNames(names)
+		e.names(names)
 	}
 	if kind&symbolmap.Temporal != 0 {
 		e.fill(traces, 0)
@@ -137,8 +160,8 @@ func (e *encoder) buildIDs() {
 	e.fill(size, start)
 }
 
-// vtableNames stores them uncompressed, which an LLVM built without zlib reads too.
-func (e *encoder) vtableNames(list []string) {
+// names stores them uncompressed, which an LLVM built without zlib reads too.
+func (e *encoder) names(list []string) {
 	size := e.reserve(0)
 	start := e.size()
 	if names := strings.Join(list, instrprof.NameSeparator); names != "" {

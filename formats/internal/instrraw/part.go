@@ -12,16 +12,15 @@ import (
 )
 
 const (
-	magic64      = 0xff6c70726f667281 // \xfflprofr\x81
-	magic32      = 0xff6c70726f665281 // \xfflprofR\x81
-	memProfMagic = 0xff6d70726f667281 // \xffmprofr\x81
+	magic64 = 0xff6c70726f667281 // \xfflprofr\x81
+	magic32 = 0xff6c70726f665281 // \xfflprofR\x81
 	// contextMagic starts a contextual profile.
 	contextMagic = "CTXP"
 )
 
 const newestVersion = 11
 
-// detect also accepts the heap and contextual profiles of LLVM, so that they are refused by name.
+// detect also accepts the contextual profiles of LLVM, so that they are refused by name.
 func detect(head []byte) bool {
 	_, err := targetOf(head)
 	return !errors.Is(err, errNoMagic)
@@ -35,17 +34,14 @@ func targetOf(data []byte) (instrprof.Target, error) {
 	}
 	// A file cut within its magic is still told apart, and then reported as cut.
 	const enough = 4
-	for _, magic := range []uint64{magic64, magic32, memProfMagic} {
+	for _, magic := range []uint64{magic64, magic32} {
 		for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
 			if len(data) < enough || !bytes.HasPrefix(order.AppendUint64(nil, magic), data[:min(len(data), 8)]) {
 				continue
 			}
 			target := instrprof.Target{BigEndian: order == binary.BigEndian, PointerSize: 8}
-			switch magic {
-			case magic32:
+			if magic == magic32 {
 				target.PointerSize = 4
-			case memProfMagic:
-				return target, explained{errors.New("it is a MemProf heap profile, which profconv does not read; merge it with llvm-profdata")}
 			}
 			return target, nil
 		}

@@ -254,13 +254,13 @@ func TestBadInputIsNamedAndLeftOutWhole(t *testing.T) {
 		"raw version 12":                                                             patched(8, 12),
 		"raw version 6":                                                              patched(8, 6),
 		"unknown flags":                                                              patched(8, 10|1<<40),
-		"holds a MemProf":                                                            patched(8, 10|1<<62),
-		"is a MemProf":                                                               patched(0, memProfMagic),
-		"is a contextual profile":                                                    []byte("CTXP\x01\x08\x00\x00"),
-		"are not among the 64 bytes of counters":                                     patched(16*8+16, 1<<20),
-		"needs its binary":                                                           slices.Concat(good, lite.encode(program(10, counting())...)),
-		"one is a front-end profile":                                                 frontEnd.encode(program(10, counting())...),
-		"holds profiles that do not mix":                                             slices.Concat(good, frontEnd.encode(program(10, counting())...)),
+		"unknown flags 0x4000000000000000":                                           patched(8, 10|1<<62),
+
+		"is a contextual profile":                []byte("CTXP\x01\x08\x00\x00"),
+		"are not among the 64 bytes of counters": patched(16*8+16, 1<<20),
+		"needs its binary":                       slices.Concat(good, lite.encode(program(10, counting())...)),
+		"one is a front-end profile":             frontEnd.encode(program(10, counting())...),
+		"holds profiles that do not mix":         slices.Concat(good, frontEnd.encode(program(10, counting())...)),
 	} {
 		if !detect(bad) {
 			t.Errorf("%s: not detected", complaint)

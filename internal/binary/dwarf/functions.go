@@ -70,6 +70,8 @@ type Reader struct {
 	NamesOnly bool
 	// Columns fills [FunctionRange.Columns].
 	Columns bool
+	// ByColumn makes the Discriminator of every location its column. Nothing needs both, and spans stay small.
+	ByColumn bool
 	// Threads above one lets it read a unit's lines beside its entries.
 	Threads int
 
@@ -230,8 +232,10 @@ func (r *Reader) openInlined(caller openScope) openScope {
 			scope.Call.File = uint32(a.Value)
 		case dwarf.AttrCallLine:
 			scope.Call.Line = uint32(a.Value)
-		case attrGNUDiscriminator:
-			scope.Call.Discriminator = uint32(a.Value)
+		case attrGNUDiscriminator, dwarf.AttrCallColumn:
+			if r.ByColumn == (a.Name == dwarf.AttrCallColumn) {
+				scope.Call.Discriminator = uint32(a.Value)
+			}
 		default:
 			x.take(a)
 		}

@@ -45,6 +45,9 @@ func (r *Reader) spans(code Range, b *builder) []Span {
 			end := min(until, code.End)
 			if i < len(rows) {
 				at = Location{rows[i].file, rows[i].line, rows[i].discriminator}
+				if r.ByColumn {
+					at.Discriminator = rows[i].column
+				}
 			}
 			if i+1 < len(rows) {
 				end = max(min(end, rows[i+1].address), code.Start)

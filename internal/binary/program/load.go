@@ -107,6 +107,7 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
 		reader := &readers[worker]
 		reader.IsCode, reader.Wanted = p.isCode, p.anyWanted
 		reader.NamesOnly, reader.Threads = p.NamesOnly, 1+env.Threads()/len(units)/2
+		reader.ByColumn = p.options.ByColumn
 		functions[i], err = reader.Functions(ctx, units[i])
 		env.Progress(done.Add(1), uint64(len(units)))
 		if errors.As(err, &missing[i]) {

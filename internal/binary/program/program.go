@@ -42,6 +42,8 @@ type Options struct {
 	Package string
 	// ForGCC gives the code of GCC the names and discriminators that GCC looks for, not those of llvm-profgen.
 	ForGCC bool
+	// ByColumn is [dwarf.Reader.ByColumn].
+	ByColumn bool
 }
 
 // Open reads the headers and symbols of a binary. Its errors name the file.

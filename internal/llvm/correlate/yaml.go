@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -67,13 +64,13 @@ func WriteYAML(ctx context.Context, env *plugins.Env, path string, w io.Writer) 
 	out := bufio.NewWriter(w)
 	fmt.Fprintln(out, "---\nProbes:")
 	for _, p := range probes {
-		fmt.Fprintf(out, "  - Function Name:   %s\n", scalar(p.FunctionName))
+		fmt.Fprintf(out, "  - Function Name:   %s\n", textio.YAMLScalar(p.FunctionName))
 		if p.LinkageName != "" {
-			fmt.Fprintf(out, "    Linkage Name:    %s\n", scalar(p.LinkageName))
+			fmt.Fprintf(out, "    Linkage Name:    %s\n", textio.YAMLScalar(p.LinkageName))
 		}
 		fmt.Fprintf(out, "    CFG Hash:        0x%X\n    Counter Offset:  0x%X\n    Num Counters:    %d\n", p.CFGHash, p.CounterOffset, p.NumCounters)
 		if p.File != "" {
-			fmt.Fprintf(out, "    File:            %s\n", scalar(p.File))
+			fmt.Fprintf(out, "    File:            %s\n", textio.YAMLScalar(p.File))
 		}
 		if p.Line != 0 {
 			fmt.Fprintf(out, "    Line:            %d\n", p.Line)
@@ -81,28 +78,4 @@ func WriteYAML(ctx context.Context, env *plugins.Env, path string, w io.Writer) 
 	}
 	fmt.Fprintln(out, "...")
 	return out.Flush()
-}
-
-// scalar quotes text where YAML would take it for something else.
-func scalar(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || unicode.IsControl(r) }) {
-		return strconv.Quote(strings.ToValidUTF8(text, "\uFFFD")) // Go's escapes are YAML's too
-	}
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-^., ", r)
-	}
-	if strings.ContainsFunc(text, special) || strings.ContainsAny(text[:1], "-, ") || strings.HasSuffix(text, " ") || isTyped(text) {
-		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	}
-	return text
-}
-
-func isTyped(text string) bool {
-	switch text {
-	case "null", "Null", "NULL", "true", "True", "TRUE", "false", "False", "FALSE", ".inf", ".Inf", ".INF", ".nan", ".NaN", ".NAN":
-		return true
-	}
-	_, notFloat := strconv.ParseFloat(text, 64)
-	_, notInteger := strconv.ParseUint(text, 0, 64)
-	return !unicode.IsLetter(rune(text[0])) && (notFloat == nil || notInteger == nil)
 }

@@ -1,7 +1,6 @@
 package instrprof
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -19,8 +18,12 @@ const (
 	WithUniformity = 14 // it also packed the bytes of a bitmap
 	NewestIndexed  = WithUniformity
 	correlatedFlag = 1 << 59
-	memProfFlag    = 1 << 62
+	// MemProfFlag says that an indexed profile holds a heap profile. It is no kind of counter.
+	MemProfFlag = 1 << 62
 )
+
+// IndexedMagic starts an indexed profile.
+const IndexedMagic = "\xfflprofi\x81"
 
 // newestLLVM is the last release whose raw and indexed versions are known.
 const newestLLVM = 23
@@ -46,10 +49,7 @@ func KindOf(word uint64) (kind symbolmap.CounterKind, err error) {
 			kind, flags = kind|known.kind, flags&^known.flag
 		}
 	}
-	switch {
-	case flags&memProfFlag != 0:
-		return 0, errors.New("it holds a MemProf heap profile, which profconv cannot carry over; merge it with llvm-profdata")
-	case flags != 0:
+	if flags != 0 {
 		return 0, fmt.Errorf("its version has the unknown flags %#x; it is damaged, or needs a newer profconv", flags)
 	}
 	return kind, nil
