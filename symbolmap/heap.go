@@ -13,7 +13,7 @@ import (
 type Heap struct {
 	Allocations[HeapFrame]
 
-	callSites map[HeapSite][]uint64 // the callees, sorted
+	callSites map[HeapSite][]uint64 // the callees
 	names     map[uint64]string
 	data      map[dataKey]DataAccess
 }
@@ -78,13 +78,20 @@ func (h *Heap) AddCallSite(site HeapSite, callees ...uint64) {
 	h.callSites[site], h.sorted = union(known, callees, cmp.Compare), h.sorted && found
 }
 
-// union adds items to a sorted set, and keeps no reference to them.
-func union[T any](set, items []T, compare func(T, T) int) []T {
-	keep := func(*T, T) {}
-	return mergeSorted(set, sortAndCombine(slices.Clone(items), compare, keep), compare, keep)
+// union returns the distinct items of both lists, and keeps no reference to the second. They stay in their order if the
+// lists agree or one is empty, and are sorted otherwise, so that merging is still associative and commutative.
+func union[T comparable](set, items []T, compare func(T, T) int) []T {
+	if len(items) == 0 || slices.Equal(set, items) {
+		return set
+	}
+	all := slices.Compact(slices.SortedFunc(slices.Values(slices.Concat(set, items)), compare))
+	if len(set) == 0 && len(all) == len(items) {
+		return slices.Clone(items)
+	}
+	return all
 }
 
-// CallSites yields the call sites by stack, then owner, each with its sorted callees, which must not be changed.
+// CallSites yields the call sites by stack, then owner, each with its distinct callees, which must not be changed.
 func (h *Heap) CallSites() iter.Seq2[HeapSite, []uint64] {
 	return func(yield func(HeapSite, []uint64) bool) {
 		for _, site := range slices.SortedFunc(maps.Keys(h.callSites), compareHeapSites) {
@@ -103,7 +110,7 @@ type DataAccess struct {
 	// Cold makes this an entry of another list: data that the binary has, and that no sample hit.
 	Cold  bool
 	Count uint64
-	// Locations are where the data is defined. They are sorted and distinct.
+	// Locations are where the data is defined. They are distinct, and sorted unless all inputs agree on another order.
 	Locations []Location
 }
 

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/profconv/profconv/internal/llvm/memprof"
 	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -44,14 +45,26 @@ func filter(env *plugins.Env, m *symbolmap.Map) error {
 	if err := needNames(env, m); err != nil {
 		return err
 	}
-	before, remark := takeCensus(m), ""
+	before, remark, contexts := takeCensus(m), "", m.Heap.Len()
 	m.Delete(func(name string) bool { return !keep(name) || drop(name) })
 	if env.Options.Flag("inlined") {
 		copies := 0
 		for root := range m.Samples.Roots() {
 			dropInlined(root.Symbol, drop, &copies)
 		}
+		m.Heap.Delete(func(site symbolmap.HeapSite, _ *symbolmap.HeapStats) bool {
+			for frame := range memprof.Chain(&m.Heap, site.Stack) {
+				if drop(m.Heap.Name(m.Heap.Frame(frame).Function)) {
+					copies++
+					return true
+				}
+			}
+			return false
+		})
 		remark = ", counting " + textio.Plural(copies, "inlined function")
+	}
+	if contexts > 0 && before.noun != heapNoun {
+		remark += ", and " + textio.Number(contexts-m.Heap.Len()) + " of " + textio.Plural(contexts, heapNoun)
 	}
 	return before.noteDropped(env, m, "filter", remark)
 }

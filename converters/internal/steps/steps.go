@@ -39,10 +39,24 @@ type census struct {
 }
 
 func takeCensus(m *symbolmap.Map) census {
-	c := census{noun: "function", number: m.Samples.Len() + m.Counters.Len(), weight: m.Counters.Total()}
-	if c.number == 0 && m.Heap.Len() > 0 {
-		return census{"allocation context", m.Heap.Len(), m.Weight()}
+	if m.Parts() == symbolmap.HeapPart {
+		return census{noun: heapNoun}.again(m)
 	}
+	return takeFunctionCensus(m)
+}
+
+const heapNoun = "allocation context"
+
+// again counts the same kind of thing after a change.
+func (before census) again(m *symbolmap.Map) census {
+	if before.noun == heapNoun {
+		return census{heapNoun, m.Heap.Len(), m.Weight()}
+	}
+	return takeFunctionCensus(m)
+}
+
+func takeFunctionCensus(m *symbolmap.Map) census {
+	c := census{noun: "function", number: m.Samples.Len() + m.Counters.Len(), weight: m.Counters.Total()}
 	if m.Samples.Contexts {
 		c.noun = "context"
 	}
@@ -54,7 +68,7 @@ func takeCensus(m *symbolmap.Map) census {
 
 // noteDropped reports what a step has dropped since the census, and fails if that is everything.
 func (before census) noteDropped(env *plugins.Env, m *symbolmap.Map, step, remark string) error {
-	after := takeCensus(m)
+	after := before.again(m)
 	if after.number == 0 {
 		return fmt.Errorf("it leaves nothing of %s; check the profile with profconv show, and loosen the step's options", textio.Plural(before.number, before.noun))
 	}
@@ -74,6 +88,17 @@ func needNames(env *plugins.Env, m *symbolmap.Map) error {
 	if hashed > 0 && hashed == m.Samples.Len() {
 		return errors.New("the profile holds only MD5 hashes of its names; apply the step before the profile is written with md5")
 	}
+	unnamed := map[uint64]bool{}
+	for id := range symbolmap.FrameID(m.Heap.NumFrames()) {
+		if guid := m.Heap.Frame(id).Function; symbolmap.IsGUID(m.Heap.Name(guid)) {
+			unnamed[guid] = true
+		}
+	}
+	remedy := plugins.Remedy{Setting: "binary", Value: "PROGRAM", Text: "give the program and each of its libraries with --binary"}
+	if len(unnamed) > 0 && m.Parts() == symbolmap.HeapPart && len(m.Heap.Names()) == 0 {
+		return fmt.Errorf("the heap profile knows its functions only by GUID; %w", remedy)
+	}
+	env.Warnf("hashed-names", uint64(len(unnamed)), "the heap profile knows some functions only by GUID, so no pattern or suffix fits their names; %v", remedy)
 	env.Warnf("hashed-names", uint64(hashed), "some functions are known only by an MD5 hash, so no pattern or suffix fits their names; apply steps before a profile is written with md5")
 	return nil
 }

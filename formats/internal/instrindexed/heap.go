@@ -29,7 +29,10 @@ type heapSection struct {
 	schema  memprof.Schema
 	summary memprof.Summary
 	stacks  stackArray
-	data    []byte
+	// sites has an allocation site of a record for each context, of siteSize bytes.
+	sites    []byte
+	siteSize int
+	data     []byte
 }
 
 func prepareHeap(ctx context.Context, env *plugins.Env, h *symbolmap.Heap) (s *heapSection, err error) {
@@ -41,16 +44,30 @@ func prepareHeap(ctx context.Context, env *plugins.Env, h *symbolmap.Heap) (s *h
 		s.schema = memprof.FullSchema()
 	}
 	s.noteFields(env, h)
-	err = parallel.For(ctx, env.Threads(), 2, func(_, task int) error {
-		if task == 1 {
-			return s.stacks.layOut(h)
-		}
-		if s.Records = memprof.RecordsOf(env, h); s.version < memprof.WithSummary {
+	reference := s.referenceSize()
+	s.siteSize = reference + s.schema.Size()
+	// The spare site keeps the slices valid where there is no context.
+	s.sites = make([]byte, (h.Len()+1)*s.siteSize)
+	tasks := []func() error{
+		func() error {
+			s.Records = memprof.RecordsOf(h, s.schema.Getter(func(i int) []byte { return s.sites[i*s.siteSize+reference:] }))
 			return nil
-		}
-		s.summary = s.Summarize(memprof.ThresholdsOf(env.Options))
-		return s.encodeData()
-	})
+		},
+		func() error {
+			memprof.Fit(env, h).Encode(s.sites[reference:], s.siteSize, s.schema)
+			return nil
+		},
+		func() error { return s.stacks.layOut(h) },
+	}
+	if err := parallel.For(ctx, env.Threads(), len(tasks), func(_, i int) error { return tasks[i]() }); err != nil {
+		return nil, err
+	}
+	for i := range h.Len() {
+		s.appendReference(s.sites[i*s.siteSize:][:0], h.Site(i).Stack)
+	}
+	if s.version >= memprof.WithSummary {
+		s.summary, err = s.Summarize(memprof.ThresholdsOf(env.Options)), s.encodeData()
+	}
 	return s, err
 }
 

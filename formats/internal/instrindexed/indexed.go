@@ -26,7 +26,7 @@ func Plugin() plugins.Plugin {
 			Name: "vtable-names", Default: "true", Doc: "write the names of vtables, which only reports need",
 		}}, instrtarget.TraceOptions(), heapOptions()),
 		Detect:     func(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) },
-		Read:       plugins.ReadEach(read),
+		Read:       readAll,
 		Write:      write,
 		Holds:      symbolmap.CountersPart | symbolmap.HeapPart,
 		Extensions: []string{".profdata"},

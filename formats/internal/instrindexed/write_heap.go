@@ -218,10 +218,9 @@ func (h *heapSection) placeRecords(at int) *diskTable {
 	for i, record := range h.List {
 		guids[i] = record.GUID
 	}
-	reference, block := len(h.appendReference(nil, 0)), h.schema.Size()
 	size := func(i int) int {
 		record := &h.List[i]
-		size := 16 + len(record.Allocations)*(reference+block) + len(record.Calls)*reference
+		size := 16 + len(record.Allocations)*h.siteSize + len(record.Calls)*h.referenceSize()
 		for _, call := range record.Calls {
 			if h.version >= memprof.WithSummary {
 				size += 8 + 8*len(call.Callees)
@@ -230,6 +229,13 @@ func (h *heapSection) placeRecords(at int) *diskTable {
 		return size
 	}
 	return (&diskTable{keyLengths: true, size: size, encode: h.encodeRecord}).place(guids, at)
+}
+
+func (h *heapSection) referenceSize() int {
+	if h.version < memprof.WithStackArray {
+		return 8
+	}
+	return 4
 }
 
 func (h *heapSection) appendReference(out []byte, stack symbolmap.StackID) []byte {
@@ -243,15 +249,7 @@ func (h *heapSection) encodeRecord(s *stream, i int) {
 	record := &h.List[i]
 	s.words(uint64(len(record.Allocations)))
 	for _, a := range record.Allocations {
-		out := h.appendReference(s.out, a.Stack)
-		for _, field := range h.schema {
-			if value, _ := h.Get(int(a.Block), field); memprof.Fields[field].Size == 8 {
-				out = order.AppendUint64(out, value)
-			} else {
-				out = order.AppendUint32(out, uint32(value))
-			}
-		}
-		s.out = out
+		s.out = append(s.out, h.sites[int(a.Block)*h.siteSize:][:h.siteSize]...)
 		s.spill()
 	}
 	s.words(uint64(len(record.Calls)))

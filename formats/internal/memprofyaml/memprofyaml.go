@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/llvm/memprof"
+	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -29,7 +30,7 @@ func Plugin() plugins.Plugin {
 			{Name: "names", Doc: "write the names of functions where they are known, instead of their GUIDs"},
 		}, memprof.ThresholdOptions()...),
 		Detect:     detect,
-		Read:       plugins.ReadEach(read),
+		Read:       readAll,
 		Write:      write,
 		Holds:      symbolmap.HeapPart,
 		Extensions: []string{".yaml", ".yml"},
@@ -45,6 +46,14 @@ func detect(head []byte) bool {
 	})
 }
 
+func readAll(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
+	m, err := plugins.ReadEach(read)(ctx, env, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return m, frames.NameHeap(ctx, env, &m.Heap)
+}
+
 func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 	spell := memprof.Hex
 	if env.Options.Flag("names") {
@@ -58,6 +67,6 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) e
 		}
 	}
 	memprof.NoteHistograms(env, &m.Heap)
-	records := memprof.RecordsOf(env, &m.Heap)
+	records := memprof.RecordsOf(&m.Heap, memprof.Fit(env, &m.Heap).Get)
 	return records.WriteYAML(w, records.Summarize(memprof.ThresholdsOf(env.Options)), spell)
 }

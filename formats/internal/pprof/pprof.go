@@ -31,7 +31,7 @@ func Plugin() plugins.Plugin {
 		Write: func(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
 			return write(ctx, env, m, w, env.For.Family == goFamily)
 		},
-		Holds:      symbolmap.SamplesPart | symbolmap.AddressesPart,
+		Holds:      symbolmap.SamplesPart | symbolmap.AddressesPart | symbolmap.HeapPart,
 		Symbolizes: true,
 		Extensions: []string{".pprof", ".pb.gz"},
 		Compilers:  []string{goFamily},

@@ -11,6 +11,19 @@ import (
 )
 
 func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer, forGo bool) error {
+	switch parts := m.Parts(); {
+	case parts&symbolmap.HeapPart == 0:
+	case forGo:
+		return errors.New("go build -pgo takes no heap profile; to view it, leave out --for")
+	case parts != symbolmap.HeapPart:
+		return errors.New("a pprof file is a profile of the heap or of the CPU, and the inputs are of both; convert them separately")
+	default:
+		p, err := heapProfile(env, &m.Heap)
+		if err != nil {
+			return err
+		}
+		return p.Write(w)
+	}
 	b := newBuilder(forGo)
 	if m.Parts()&symbolmap.AddressesPart != 0 {
 		if err := addRecording(ctx, env, b, &m.Addresses); err != nil {

@@ -160,14 +160,17 @@ func (f Tool) word(remedy plugins.Remedy) string {
 	switch {
 	case remedy.Setting == "for" && remedy.Value != "":
 		return "set PROFCONV_FOR=" + remedy.Value
+	case remedy.Setting == "binary" && remedy.Value == "PROGRAM":
+		return "give it and each of its libraries with --profiled-binary"
 	case remedy.Setting == "binary" && f.Name == "llvm-profdata":
 		return "give it with --debug-info or --binary-file"
 	}
 	return map[string]string{
-		"for":                      "check PROFCONV_FOR",
-		"skip-damaged":             "leave the file out with PROFCONV_SKIP_DAMAGED=1",
-		"sample-extbinary:vtables": "write ext-binary with llvm-profdata merge --extbinary-write-vtable-type-prof to keep them",
-		"gcc-afdo:version":         "leave out -gcov_version",
+		"for":                        "check PROFCONV_FOR",
+		"skip-damaged":               "leave the file out with PROFCONV_SKIP_DAMAGED=1",
+		"sample-extbinary:vtables":   "write ext-binary with llvm-profdata merge --extbinary-write-vtable-type-prof to keep them",
+		"instr-indexed:heap-version": "leave out --memprof-version",
+		"gcc-afdo:version":           "leave out -gcov_version",
 	}[remedy.Setting]
 }
 

@@ -121,7 +121,7 @@ func (j *toolJob) chooseWriterBy(choose func(*symbolmap.Map) (string, error)) {
 	}
 	j.Job.To = "LLVM's formats"
 	j.Job.Plugins = append(j.Job.Plugins, plugins.Plugin{
-		Name: j.Job.To, Write: write, Holds: symbolmap.SamplesPart | symbolmap.CountersPart, Compilers: []string{"clang", "rustc"},
+		Name: j.Job.To, Write: write, Holds: symbolmap.SamplesPart | indexedParts, Compilers: []string{"clang", "rustc"},
 	})
 }
 

@@ -23,7 +23,6 @@ import (
 )
 
 const (
-	noMemProf     = "MemProf heap profiles are not read"
 	withContexts  = "sample profiles with calling contexts"
 	instrumented  = "instrumented profiles"
 	extBinary     = "ext-binary sample profiles"
@@ -46,6 +45,7 @@ type profdataMerge struct {
 	coldFrames, sizeLimit         uint64
 	cold                          *coldThreshold
 	counterOptions, sampleOptions options
+	heap                          heapMerge
 	discriminators                discriminatorFlags
 	supplement                    string
 	thresholds                    options
@@ -101,7 +101,7 @@ func (m *profdataMerge) declareCounterFlags() {
 	f.Func("temporal-profile-trace-reservoir-size", "N", "how many traces to keep", m.counterOptions.number("max-traces"))
 	f.Func("temporal-profile-max-trace-length", "N", "how many functions to keep of a trace", m.counterOptions.number("max-trace-length"))
 	f.BoolFunc("keep-vtable-symbols", "write the names of vtables to an indexed profile; the default", func(on bool) error { m.noVTableNames = !on; return nil })
-	f.Refuse("profiled-binary= memprof-version= memprof-full-schema memprof-random-hotness memprof-random-hotness-seed=", noMemProf)
+	m.heap.declare(m.toolJob)
 	f.Text(&m.supplement, "supplement-instr-with-sample", "FILE", "warm up the functions that this sample profile finds busy")
 	f.Func("instr-prof-cold-threshold", "N", "supplement only functions with no counter above N", m.thresholds.number("cold"))
 	f.Func("suppl-min-size-threshold", "N", "supplement only functions with at least N counters; by default 10", m.thresholds.number("min-counters"))
@@ -180,9 +180,9 @@ func (m *profdataMerge) chooseCorrelation() error {
 	case !byBuildID && m.Correlate != "":
 		problem = "--debuginfod or --debug-file-directory when --correlate is provided"
 	case m.debugInfo != "":
-		m.Job.Binaries, m.Correlate = []string{m.debugInfo}, "debug-info"
+		m.Job.Binaries, m.Correlate = append(m.Job.Binaries, m.debugInfo), "debug-info"
 	case m.binaryFile != "":
-		m.Job.Binaries, m.Correlate = []string{m.binaryFile}, "binary"
+		m.Job.Binaries, m.Correlate = append(m.Job.Binaries, m.binaryFile), "binary"
 	}
 	if problem != "" {
 		return errors.New("Expected " + problem)
@@ -190,10 +190,15 @@ func (m *profdataMerge) chooseCorrelation() error {
 	return nil
 }
 
+// indexedParts are those of what llvm-profdata calls an instrumented profile.
+const indexedParts = symbolmap.CountersPart | symbolmap.HeapPart
+
 // checkKind holds a profile to --instr or --sample.
 func checkKind(kind string, profile *symbolmap.Map) error {
-	switch counted := profile.Parts()&symbolmap.CountersPart != 0; {
+	switch counted := profile.Parts()&indexedParts != 0; {
 	case profile.Parts() == 0:
+	case profile.Parts()&symbolmap.HeapPart != 0 && profile.Parts()&^indexedParts != 0:
+		return errors.New("some inputs are heap profiles and others sampled, which do not mix; merge them separately")
 	case mix.BothKinds(profile.Parts()):
 		return errors.New("some inputs are instrumented and others sampled, which do not mix; merge them separately")
 	case counted && kind == "sample":
@@ -205,7 +210,7 @@ func checkKind(kind string, profile *symbolmap.Map) error {
 }
 
 func (m *profdataMerge) isCounted(profile *symbolmap.Map) bool {
-	return profile.Parts() == symbolmap.CountersPart || profile.Parts() == 0 && !m.sampled
+	return profile.Parts()&^indexedParts == 0 && (profile.Parts() != 0 || !m.sampled)
 }
 
 // review checks the kind of the profile, and warns of the flags that neither a step nor its writer takes.
@@ -242,7 +247,12 @@ func (m *profdataMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
 	if err := m.review(profile); err != nil {
 		return "", err
 	}
+	m.heap.prepare(m.toolJob, profile, m.counterOptions)
 	switch {
+	case m.encoding == "text" && profile.Parts() == symbolmap.HeapPart:
+		return m.heap.options().spec("memprof-yaml"), nil
+	case m.encoding == "text" && profile.Parts() == indexedParts:
+		return "", errors.New("no text holds both counters and a heap profile; leave out --text, and print the two with show --text and show --memory")
 	case !m.isCounted(profile):
 		return sampleSpec(m.encoding, m.sampleOptions), nil
 	case m.encoding == "text":

@@ -68,9 +68,11 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 		return profile, err
 	}
 	switch m := result.Map; {
+	case result.Read[0].Format == "memprof-raw" || result.Read[0].Format == "memprof-yaml":
+		err = errors.New("it is a heap profile; see it with show --memory")
 	case m.Parts().Unsymbolized() != 0:
 		err = errors.New("it is a recording; see it with profconv show, or convert it first")
-	case m.Parts() == symbolmap.CountersPart, m.Parts() == 0 && strings.HasPrefix(result.Read[0].Format, "instr-"):
+	case m.Parts() != 0 && m.Parts()&^indexedParts == 0, m.Parts() == 0 && strings.HasPrefix(result.Read[0].Format, "instr-"):
 		profile.counters, err = llvmtext.NewSource(&m.Counters, result.Read[0].Format, file.Data), checkKind(r.kind, m)
 	default:
 		if profile.samples, err = &m.Samples, checkKind(r.kind, m); err == nil && sampleprof.Magic(file.Data) == sampleprof.ExtBinaryMagic {
@@ -87,10 +89,18 @@ func (r *profdataReport) print(text string, inputs ...string) error {
 	if r.output == "-" {
 		return runner.PrintText(text)
 	}
+	return r.stream(func(w io.Writer) error { _, err := io.WriteString(w, text); return err }, inputs...)
+}
+
+// stream is print for a text that is too long to keep.
+func (r *profdataReport) stream(write func(io.Writer) error, inputs ...string) error {
+	if r.output == "-" {
+		return fileio.Cause(write(os.Stdout))
+	}
 	if slices.ContainsFunc(inputs, fileio.SameAs(r.output)) {
 		return fmt.Errorf("the output %s is also an input; write elsewhere", r.output)
 	}
-	err := fileio.Write(r.output, func(w io.Writer) error { _, err := io.WriteString(w, text); return fileio.Cause(err) })
+	err := fileio.Write(r.output, func(w io.Writer) error { return fileio.Cause(write(w)) })
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", r.output, err)
 	}
@@ -103,6 +113,7 @@ type profdataShow struct {
 	options           llvmtext.Show
 	format, debugInfo string
 	onlySections      bool
+	heap              heapFlags
 }
 
 const (
@@ -139,7 +150,8 @@ func setUpProfdataShow(j *toolJob) action {
 	f.Switch(&s.format, "json", "the same as --show-format=json")
 	f.Text(&s.debugInfo, "debug-info", "FILE", "show the counters that this debug information describes; takes no input")
 	declareWarningLimit(j)
-	f.Refuse("memory profiled-binary=", noMemProf)
+	f.Switch(&s.kind, "memory", "show a heap profile")
+	s.heap.declare(j)
 	return s.run
 }
 
@@ -166,7 +178,10 @@ func (s *profdataShow) run(ctx context.Context, args []string) (err error) {
 		text, err = s.describeProbes(ctx)
 	case len(args) == 0:
 		return errors.New("name an input, or a binary with --debug-info")
+	case s.kind == "memory":
+		return s.showHeap(ctx, args[0])
 	default:
+		s.warnUnused("profiled-binary "+thresholdFlags, "--memory")
 		text, err = s.describe(ctx, args[0])
 	}
 	if err != nil {

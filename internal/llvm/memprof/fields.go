@@ -3,6 +3,8 @@
 package memprof
 
 import (
+	"encoding/binary"
+
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -53,4 +55,25 @@ func (s Schema) Size() (size int) {
 		size += Fields[field].Size
 	}
 	return size
+}
+
+// Getter returns a field of a block by its number, and whether it is known.
+type Getter func(block int, field symbolmap.HeapField) (uint64, bool)
+
+// Getter reads blocks that are stored by the schema.
+func (s Schema) Getter(bytesOf func(block int) []byte) Getter {
+	var known [len(Fields)]bool
+	var offsets [len(Fields)]int
+	for i, field := range s {
+		known[field], offsets[field] = true, s[:i].Size()
+	}
+	return func(block int, field symbolmap.HeapField) (uint64, bool) {
+		switch {
+		case !known[field]:
+			return 0, false
+		case Fields[field].Size == 4:
+			return uint64(binary.LittleEndian.Uint32(bytesOf(block)[offsets[field]:])), true
+		}
+		return binary.LittleEndian.Uint64(bytesOf(block)[offsets[field]:]), true
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/profconv/profconv/plugins"
@@ -17,8 +16,7 @@ type Records struct {
 	// Heap has the frames and stacks.
 	Heap *symbolmap.Heap
 	List []Record
-	// Get returns a field of a block, and whether it is known.
-	Get  func(block int, field symbolmap.HeapField) (uint64, bool)
+	Get  Getter
 	Data []symbolmap.DataAccess
 }
 
@@ -53,9 +51,29 @@ func Chain(h *symbolmap.Heap, stack symbolmap.StackID) iter.Seq[symbolmap.FrameI
 	}
 }
 
-// RecordsOf files a settled heap profile, by GUID. Counts that LLVM's fields cannot hold are scaled down.
-func RecordsOf(env *plugins.Env, h *symbolmap.Heap) *Records {
-	r := &Records{Heap: h, Get: fitted(env, h), Data: slices.Collect(h.DataAccesses())}
+// Context is an allocation context of a heap profile. Index is its place there, and Stats is valid until the next.
+type Context struct {
+	Index int
+	Stack symbolmap.StackID
+	Stats *symbolmap.HeapStats
+}
+
+// Contexts yields each stack of a settled heap profile once. Where owners disagree about one, the first counts, as in LLVM's summary.
+func Contexts(h *symbolmap.Heap) iter.Seq[Context] {
+	return func(yield func(Context) bool) {
+		c := Context{Index: -1}
+		for site, stats := range h.All() {
+			last := c.Stack
+			if c = (Context{c.Index + 1, site.Stack, stats}); c.Stack != last && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// RecordsOf files a settled heap profile, by GUID. A block has the number of its context.
+func RecordsOf(h *symbolmap.Heap, get Getter) *Records {
+	r := &Records{Heap: h, Get: get, Data: slices.Collect(h.DataAccesses())}
 	byGUID := map[uint64]*sized{}
 	of := func(guid uint64) *sized {
 		if byGUID[guid] == nil {
@@ -111,37 +129,8 @@ func (r *Record) addCall(call Call) {
 	r.Calls = append(r.Calls, call)
 }
 
-// fitted scales a context's totals down with its count, as their quotients say what is cold. Other narrow fields saturate.
-func fitted(env *plugins.Env, h *symbolmap.Heap) func(int, symbolmap.HeapField) (uint64, bool) {
-	var scaled map[int]*symbolmap.HeapStats
-	for i := range h.Len() {
-		if count, _ := h.Get(i, symbolmap.AllocCount); count > math.MaxUint32 {
-			stats := statsOf(h.Get, i)
-			stats.Scale(func(uint64) uint64 { return math.MaxUint32 })
-			if scaled == nil {
-				scaled = map[int]*symbolmap.HeapStats{}
-			}
-			scaled[i] = &stats
-		}
-	}
-	env.Warnf("counts-scaled", uint64(len(scaled)), "LLVM holds at most %d allocations for a context, so larger counts are scaled down with their totals, which keeps what is cold; use smaller weights",
-		uint32(math.MaxUint32))
-	return func(i int, field symbolmap.HeapField) (value uint64, known bool) {
-		switch {
-		case field > LastStatistic:
-		case scaled != nil && scaled[i] != nil:
-			value, known = scaled[i].Get(field)
-		default:
-			value, known = h.Get(i, field)
-		}
-		if value > math.MaxUint32 && Fields[field].Size == 4 {
-			value = math.MaxUint32
-		}
-		return value, known
-	}
-}
-
-func statsOf(get func(int, symbolmap.HeapField) (uint64, bool), block int) (stats symbolmap.HeapStats) {
+// StatsOf gathers the fields of a block.
+func StatsOf(get Getter, block int) (stats symbolmap.HeapStats) {
 	for field := symbolmap.AllocCount; field <= LastStatistic; field++ {
 		if value, known := get(block, field); known {
 			stats.Set(field, value)
@@ -239,7 +228,7 @@ func (f *folder) sumByOwner(entries []entry) {
 	repeats := 0
 	f.sums = f.sums[:0]
 	for i, e := range entries {
-		stats := statsOf(f.Get, int(e.Block))
+		stats := StatsOf(f.Get, int(e.Block))
 		switch {
 		case i == 0 || e.owner != entries[i-1].owner:
 			f.sums = append(f.sums, ownedStats{e.owner, stats})

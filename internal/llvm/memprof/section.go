@@ -3,6 +3,7 @@ package memprof
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
@@ -86,27 +87,16 @@ func (d *sectionDecoder) moveTo(offset uint64) {
 }
 
 func (d *sectionDecoder) readSchema() {
-	var known [len(Fields)]bool
-	var offsets [len(Fields)]int
+	var schema Schema
 	for range d.Count(d.U64(), 8) {
 		tag := d.U64()
-		if tag == 0 || tag >= uint64(len(Fields)) || known[tag] {
+		if tag == 0 || tag >= uint64(len(Fields)) || slices.Contains(schema, symbolmap.HeapField(tag)) {
 			d.Failf("its field %d is unknown, or there twice", tag)
 			break
 		}
-		known[tag], offsets[tag] = true, int(d.blockSize)
-		d.blockSize += uint64(Fields[tag].Size)
+		schema = append(schema, symbolmap.HeapField(tag))
 	}
-	d.Get = func(block int, field symbolmap.HeapField) (uint64, bool) {
-		switch at := d.blocks[block] + offsets[field]; {
-		case !known[field]:
-			return 0, false
-		case Fields[field].Size == 4:
-			return uint64(binary.LittleEndian.Uint32(d.file[at:])), true
-		default:
-			return binary.LittleEndian.Uint64(d.file[at:]), true
-		}
-	}
+	d.blockSize, d.Get = uint64(schema.Size()), schema.Getter(func(block int) []byte { return d.file[d.blocks[block]:] })
 }
 
 // readTable takes the entries of a hash table in the order of the file. Those of stacks do not give the length of their key.

@@ -61,8 +61,21 @@ func Equalize(m *symbolmap.Map, f Factor) Share {
 		return Share{}
 	}
 	s := Share{Largest: total, units: f.Times(unit), inputs: 1, fades: !f.Whole()}
+	heap := takeHeap(m)
 	m.Scale(Ratio(s.units, total))
+	heap.Scale(Ratio(max(s.units>>heapShift, 1), total))
+	m.Heap, m.HeapAddresses = heap.Heap, heap.HeapAddresses
 	return s
+}
+
+// heapShift gives heap profiles a smaller unit, as their totals are far larger than their counts and follow them.
+const heapShift = 13
+
+func takeHeap(m *symbolmap.Map) *symbolmap.Map {
+	var none symbolmap.Map
+	heap := &symbolmap.Map{Heap: m.Heap, HeapAddresses: m.HeapAddresses}
+	m.Heap, m.HeapAddresses = none.Heap, none.HeapAddresses
+	return heap
 }
 
 // Add returns the share of both.
@@ -85,6 +98,13 @@ func (s Share) Restore(m *symbolmap.Map) (dropped int) {
 	if s.Largest == 0 {
 		return 0
 	}
+	heap := takeHeap(m)
+	dropped = s.restore(m, unit) + s.restore(heap, unit>>heapShift)
+	m.Heap, m.HeapAddresses = heap.Heap, heap.HeapAddresses
+	return dropped
+}
+
+func (s Share) restore(m *symbolmap.Map, unit uint64) (dropped int) {
 	nearest, down := Ratio(s.Largest, unit), Factor{s.Largest, unit}
 	scale := func(n uint64) uint64 {
 		switch {

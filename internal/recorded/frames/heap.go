@@ -30,7 +30,7 @@ func HeapChains(ctx context.Context, env *plugins.Env, addresses []symbolmap.Hea
 	indexes := map[symbolmap.BinaryID][]int{}
 	var mappings []*pairing.Mapping
 	for i, at := range addresses {
-		if indexes[at.Binary] == nil && (at.Binary.BuildID != "" || !objfile.IsPseudoPath(at.Binary.Path) || at.Binary.Path == "") {
+		if indexes[at.Binary] == nil && (at.Binary.BuildID != "" || !objfile.IsPseudoPath(at.Binary.Path)) {
 			mappings = append(mappings, &pairing.Mapping{ID: at.Binary})
 		}
 		indexes[at.Binary] = append(indexes[at.Binary], i)
@@ -42,7 +42,10 @@ func HeapChains(ctx context.Context, env *plugins.Env, addresses []symbolmap.Hea
 		m.Weight = uint64(len(indexes[m.ID]))
 	}
 	paired, err := pairing.PairMappings(ctx, env, mappings, pairing.Chosen)
-	if err != nil {
+	if ids := soughtInVain(mappings); err != nil && len(env.Binaries) == 0 && len(ids) == len(mappings) {
+		return nil, fmt.Errorf("a raw heap profile needs the program that wrote it, whose build id is one of %s; %w",
+			textio.Some(ids), plugins.Remedy{Setting: "binary", Value: "PROGRAM", Text: "give it and each of its libraries with --binary"})
+	} else if err != nil {
 		return nil, err
 	}
 	chains, elsewhere := make([][]symbolmap.HeapFrame, len(addresses)), len(addresses)
@@ -69,6 +72,15 @@ func HeapChains(ctx context.Context, env *plugins.Env, addresses []symbolmap.Hea
 	env.Warnf("no-debug-info", uint64(len(stripped)), "%s has no debug information, so its frames are left out; %s", textio.Some(stripped), remedy)
 	env.Tally(heapUnit, "in other binaries", uint64(elsewhere))
 	return chains, nil
+}
+
+func soughtInVain(mappings []*pairing.Mapping) (buildIDs []string) {
+	for _, m := range mappings {
+		if m.Missing != nil && m.ID.BuildID != "" {
+			buildIDs = append(buildIDs, m.ID.BuildID)
+		}
+	}
+	return buildIDs
 }
 
 type heapSymbolizer struct {
@@ -133,54 +145,12 @@ func (s *heapSymbolizer) chain(outermostFirst []program.Frame) []symbolmap.HeapF
 				s.unplaced++
 			}
 		}
-		// Clang looks for 16 bits of the offset, which matters for a line above the function's first.
-		chain = append(chain, symbolmap.HeapFrame{Function: guid, Offset: (f.At.Line - f.Line) & 0xffff, Column: f.At.Discriminator, Inlined: i > 0})
+		chain = append(chain, heapFrame(guid, f, i > 0))
 	}
 	return chain
 }
 
-// NameHeap gives the functions that a heap profile knows only by GUID the names that they have in the binaries of --binary.
-func NameHeap(ctx context.Context, env *plugins.Env, h *symbolmap.Heap) error {
-	unnamed := map[uint64]bool{}
-	for id := range symbolmap.FrameID(h.NumFrames()) {
-		if guid := h.Frame(id).Function; symbolmap.IsGUID(h.Name(guid)) {
-			unnamed[guid] = true
-		}
-	}
-	if len(unnamed) == 0 {
-		return nil
-	}
-	given, err := pairing.Given(ctx, env)
-	for _, b := range given {
-		if err == nil && b.HasDWARF {
-			err = eachName(ctx, env, b, func(name string) {
-				if unnamed[symbolmap.GUID(name)] {
-					h.AddName(name)
-				}
-			})
-		}
-	}
-	return err
-}
-
-func eachName(ctx context.Context, env *plugins.Env, b *pairing.Binary, take func(string)) error {
-	p, err := program.Open(b.Binary, program.Options{})
-	if err != nil {
-		return err
-	}
-	defer p.Close()
-	p.WantAll()
-	err = p.Load(ctx, env)
-	seen := map[string]bool{}
-	for _, f := range p.Functions {
-		for _, part := range f.Ranges {
-			for _, scope := range part.Source.Scopes {
-				if !seen[scope.Name] {
-					seen[scope.Name] = true
-					take(scope.Name)
-				}
-			}
-		}
-	}
-	return err
+// heapFrame keeps the 16 bits of the offset that clang looks for, which matters for a line above the function's first.
+func heapFrame(guid uint64, f program.Frame, inlined bool) symbolmap.HeapFrame {
+	return symbolmap.HeapFrame{Function: guid, Offset: (f.At.Line - f.Line) & 0xffff, Column: f.At.Discriminator, Inlined: inlined}
 }

@@ -81,8 +81,13 @@ func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 	} else if p.MaxAge > 0 && env.For.Family == "" && len(p.Compilers) == 0 {
 		v.Problems = v.Problems[:0] // the formats that know their age are not for compilers, and none was asked about
 	}
-	if parts := p.Map.Parts(); parts == symbolmap.SamplesPart || parts == symbolmap.CountersPart {
-		v.checkAmount(p.Map)
+	if parts := p.Map.Parts() &^ symbolmap.HeapPart; parts == symbolmap.SamplesPart || parts == symbolmap.CountersPart || parts == 0 && hasHeap(p) {
+		if v.EnoughSamples = true; parts != 0 {
+			v.checkAmount(p.Map)
+		}
+		if hasHeap(p) {
+			v.checkHeapAmount(&p.Map.Heap)
+		}
 		if len(env.Binaries) > 0 {
 			if err := v.checkMatch(ctx, env, p); err != nil {
 				return nil, err
@@ -106,7 +111,7 @@ const (
 
 func (v *Verdict) checkAmount(m *symbolmap.Map) {
 	var total uint64
-	if m.Parts() == symbolmap.CountersPart {
+	if m.Parts()&symbolmap.CountersPart != 0 {
 		sum := instrprof.Summarize(&m.Counters, []uint64{amountCutoff}, nil)
 		total, v.HotCount, v.EnoughSamples = sum.Total, sum.Entries[0].MinCount, sum.Total > 0 // counters are exact
 		for f := range m.Counters.Functions() {

@@ -14,7 +14,10 @@ const uniqueSuffix = ".__uniq."
 // flags returns what makes a compiler that reads the file apply it.
 func flags(p Profile, c plugins.Compiler) []string {
 	s, counters := &p.Map.Samples, &p.Map.Counters
-	var list []string
+	var list, heapFlags []string
+	if hasHeap(p) {
+		heapFlags = []string{"-g", "-fdebug-info-for-profiling", "-fmemory-profile-use=" + p.Path}
+	}
 	add := func(needed bool, flags ...string) {
 		if needed {
 			list = append(list, flags...)
@@ -31,10 +34,12 @@ func flags(p Profile, c plugins.Compiler) []string {
 		list = []string{"-Copt-level=3", "-Cdebuginfo=1", "-Zprofile-sample-use=" + p.Path}
 		add(s.FlowSensitive, "-Cllvm-args=-enable-fs-discriminator")
 		return list
+	case instrumented && counters.Len() == 0 && hasHeap(p):
+		return append([]string{"-O2"}, heapFlags...)
 	case instrumented && counters.Kind&symbolmap.IRLevel == 0:
-		return []string{"-O2", "-fprofile-instr-use=" + p.Path}
+		return append([]string{"-O2", "-fprofile-instr-use=" + p.Path}, heapFlags...)
 	case instrumented:
-		list = []string{"-O2", "-fprofile-use=" + p.Path}
+		list = append([]string{"-O2", "-fprofile-use=" + p.Path}, heapFlags...)
 	default:
 		list = []string{"-O2", "-g", "-fprofile-sample-use=" + p.Path}
 		add(s.Probes, "-fpseudo-probe-for-profiling")

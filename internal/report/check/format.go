@@ -59,6 +59,9 @@ func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 	case p.Format == afdoFormat && families[0] == "gcc":
 		v.checkAFDO(&p.Map.Samples, c, remedy)
 	case p.Format == indexedFormat:
+		if hasHeap(p) {
+			v.checkHeapVersion(p, c, remedy)
+		}
 		v.checkIndexed(&p.Map.Counters, c, remedy)
 	case families[0] == "clang":
 		v.checkSamples(p, c, remedy)
@@ -91,7 +94,7 @@ func (v *Verdict) checkIndexed(counters *symbolmap.Counters, c plugins.Compiler,
 		v.problemf("%s reads %s up to version %d, and the file has version %d; %s", c, indexedFormat, compiler.IndexedVersion(c), v.Version, remedy)
 	case counters.Kind&symbolmap.LoopEntries != 0 && c.LLVM != 0 && c.LLVM < firstWithLoopEntries:
 		v.problemf("%s does not know profiles that count the entries of loops; profile a build without -pgo-instrument-loop-entries", c)
-	case frontEnd && c.Family == "rustc":
+	case frontEnd && counters.Len() > 0 && c.Family == "rustc":
 		v.problemf("it is a coverage profile, which rustc does not optimize with; profile a build with -Cprofile-generate")
 	case frontEnd && longHashes && v.Version >= instrprof.WithShortHash:
 		v.warnf("the file has version %d but the longer hashes of an older compiler, so clang will discard many functions; %s", v.Version, remedy)

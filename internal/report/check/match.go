@@ -61,6 +61,9 @@ func (v *Verdict) checkMatch(ctx context.Context, env *plugins.Env, p Profile) e
 			c.wanted[guid] = true
 		}
 	}
+	for id := range symbolmap.FrameID(p.Map.Heap.NumFrames()) {
+		c.wanted[p.Map.Heap.Frame(id).Function] = true
+	}
 	for _, path := range env.Binaries {
 		if err := c.readBinary(ctx, env, path); err != nil {
 			return err
@@ -73,10 +76,19 @@ func (v *Verdict) checkMatch(ctx context.Context, env *plugins.Env, p Profile) e
 	for f := range p.Map.Counters.Functions() {
 		m.matchFunction(f, p.Map.Counters.Kind)
 	}
+	if err := m.matchHeap(ctx, env, p.Map); err != nil {
+		return err
+	}
 	v.Match = newMatch(m.matched, m.stale, m.missing)
-	if v.Match.By = "hashes"; !c.hasRecords {
-		v.Match.By = "names"
-		v.warnf("the binary holds no records of instrumented functions, so hashes are not compared; to compare them, give a build with the flags that made the profile")
+	switch counted := p.Map.Counters.Len() > 0; {
+	case counted && c.hasRecords:
+		v.Match.By = "hashes"
+	case !counted && c.hasLines:
+		v.Match.By = "lines"
+	default:
+		if v.Match.By = "names"; counted {
+			v.warnf("the binary holds no records of instrumented functions, so hashes are not compared; to compare them, give a build with the flags that made the profile")
+		}
 		if !c.hasLines {
 			v.warnf(noDebugInformation)
 		}

@@ -14,7 +14,7 @@ import (
 
 // Difference says how far a profile B agrees with a profile A.
 type Difference struct {
-	// Kind is "sample" or "instrumented".
+	// Kind is "sample", "instrumented" or "heap".
 	Kind       string  `json:"kind"`
 	Similarity float64 `json:"similarity"`
 	// SampleOverlap is the sum of the smaller count at each position over that of the larger.
@@ -35,6 +35,9 @@ type Difference struct {
 	Mismatched []Change `json:"mismatched"`
 	New        []Change `json:"new"`
 	Gone       []Change `json:"gone"`
+
+	// Heap is there if either has a heap profile. Beside other counts, Similarity is the lesser of the two.
+	Heap *HeapDifference `json:"heap,omitempty"`
 }
 
 // Agreement counts things by the profiles that have them.
@@ -59,19 +62,26 @@ type Change struct {
 	Cost float64 `json:"cost"`
 
 	callers []symbolmap.Frame
+	context int
 }
 
-// Compare compares two sample profiles, or the functions of two instrumented ones that were counted before or after inlining.
+const roundingError = 1e-12
+
+// Compare compares two sample profiles, or the functions of two instrumented ones that were counted before or after inlining,
+// and their heap profiles.
 func Compare(a, b *symbolmap.Map, afterInlining bool, options Options) (*Difference, error) {
 	var (
 		d   *Difference
 		err error
 	)
-	switch parts := a.Parts() | b.Parts(); {
+	hasHeap := (a.Parts()|b.Parts())&symbolmap.HeapPart != 0
+	switch parts := (a.Parts() | b.Parts()) &^ symbolmap.HeapPart; {
 	case parts.Unsymbolized() != 0:
 		return nil, errors.New("a recording holds addresses, not functions; give --binary")
-	case parts&^(symbolmap.SamplesPart|symbolmap.CountersPart) != 0:
-		return nil, fmt.Errorf("only samples and counters can be compared, and these profiles hold %s", parts)
+	case hasHeap && a.Parts()&b.Parts() == 0:
+		return nil, errors.New("only one is a heap profile; compare profiles of one kind")
+	case hasHeap && a.Parts()&b.Parts() == symbolmap.HeapPart && !afterInlining:
+		d = &Difference{Kind: "heap", Similarity: 1}
 	case parts == symbolmap.CountersPart:
 		d, err = compareCounters(&a.Counters, &b.Counters, afterInlining)
 	case parts != symbolmap.SamplesPart:
@@ -83,6 +93,10 @@ func Compare(a, b *symbolmap.Map, afterInlining bool, options Options) (*Differe
 	}
 	if err != nil {
 		return nil, err
+	}
+	if hasHeap {
+		d.Heap = compareHeaps(&a.Heap, &b.Heap, options)
+		d.Similarity = min(d.Similarity, d.Heap.Similarity)
 	}
 	for _, list := range []*[]Change{&d.Changed, &d.Mismatched, &d.New, &d.Gone} {
 		slices.SortStableFunc(*list, func(x, y Change) int { return cmp.Compare(y.Cost, x.Cost) })
@@ -96,7 +110,6 @@ func Compare(a, b *symbolmap.Map, afterInlining bool, options Options) (*Differe
 
 // add files a function, of whose weight the profiles have a part in common.
 func (d *Difference) add(presence overlap.Presence, change Change, common float64) {
-	const roundingError = 1e-12
 	change.Cost = (change.ShareA+change.ShareB)/2 - common
 	switch {
 	case presence == overlap.InBase:
@@ -162,6 +175,10 @@ func ExactPercent(share float64) string { return fmt.Sprintf("%.3f%%", 100*share
 func (d *Difference) Text() string {
 	var p page
 	p.linef("similarity: %s", ExactPercent(d.Similarity))
+	if d.Kind == "heap" {
+		d.Heap.print(&p)
+		return p.String()
+	}
 	if d.SampleOverlap != nil {
 		p.linef("sample overlap: %s", ExactPercent(*d.SampleOverlap))
 	}
@@ -179,6 +196,11 @@ func (d *Difference) Text() string {
 	printChanges(&p, "has another hash or layout", d.Mismatched)
 	printChanges(&p, "new in B", d.New)
 	printChanges(&p, "gone from B", d.Gone)
+	if d.Heap != nil {
+		p.WriteString("\n")
+		p.linef("similarity of the heap profiles: %s", ExactPercent(d.Heap.Similarity))
+		d.Heap.print(&p)
+	}
 	return p.String()
 }
 

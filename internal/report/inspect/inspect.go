@@ -39,6 +39,7 @@ type View struct {
 	*Recording
 	SampleProfile       *SampleProfile       `json:"sample_profile,omitempty"`
 	InstrumentedProfile *InstrumentedProfile `json:"instrumented_profile,omitempty"`
+	HeapProfile         *HeapProfile         `json:"heap_profile,omitempty"`
 	// BinaryIDs are the build ids of the instrumented or recorded binaries.
 	BinaryIDs  []string    `json:"binary_ids"`
 	Sections   []Section   `json:"sections,omitempty"`
@@ -67,6 +68,11 @@ func Describe(format string, m *symbolmap.Map, options Options) (View, error) {
 	if m.Parts()&symbolmap.CountersPart != 0 {
 		view.InstrumentedProfile = describeCounters(&m.Counters, options, search)
 	}
+	if m.Parts().Symbolized()&symbolmap.HeapPart != 0 {
+		var buildIDs []string
+		view.HeapProfile, buildIDs = describeHeap(m, options, search)
+		view.BinaryIDs = append(view.BinaryIDs, slices.DeleteFunc(buildIDs, func(id string) bool { return slices.Contains(view.BinaryIDs, id) })...)
+	}
 	return view, search.failure(m.Parts())
 }
 
@@ -85,6 +91,12 @@ func (v View) Text() string {
 	}
 	if v.InstrumentedProfile != nil {
 		v.InstrumentedProfile.print(&p, v.options, v.BinaryIDs)
+	}
+	if v.HeapProfile != nil {
+		if v.Recording != nil || v.SampleProfile != nil || v.InstrumentedProfile != nil {
+			p.WriteString("\n")
+		}
+		v.HeapProfile.print(&p, v.BinaryIDs)
 	}
 	// A recording is its own provenance.
 	if v.Provenance != nil && v.Format == "symbolmap" && v.options.Function == "" {

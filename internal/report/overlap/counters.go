@@ -195,10 +195,10 @@ func (c *counterComparison) compareHeat(base, test []uint64) {
 	var hotInBase, hotInTest bool
 	for i := range max(len(base), len(test)) {
 		inBase, inTest := base != nil && base[i] >= max(c.base.hot, 1), test != nil && test[i] >= max(c.test.hot, 1)
-		c.HotBlocks.add(inBase, inTest, 1)
+		c.HotBlocks.Add(inBase, inTest, 1)
 		hotInBase, hotInTest = hotInBase || inBase, hotInTest || inTest
 	}
-	c.HotFunctions.add(hotInBase, hotInTest, 1)
+	c.HotFunctions.Add(hotInBase, hotInTest, 1)
 }
 
 // score adds the smaller share of each count of two functions with one layout.

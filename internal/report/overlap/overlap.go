@@ -16,7 +16,8 @@ type Sets struct{ Both, BaseOnly, TestOnly uint64 }
 // Overlap is the share of things in both profiles among those in either.
 func (s Sets) Overlap() float64 { return Share(s.Both, s.Both+s.BaseOnly+s.TestOnly) }
 
-func (s *Sets) add(inBase, inTest bool, n uint64) {
+// Add counts n things.
+func (s *Sets) Add(inBase, inTest bool, n uint64) {
 	switch {
 	case inBase && inTest:
 		s.Both += n

@@ -145,8 +145,8 @@ type comparison struct {
 
 func (c *comparison) compareRoots(root symbolmap.Root, base, test *symbolmap.Symbol) {
 	inBase, inTest := measure(base, c.baseHot), measure(test, c.testHot)
-	c.Functions.add(base != nil, test != nil, 1)
-	c.HotFunctions.add(base != nil && inBase.max >= c.baseHot, test != nil && inTest.max >= c.testHot, 1)
+	c.Functions.Add(base != nil, test != nil, 1)
+	c.HotFunctions.Add(base != nil && inBase.max >= c.baseHot, test != nil && inTest.max >= c.testHot, 1)
 	c.function = SampleFunction{Callers: root.Callers, Name: root.Name(), Sums: Sums{Base: inBase.sum, Test: inTest.sum}, TestMax: inTest.max}
 	c.distance = 0
 	c.compareSymbols(base, test)
@@ -199,5 +199,5 @@ func (c *comparison) compareBlocks(base, test, blocks uint64, inBoth bool) {
 	}
 	c.function.add(sums)
 	c.distance += math.Abs(Share(base, c.function.Base) - Share(test, c.function.Test))
-	c.HotBlocks.add(base >= c.baseHot, test >= c.testHot, blocks)
+	c.HotBlocks.Add(base >= c.baseHot, test >= c.testHot, blocks)
 }
