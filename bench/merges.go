@@ -27,6 +27,7 @@ func mergeBenchmarks() []benchmark {
 		}),
 		merge("big.sample.fleet", "big-line", false, target{timesFaster: 5, memoryShare: 0.1}, usualRepeats, sampleMergeRace),
 		{"merges", "order", false, nil, racing("order", target{timesFaster: 1}, usualRepeats, orderRace)},
+		{"merges", "heap", false, nil, racing("heap", target{timesFaster: 10, memoryShare: 0.5}, 11, heapRace)},
 	}
 }
 

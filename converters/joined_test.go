@@ -45,6 +45,8 @@ func specimens(t *testing.T) []specimen {
 		{"sample-binary", file("sample/line.binary"), false}, {"gcc-afdo", written("gcc-afdo"), false}, {"gcc-afdo 3", written("gcc-afdo:version=3"), false},
 		{"instr-indexed", file("instr/ir-22.profdata"), false}, {"instr-indexed 14", file("instr/ir-14.profdata"), false},
 		{"instr-raw", file("instr/ir-22.profraw"), false}, {"symbolmap", written("symbolmap"), false},
+		{"memprof-raw", file("heap/one-22.memprofraw"), false}, {"memprof-yaml", file("heap/static.yaml"), true},
+		{"instr-indexed heap", file("heap/static.profdata"), false},
 		{"perf", file("example/perf.data"), false}, {"perf stream", recordings["perf"], false},
 		{"pprof", plainPprof, false}, {"pprof gzip", recordings["pprof"], false}, {"gperftools", file("pprof/calls.gperftools"), false},
 		{"sample-text", []byte("main:10:1\n 1: 10\n"), true}, {"sample-text probes", []byte("f:20:1\n 1: 20\n !CFGChecksum: 7\n"), true},

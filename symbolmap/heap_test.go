@@ -131,26 +131,100 @@ func TestInvalidHeapsAreFound(t *testing.T) {
 	}
 }
 
-// BenchmarkHeap adds and settles 200,000 contexts of 16 frames with all their statistics, in no order.
-func BenchmarkHeap(b *testing.B) {
-	paths := rand.New(rand.NewPCG(1, 2)).Perm(200_000)
-	var stats symbolmap.HeapStats
-	for field := symbolmap.AllocCount; field <= symbolmap.MaxLifetimeAccessDensity; field++ {
-		stats.Set(field, 1)
+// bothWays builds a heap from stacks of small numbers in bulk, as a reader and the symbolizer do, or frame by frame.
+func bothWays(stacks [][]symbolmap.FrameID, chains [][]symbolmap.HeapFrame, inBulk bool) *symbolmap.Map {
+	m := &symbolmap.Map{}
+	h, raw := &m.Heap, &m.HeapAddresses
+	statsOf := func(i int) *symbolmap.HeapStats {
+		stats := &symbolmap.HeapStats{}
+		stats.Set(symbolmap.AllocCount, uint64(i+1))
+		stats.Set(symbolmap.HeapField(2+i%4), uint64(i)<<(30*(i%2)))
+		return stats
 	}
-	b.ReportAllocs()
-	for b.Loop() {
-		var m symbolmap.Map
-		h, frames := &m.Heap, make([]symbolmap.FrameID, 16)
-		for i := range uint64(64) {
-			h.Intern(symbolmap.HeapFrame{Function: i})
+	if inBulk {
+		var table symbolmap.HeapTable
+		for i := range stacks {
+			table.Append(statsOf(i))
 		}
-		for _, path := range paths {
-			for i := range frames {
-				frames[i] = symbolmap.FrameID(4*i + path>>(2*i)&3)
-			}
-			h.Add(symbolmap.HeapSite{Stack: h.Stack(frames...)}, &stats)
+		for i := range chains {
+			raw.Intern(symbolmap.HeapAddress{Offset: uint64(len(chains) - i)})
 		}
+		raw.AddTable(raw.Stacks(len(stacks), 0, slices.Values(stacks)), &table)
 		m.Settle()
+		var used [][]symbolmap.HeapFrame
+		for id := range symbolmap.FrameID(raw.NumFrames()) {
+			used = append(used, chains[len(chains)-int(raw.Frame(id).Offset)])
+		}
+		h.AddSymbolized(raw, used)
+	}
+	var frames []symbolmap.FrameID
+	for i := 0; i < len(stacks) && !inBulk; i++ {
+		frames = frames[:0]
+		for _, address := range stacks[i] {
+			start := len(frames)
+			for _, frame := range chains[address] {
+				frames = append(frames, h.Intern(frame))
+			}
+			for j, frame := range chains[address] {
+				if start+j > 0 {
+					h.AddCallSite(symbolmap.HeapSite{Stack: h.Stack(frames[start:]...), Owner: frame.Function})
+				}
+			}
+		}
+		if len(frames) > 0 {
+			h.Add(symbolmap.HeapSite{Stack: h.Stack(frames...)}, statsOf(i))
+		}
+	}
+	m.Settle()
+	return m
+}
+
+func TestHeapsBuiltInBulkAreTheSame(t *testing.T) {
+	const addresses = 5
+	frame := rapid.Custom(func(t *rapid.T) symbolmap.HeapFrame {
+		return symbolmap.HeapFrame{Function: rapid.Uint64Range(1, 3).Draw(t, "function")}
+	})
+	address := rapid.Map(rapid.IntRange(0, addresses-1), func(i int) symbolmap.FrameID { return symbolmap.FrameID(i) })
+	maptest.Check(t, func(t *rapid.T) {
+		chains := rapid.SliceOfN(rapid.SliceOfN(frame, 0, 3), addresses, addresses).Draw(t, "chains")
+		stacks := rapid.SliceOfN(rapid.SliceOfN(address, 1, 5), 1, 40).Draw(t, "stacks")
+		bulk := bothWays(stacks, chains, true)
+		if diff := maptest.Diff(bothWays(stacks, chains, false), bulk); diff != "" {
+			t.Fatal(diff)
+		}
+		var last []uint64
+		for stack := range symbolmap.StackID(bulk.Heap.NumStacks()) {
+			var path []uint64
+			for frame := range bulk.Heap.Frames(stack + 1) {
+				path = slices.Insert(path, 0, frame.Function)
+			}
+			if slices.Compare(last, path) >= 0 {
+				t.Fatalf("the stack %v comes after %v", path, last)
+			}
+			last = path
+		}
+	})
+}
+
+// BenchmarkHeapTree builds 200,000 contexts of 12 addresses, which come in no order.
+func BenchmarkHeapTree(b *testing.B) {
+	var stacks [][]symbolmap.FrameID
+	for _, path := range rand.New(rand.NewPCG(1, 2)).Perm(200_000) {
+		stack := make([]symbolmap.FrameID, 12)
+		for i := range stack {
+			stack[len(stack)-1-i] = symbolmap.FrameID(4*i + path>>(2*i)&3)
+		}
+		stacks = append(stacks, stack)
+	}
+	chains := make([][]symbolmap.HeapFrame, 48)
+	for i := range chains {
+		chains[i] = []symbolmap.HeapFrame{{Function: uint64(i + 1)}}
+	}
+	for name, inBulk := range map[string]bool{"sorted": true, "maps": false} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				bothWays(stacks, chains, inBulk)
+			}
+		})
 	}
 }

@@ -42,10 +42,10 @@ var carried = map[string]string{
 	"Jump":          "From To",
 	"Address":       "Binary Offset",
 	"Heap":          "Allocations callSites data names",
-	"Allocations":   "rows sites sorted stats tree",
+	"Allocations":   "distinct order owners rows sorted stacks stats tree",
 	"stackTree":     "frameIDs frames nodes stackIDs",
 	"stackNode":     "callers frame",
-	"statsTable":    "high histograms known low",
+	"HeapTable":     "high histograms known low",
 	"HeapSite":      "Owner Stack",
 	"HeapFrame":     "Column Function Inlined Offset",
 	"HeapAddress":   "Binary Offset",
@@ -79,6 +79,7 @@ func TestSchemaCoversTheModel(t *testing.T) {
 	seen, fields := map[reflect.Type]bool{}, map[string]string{}
 	listFields(reflect.TypeFor[symbolmap.Map](), seen, fields)
 	listFields(reflect.TypeFor[symbolmap.Stack](), seen, fields)
+	listFields(reflect.TypeFor[symbolmap.HeapSite](), seen, fields)
 	if diff := cmp.Diff(carried, fields); diff != "" {
 		t.Errorf("the model has changed (-known +now). If it holds more than before, carry that in plugin.proto, "+
 			"in a field whose number says whether it is required. Then update the list.\n%s", diff)

@@ -107,7 +107,9 @@ func compareHeaps(a, b *symbolmap.Heap, options Options) *HeapDifference {
 
 func (d *HeapDifference) print(p *page) {
 	d.Contexts.print(p, "allocation-context")
-	d.ColdContexts.print(p, "cold-context")
+	if d.ColdContexts != (Agreement{}) {
+		d.ColdContexts.print(p, "cold-context")
+	}
 	printContexts(p, "turned cold in B", d.TurnedCold)
 	printContexts(p, "no longer cold in B", d.TurnedWarm)
 	printChanges(p, "differs most in bytes", d.Changed)

@@ -70,7 +70,9 @@ func drawAddresses(t *rapid.T, a *symbolmap.Addresses) {
 func Diff(want, got *symbolmap.Map) string {
 	return cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty(),
 		cmpopts.IgnoreFields(symbolmap.Samples{}, "order"), // a cache
-		cmp.Transformer("dump", dumpAddresses))
+		cmp.Transformer("dump", dumpAddresses),
+		cmp.Transformer("heap", func(a symbolmap.Allocations[symbolmap.HeapFrame]) []string { return dumpAllocations(&a, a.Frame) }),
+		cmp.Transformer("raw", func(a symbolmap.Allocations[symbolmap.HeapAddress]) []string { return dumpAllocations(&a, a.Frame) }))
 }
 
 // dumpAddresses hides only the order in which the binaries were added.

@@ -1,0 +1,2 @@
+// The library of app.cpp.
+char *pooled(int size) { return new char[size]; }
