@@ -155,6 +155,17 @@ func TestFoldedCode(t *testing.T) {
 	}
 }
 
+func TestFoldedProbes(t *testing.T) {
+	slow(t)
+	d := desk{t, t.TempDir()}
+	d.save("twins.c", neverSource+oftenSource)
+	d.save("main.c", twinsMain)
+	d.exactly("clang-22 -O2 -g -fpseudo-probe-for-profiling -ffunction-sections -fuse-ld=lld -Wl,--icf=all twins.c main.c -o app", "", "clang-22", "ld.lld-22")
+	if often := d.symbolized("", "app", "exact").Find("often"); often == nil || often.Head != 100 || often.Checksum == 0 {
+		t.Errorf("often is called 100 times, and has the profile %+v", often)
+	}
+}
+
 func TestTypeUnitsInSplitFiles(t *testing.T) {
 	slow(t)
 	d := desk{t, t.TempDir()}

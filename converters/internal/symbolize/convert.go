@@ -60,7 +60,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	}
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
-	if err := c.load(ctx, probeFile, withContexts); err != nil {
+	if err := c.load(ctx, probeFile); err != nil {
 		return err
 	}
 	defer c.Report(env)
@@ -90,11 +90,13 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err != nil {
 		return err
 	}
-	c.countFolded(samples)
+	if err := c.countFolded(samples, probeFile); err != nil {
+		return err
+	}
 	return c.finish(samples)
 }
 
-func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withContexts bool) (err error) {
+func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err error) {
 	p := c.program
 	if len(c.Hits) > 0 && c.env.Options.Flag("infer") {
 		if err := p.WantCallees(ctx, c.env.Threads()); err != nil {
@@ -107,11 +109,8 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withCont
 	if err := p.Load(ctx, c.env); err != nil {
 		return err
 	}
-	// A context needs each address to have one probe of a call.
-	if probeFile == nil || !withContexts {
-		if c.folded, err = p.LoadFolded(ctx, c.env.Threads()); err != nil {
-			return err
-		}
+	if c.folded, err = p.LoadFolded(ctx, c.env.Threads()); err != nil {
+		return err
 	}
 	if probeFile == nil {
 		c.checkStartLines()
@@ -125,9 +124,6 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File, withCont
 		for _, part := range f.Ranges {
 			symbols = append(symbols, p.SymbolsAt(part.Start)...)
 		}
-	}
-	for _, f := range c.folded {
-		names = append(names, f.Name)
 	}
 	if c.probes, err = probe.Read(probeFile, names, symbols); err != nil {
 		return err

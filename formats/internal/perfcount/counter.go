@@ -127,8 +127,7 @@ func (w *window) resolvePlain(path []branchRecord, entries BranchStack, start ad
 	for ; len(entries) >= BranchSize && free > 0; entries = entries[:len(entries)-BranchSize] {
 		source, target, flags := decodeBranch((*[BranchSize]byte)(entries[len(entries)-BranchSize:]))
 		from, to := address(source+bias), address(target+bias)
-		if flags&(Mispredicted|NotTaken|WrongPath) != 0 && (flags&(Mispredicted|NotTaken) != 0 || onWrongPath(flags)) ||
-			from < start || from > high || to > high || to < low {
+		if flags&(Mispredicted|NotTaken) != 0 || onWrongPath(flags) || from < start || from > high || to > high || to < low {
 			break
 		}
 		free--
