@@ -63,6 +63,7 @@ func Codes() []string {
 		"no-start-lines",
 		"not-go",
 		"not-symbolized",
+		"nothing-chosen",
 		"nothing-renamed",
 		"nothing-supplemented",
 		"offset-frames",

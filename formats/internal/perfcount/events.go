@@ -22,11 +22,11 @@ const (
 
 // Options returns the options that the readers share.
 func Options() []plugins.Option {
-	return []plugins.Option{
+	return append([]plugins.Option{
 		{Name: EventOption, Kind: plugins.Text, Use: plugins.ChoosesEvent, Doc: "the event to count; by default the one with branch stacks, else the one with most samples"},
 		{Name: StacksOption, Kind: plugins.Flag, Default: "true", Doc: "keep call stacks; without them less memory is needed"},
 		{Name: PeriodsOption, Kind: plugins.Flag, Default: "true", Doc: "weigh each sample by its period; else each weighs 1, as in llvm-profgen"},
-	}
+	}, selectionOptions()...)
 }
 
 // MaxEvents is far above what a machine can open, tracepoints included.

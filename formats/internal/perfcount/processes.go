@@ -139,6 +139,14 @@ func (p *Processes) Fork(time uint64, pid, parent int32) {
 	p.set(p.timeline(pid), time, t.at(time))
 }
 
+// Touch marks a change of a process that leaves its mappings alone.
+func (p *Processes) Touch(time uint64, pid int32) {
+	if pid != KernelPID {
+		t := p.timeline(pid)
+		p.set(t, time, t.at(math.MaxUint64))
+	}
+}
+
 // Exec takes all mappings from a process.
 func (p *Processes) Exec(time uint64, pid int32) {
 	if pid != KernelPID {

@@ -1,9 +1,11 @@
 package perfdata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
 	"github.com/profconv/profconv/internal/textio"
@@ -30,8 +32,16 @@ func (s *scanner) finish() (*symbolmap.Map, error) {
 		}
 		samples += traced.records
 	}
-	if err := s.explainTrace(samples); err != nil {
+	kept := samples - s.strays
+	samples += s.passed.Total()
+	if err := cmp.Or(s.explainTrace(samples), s.checkSelection()); err != nil {
 		return nil, err
+	}
+	if s.originMoved() {
+		s.env.Notef("a stream is not in the order of time, so since and until count from a sample %v after the first", time.Duration(s.selection.Origin-s.earliest))
+	}
+	if s.selection != nil && !s.selection.Report(s.env, &s.passed, kept) {
+		return &symbolmap.Map{}, nil
 	}
 	m, chosen, err := perfcount.Fill(s.env, &s.processes, events)
 	if err != nil {

@@ -31,6 +31,7 @@ const (
 	mapChange changeKind = iota
 	forkChange
 	execChange
+	nameChange
 )
 
 // change is a record that alters an address space.
@@ -39,10 +40,12 @@ type change struct {
 	kind        changeKind
 	pid, parent int32
 	mapping     *perfcount.Mapping
+	name        string
 }
 
 // sequencer gives each sample the address space of its time.
 type sequencer struct {
+	selector
 	window    window
 	processes perfcount.Processes
 	round     int
@@ -66,7 +69,9 @@ func (q *sequencer) foresee(history []change) {
 }
 
 // mustRepeat says that this pass is good only for its history.
-func (q *sequencer) mustRepeat() bool { return q.canRepeat && q.processes.Late > 0 }
+func (q *sequencer) mustRepeat() bool {
+	return q.canRepeat && (q.processes.Late > 0 || q.originMoved())
+}
 
 func (q *sequencer) queue(c change) {
 	if q.foreseen {
@@ -108,6 +113,9 @@ func (q *sequencer) release() *block {
 	for i := range b.deferred {
 		q.place(&b.deferred[i].sample)
 	}
+	if q.selection != nil {
+		q.choose(b)
+	}
 	return b
 }
 
@@ -123,6 +131,9 @@ func (q *sequencer) applyUntil(time uint64) {
 		q.sorted = true
 	}
 	for ; len(q.waiting) > 0 && q.waiting[0].time <= time; q.waiting = q.waiting[1:] {
+		if q.selection != nil {
+			q.rename(q.waiting[0])
+		}
 		switch c := q.waiting[0]; c.kind {
 		case mapChange:
 			q.processes.Map(c.time, c.pid, *c.mapping)

@@ -28,6 +28,7 @@ func Plugin() plugins.Plugin {
 		Name:         "perf",
 		Doc:          "perf.data from perf record, as a file, a stream or a --threads folder",
 		Options:      perfcount.Options(),
+		Check:        perfcount.Check,
 		Detect:       detect,
 		DetectFolder: detectFolder,
 		Read:         plugins.ReadEach(read),
@@ -119,6 +120,7 @@ func readFile(ctx context.Context, env *plugins.Env, file *source) (*scanner, er
 		s := newScanner(env, file.order, fileWindow)
 		if s.canRepeat = first == nil; first != nil {
 			s.foresee(first.history)
+			s.earliest = first.earliest
 		}
 		if err := file.describe(s); err != nil {
 			return nil, err

@@ -148,12 +148,14 @@ func (s *scanner) readChange(c *cursor.Cursor, kind uint32, misc uint16) {
 	ch := change{pid: int32(c.U32())}
 	switch kind {
 	case recordComm:
-		if misc&miscCommExec == 0 {
+		if ch.kind = execChange; misc&miscCommExec == 0 {
+			ch.kind = nameChange
+		}
+		// A process has the name of its first thread.
+		if ch.kind == nameChange && s.selection == nil || int32(c.U32()) != ch.pid && ch.kind == nameChange {
 			return
 		}
-		c.Skip(4) // the thread
-		readName(c)
-		ch.kind = execChange
+		ch.name = readName(c)
 	case recordFork:
 		ch.kind, ch.parent = forkChange, int32(c.U32())
 		c.Skip(4 + 4 + 8) // the threads and the time

@@ -50,9 +50,10 @@ type scanner struct {
 }
 
 func newScanner(env *plugins.Env, order byteOrder, w window) *scanner {
+	selection, _ := perfcount.NewSelection(env.Options) // the plugin's Check has seen them
 	return &scanner{
 		env: env, order: order, stacks: env.Options.Flag(perfcount.StacksOption),
-		events: eventList{order: order, byID: map[uint64]*event{}}, sequencer: sequencer{window: w},
+		events: eventList{order: order, byID: map[uint64]*event{}}, sequencer: sequencer{window: w, selector: selector{selection: selection, earliest: noTime}},
 	}
 }
 
@@ -256,7 +257,7 @@ func (s *scanner) noteSample(b *block, at int, record []byte) error {
 	if found.time == 0 || found.time == noTime {
 		found.time = s.clock
 	}
-	s.clock, b.newest = max(s.clock, found.time), max(b.newest, found.time)
+	s.clock, b.newest, s.earliest = max(s.clock, found.time), max(b.newest, found.time), min(s.earliest, found.time)
 	if !e.defers || !s.stacks || !s.deferrals.setAside(s.order, b, found, record) {
 		b.samples = append(b.samples, found)
 	}

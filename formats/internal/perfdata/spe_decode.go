@@ -50,6 +50,9 @@ type traceDecoder struct {
 	thread   int64
 	during   perfcount.Interval
 	hasOwner bool
+	// These serve a selection.
+	process perfcount.Process
+	passed  perfcount.Passed
 	// The next decoder is another core's.
 	_ [64]byte
 }
@@ -94,7 +97,7 @@ func (d *traceDecoder) decodeRecords(t *trace, b *buffer, data []byte) (rest []b
 			d.damaged++
 			continue
 		}
-		if d.records++; !r.Retired() {
+		if d.records++; !r.Retired() && t.selection == nil {
 			d.notRetired++
 			continue
 		}
@@ -106,11 +109,26 @@ func (d *traceDecoder) decodeRecords(t *trace, b *buffer, data []byte) (rest []b
 		if r.Thread != d.thread || !d.during.Holds(time) {
 			d.lookUp(t, b, r.Thread, time, timed)
 		}
+		if t.selection != nil && !d.choose(t.selection, &r, time) {
+			continue
+		}
 		if !d.hasOwner && int64(r.PC) >= 0 {
 			d.ownerless++
 		}
 		d.operations.Add(r.PC, r.Target, flagsOf(&r))
 	}
+}
+
+// choose reports whether a record counts, after it has been taken for one that does.
+func (d *traceDecoder) choose(s *perfcount.Selection, r *spe.Record, time uint64) bool {
+	if !s.Takes(time, d.process, 1, &d.passed) {
+		d.records--
+		return false
+	}
+	if !r.Retired() {
+		d.notRetired++
+	}
+	return r.Retired()
 }
 
 func flagsOf(r *spe.Record) (flags uint64) {
@@ -140,6 +158,8 @@ func (d *traceDecoder) lookUp(t *trace, b *buffer, thread int64, time uint64, ti
 	if !timed {
 		space, d.during = space.Or(t.processes.During(noTime, pid, &perfcount.Interval{})), perfcount.Interval{First: time, Last: time}
 	}
-	d.asked[pid] = true
+	if d.asked[pid] = true; t.selection != nil {
+		d.process = perfcount.Process{PID: pid, Name: t.selection.NameOf(time, pid)}
+	}
 	d.operations.Enter(space)
 }

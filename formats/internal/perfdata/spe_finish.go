@@ -33,12 +33,12 @@ func (t *trace) addToEvent() (*traceOutcome, error) {
 	for i := range t.decoders {
 		d := &t.decoders[i]
 		o.records, o.notRetired, o.ownerless, o.damaged = o.records+d.records, o.notRetired+d.notRetired, o.ownerless+d.ownerless, o.damaged+d.damaged
-		if d.records > 0 {
+		if t.passed.Add(d.passed); d.records > 0 {
 			o.event.Counters = append(o.event.Counters, d.operations.Counter(period, d.notRetired))
 		}
 	}
 	o.event.Samples += o.records
-	if o.damaged > o.records {
+	if o.damaged > o.records+t.passed.Total() {
 		return nil, damaged(errors.New("most of its Arm SPE trace cannot be decoded"))
 	}
 	return o, nil

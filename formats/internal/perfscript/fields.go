@@ -126,6 +126,7 @@ func parseFlags(text []byte) (flags uint64) {
 // heading is what a line holds before any branch stack:
 // [comm] [pid[/tid]] [[cpu]] [time:] [period] [event:] [ip [symbol] [(dso)]].
 type heading struct {
+	text  []byte
 	words int
 	// task is the process, or only the thread, or zero. certain says that it cannot be a period or an address.
 	task    int32
@@ -150,6 +151,7 @@ func (h heading) isWeak() bool {
 const ipWidth = 17
 
 func parseHeading(text []byte) (h heading) {
+	h.text = text
 	for word, rest := cutWord(text); len(word) > 0; word, rest = cutWord(text) {
 		width := len(text) - len(rest)
 		text = rest

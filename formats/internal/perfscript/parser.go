@@ -31,6 +31,11 @@ type parser struct {
 	// periods says that samples weigh their periods.
 	periods bool
 
+	// These serve a selection. lacking is a field that it needs and the text has not.
+	passed  perfcount.Passed
+	started bool
+	lacking string
+
 	pending
 	sample perfcount.Sample
 	// files has the dso of each frame, or empty text.
@@ -47,6 +52,7 @@ type parser struct {
 
 // pending is what is known of the sample at hand, beside its addresses.
 type pending struct {
+	identity identity
 	// count is that of llvm-profgen's aggregated form, if counted is set.
 	count   uint64
 	counted bool
@@ -66,8 +72,10 @@ type pending struct {
 }
 
 func newParser(env *plugins.Env, lines *textio.Scanner) *parser {
+	tasks := newTasks()
+	tasks.selection, _ = perfcount.NewSelection(env.Options) // the plugin's Check has seen them
 	return &parser{
-		env: env, lines: lines, tasks: newTasks(), periods: env.Options.Flag(perfcount.PeriodsOption),
+		env: env, lines: lines, tasks: tasks, periods: env.Options.Flag(perfcount.PeriodsOption),
 		byName: map[string]*perfcount.Event{}, paths: map[string]string{},
 	}
 }
@@ -199,6 +207,9 @@ func (p *parser) open(h heading) {
 	if h.words == 1 && h.hasIP {
 		h.task = 0
 	}
+	if p.tasks.selection != nil {
+		p.identity = identify(h)
+	}
 	p.opened, p.task, p.name, p.sample.IP, p.hasIP = true, h.task, append(p.name[:0], h.event...), h.ip, h.hasIP
 	if p.located = h.hasIP; p.periods {
 		p.period = h.period
@@ -293,6 +304,9 @@ func (p *parser) add(event *perfcount.Event) {
 	if p.counted {
 		n, p.counted = p.count, false
 	}
+	if p.tasks.selection != nil && !p.chosen(n) {
+		return
+	}
 	event.Samples, p.sample.Period = symbolmap.Add(event.Samples, n), p.period
 	event.Counters[0].Add(&p.sample, n)
 }
@@ -318,6 +332,11 @@ func (p *parser) finish() (*symbolmap.Map, error) {
 		return nil, errors.New("it ends in a count with no sample after it; the file may be cut short, so make it again")
 	case len(p.events) == 0 && p.unreadable > 0:
 		return nil, fmt.Errorf("%w is no sample, nor is any other line; run perf script --show-mmap-events -F pid,ip,dso,brstack", p.firstUnreadable)
+	case p.lacking != "":
+		return nil, fmt.Errorf("its samples do not say what the options choose them by; add %s to the fields of perf script -F", p.lacking)
+	}
+	if s := p.tasks.selection; s != nil && !s.Report(p.env, &p.passed, p.kept()) {
+		return &symbolmap.Map{}, nil
 	}
 	m, _, err := perfcount.Fill(p.env, &p.tasks.processes, p.events)
 	if err != nil {
@@ -327,11 +346,15 @@ func (p *parser) finish() (*symbolmap.Map, error) {
 	return m, nil
 }
 
-func (p *parser) warn() {
-	var samples uint64
+func (p *parser) kept() (samples uint64) {
 	for _, e := range p.events {
 		samples = symbolmap.Add(samples, e.Samples)
 	}
+	return samples
+}
+
+func (p *parser) warn() {
+	samples := symbolmap.Add(p.kept(), p.passed.Total())
 	perfcount.WarnOfLost(p.env, p.tasks.lost, samples)
 	p.env.Warnf("unreadable-lines", p.unreadable, "lines that are neither samples nor records are left out, first %v", p.firstUnreadable)
 	p.env.Warnf("offset-frames", p.droppedStacks, "call stacks are left out: %v", errOffsetFrames)

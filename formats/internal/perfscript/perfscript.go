@@ -26,6 +26,7 @@ func Plugin() plugins.Plugin {
 		Name:    "perf-script",
 		Doc:     "the text of perf script --show-mmap-events",
 		Options: perfcount.Options(),
+		Check:   perfcount.Check,
 		Detect:  detect,
 		Read:    plugins.ReadEach(read),
 	}

@@ -39,6 +39,8 @@ type tasks struct {
 	// clashes counts the mappings that hide another file in the process anyPID.
 	clashes uint64
 	lost    uint64
+	// selection is nil if all samples count.
+	selection *perfcount.Selection
 }
 
 func newTasks() *tasks {
@@ -70,6 +72,9 @@ func (t *tasks) read(kind, fields string) (ok bool) {
 		if ok {
 			t.pids[ids[0]], t.pids[ids[1]] = ids[0], ids[0]
 			t.processes.Fork(0, ids[0], ids[2])
+			if t.selection != nil && ids[0] != ids[2] {
+				t.selection.Rename(0, ids[0], t.selection.NameOf(0, ids[2]))
+			}
 		}
 		return ok
 	case "COMM": // [exec]: name:pid/tid
@@ -77,6 +82,9 @@ func (t *tasks) read(kind, fields string) (ok bool) {
 		if ok {
 			if t.pids[ids[1]] = ids[0]; strings.HasPrefix(fields, " exec:") {
 				t.processes.Exec(0, ids[0])
+			}
+			if _, name, found := strings.Cut(fields[:max(strings.LastIndexByte(fields, ':'), 0)], ": "); found && t.selection != nil && ids[0] == ids[1] {
+				t.selection.Rename(0, ids[0], name)
 			}
 		}
 		return ok

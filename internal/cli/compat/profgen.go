@@ -3,7 +3,9 @@ package compat
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/layout"
@@ -15,6 +17,7 @@ import (
 type profgen struct {
 	*toolJob
 	perfData, perfScript, unsymbolized string
+	pid                                string
 	binary, debugBinary, encoding      string
 	skipSymbolization, noStacks        bool
 	nest, copyToBase, trimCold         bool
@@ -33,6 +36,11 @@ func setUpProfgen(j *toolJob) action {
 	f.Text(&p.perfData, "perfdata pd", "FILE", "the recording, as perf record wrote it")
 	f.Text(&p.perfScript, "perfscript ps", "FILE", "the recording, as perf script printed it")
 	f.Text(&p.unsymbolized, "unsymbolized-profile up", "FILE", "the recording, as --skip-symbolization wrote it")
+	f.Func("pid", "N", "count only this process", func(value string) error {
+		pid, err := toolflags.ParseNumber(value)
+		p.pid = fmt.Sprint(pid)
+		return err
+	})
 	f.Text(&p.binary, "binary", "FILE", "the profiled executable or library")
 	f.Text(&p.debugBinary, "debug-binary", "FILE", "its debug file")
 	f.Func("dwp", "FILE", "its package of split debug information", p.symbolize.text("dwp"))
@@ -70,7 +78,6 @@ func (p *profgen) declareContextFlags() {
 
 func (p *profgen) declareRefusals() {
 	f := p.flags
-	f.Refuse("pid=", "all processes that ran the binary count; record only one with perf record -p")
 	f.Refuse("llvm-sample-profile=", "the pre-inliner runs only on recordings; llvm-profdata merge nests and trims profiles")
 	f.Refuse("data-access-perftrace=", "vtables are not counted from data accesses")
 	f.Refuse("use-first-loadable-segment-as-base", "offsets count from the executable segment; --use-offset=0 gives addresses")
@@ -105,6 +112,9 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 	if p.Job.ReadOptions = ignorePeriods(); p.noStacks {
 		p.Job.ReadOptions["stacks"] = "false"
 	}
+	if p.pid != "" {
+		p.Job.ReadOptions["pid"] = p.pid
+	}
 	p.warnOfUnusedFlags()
 	if err := p.readEnvironment(); err != nil {
 		return err
@@ -131,6 +141,9 @@ func (p *profgen) warnOfUnusedFlags() {
 	}
 	if !p.skipSymbolization && p.unsymbolized == "" {
 		p.warnUnused("use-offset", "--skip-symbolization and --unsymbolized-profile")
+	}
+	if p.unsymbolized != "" {
+		p.warnUnused("pid", "--perfdata and --perfscript")
 	}
 	if !p.trimCold {
 		p.warnUnused(coldFlags, "--trim-cold-profile")
