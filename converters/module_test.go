@@ -11,7 +11,9 @@ import (
 
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/testing/testenv"
+	"github.com/profconv/profconv/plugins"
 )
 
 // moduleSource has code that the kernel loads elsewhere between two sections that it packs.
@@ -154,4 +156,30 @@ func TestBranchesInAModule(t *testing.T) {
 	text := regexp.MustCompile(` \.text +PROGBITS +\w+ (\w+)`).FindSubmatch(testenv.Run(t, dir, "llvm-readelf-22", "-S", "m.ko"))
 	write(hexadecimal(string(text[1])), "0\n0\n")
 	sameText(t, want, convertIn(t, dir, "sample-text", nil, "m.ko"))
+}
+
+// The loader makes a no-op of the call for ftrace, but never of a jump to the kernel.
+func TestModuleIsPatchedByItsImports(t *testing.T) {
+	dir := buildModule(t, "clang-22 -fdebug-info-for-profiling --target=x86_64-linux")
+	testenv.Shell(t, dir, "clang-22 --target=x86_64-linux -O2 -g -pg -mfentry -mfunction-return=thunk-extern -c m.c -o m.ko", "clang-22")
+	p, err := program.Open(plugins.Binary{Path: filepath.Join(dir, "m.ko")}, program.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	p.WantAll()
+	if err := p.DecodeWanted(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	sites := regexp.MustCompile(`(?m)^0*(\w+) +R_X86_64_PLT32 +(__fentry__|__x86_return_thunk)`).
+		FindAllStringSubmatch(string(testenv.Run(t, dir, "llvm-objdump-22", "-r", "-j", ".rela.text", "m.ko")), -1)
+	for _, site := range sites {
+		address, isHook := p.Code.CodePage()+hexadecimal(site[1])-1, site[2] == "__fentry__"
+		if p.CallsFtrace(address) != isHook || p.MayBecomeNop(address) != isHook {
+			t.Errorf("the branch to %s at %#x is taken for another kind", site[2], address)
+		}
+	}
+	if len(sites) < 4 {
+		t.Errorf("only %q were found", sites)
+	}
 }

@@ -48,6 +48,15 @@ func TestWholeSPETraceGivesTheExactCounts(t *testing.T) {
 		writeTrace(t, dir, recording, spetest.Process{Run: run, Operations: run.All()})
 		sameText(t, want, convertIn(t, dir, "sample-text", nil, "app"))
 	}
+	run := load(true)
+	writeTrace(t, dir, spetest.Recording{}, spetest.Process{Run: run, Operations: run.Draw(3000)})
+	saveAt(t, convertIn(t, dir, "sample-text", nil, "app"), dir, "sampled.out")
+	overlap := testenv.Run(t, dir, "llvm-profdata-22", "overlap", "--sample", "peer.out", "sampled.out")
+	if !regexp.MustCompile(`profile similarity: 9[5-9]\.`).Match(overlap) {
+		t.Errorf("a sample of the branches is less than 95%% similar:\n%s", overlap)
+	}
+
+	writeTrace(t, dir, spetest.Recording{}, spetest.Process{Run: run, Operations: run.All()})
 	step := regexp.MustCompile(`(?m)^0*([0-9a-f]+) T step$`).FindSubmatch(testenv.Run(t, dir, "llvm-nm-22", "app"))
 	if call := regexp.MustCompile(`(?m)^B \w+ ` + string(step[1]) + ` 1000 0$`); !call.Match(convertIn(t, dir, "bolt", nil, "app")) {
 		t.Error("BOLT's profile lacks the 1000 calls of step")

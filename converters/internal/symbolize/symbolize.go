@@ -62,7 +62,7 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	case counts.AddressCounts:
 		env.Notef("there are no branch stacks, so the profile is weaker than one from perf record -b")
 	case counts.LoneBranches:
-		env.Notef("each branch stack has one entry, so the counts of blocks are estimated from the branches into and out of them")
+		env.Notef("each sample has only one branch, so the counts of blocks are estimated from the branches into and out of them")
 	case counts.MixedBranches:
 		env.Notef("some branch stacks have one entry, so their share of each block's count is estimated from the branches into and out of it")
 	}

@@ -66,7 +66,7 @@ func place(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses
 	case counts.AddressCounts:
 		env.Notef("there are no branch stacks, so each sample is written as a range of one instruction")
 	case counts.LoneBranches:
-		env.Notef("each branch stack has one entry, so the ranges are estimated from the branches")
+		env.Notef("each sample has only one branch, so the ranges are estimated from the branches")
 	}
 	return placed, base, nil
 }

@@ -13,14 +13,21 @@ import (
 // MayBecomeNop reports whether a kernel can have made a no-op of the call or jump at an address. It never does so with a tail call or a return thunk.
 func (p *Program) MayBecomeNop(address uint64) bool {
 	kind := p.Text.Kind(address)
-	return kind.IsCall() || kind == insn.Jump && !slices.ContainsFunc(p.SymbolsAt(p.Text.Target(address)), isFunction)
+	if kind != insn.Jump {
+		return kind.IsCall()
+	}
+	target := p.Text.Target(address)
+	return !slices.ContainsFunc(p.SymbolsAt(target), isFunction) && p.Code.ImportAt(target) == ""
 }
 
 // CallsFtrace reports whether the instruction at an address is one of the calls that no running kernel keeps.
 func (p *Program) CallsFtrace(address uint64) bool {
-	return p.Text.Kind(address) == insn.Call && slices.ContainsFunc(p.SymbolsAt(p.Text.Target(address)), func(s objfile.Symbol) bool {
-		return s.Name == "__fentry__" || s.Name == "mcount" || s.Name == "_mcount"
-	})
+	if p.Text.Kind(address) != insn.Call {
+		return false
+	}
+	isHook := func(name string) bool { return name == "__fentry__" || name == "mcount" || name == "_mcount" }
+	target := p.Text.Target(address)
+	return isHook(p.Code.ImportAt(target)) || slices.ContainsFunc(p.SymbolsAt(target), func(s objfile.Symbol) bool { return isHook(s.Name) })
 }
 
 // SetNop makes a no-op of the instruction at an address. No other goroutine may use the text meanwhile.

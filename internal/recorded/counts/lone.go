@@ -9,9 +9,13 @@ import (
 // deriveRanges makes a range of each block from lone branches. All taken branches are sampled alike, so a block ran
 // as often as branches led to it and the block before fell through, and at least as often as its last branch was taken.
 //
-// Where not-taken branches are sampled too, they say how often a block fell through. Beside deeper stacks, the
-// lone branches are those at which no range starts or ends; the ends of each deep stack join them, which is as fair a sample.
+// Beside deeper stacks, the lone branches are those at which no range starts or ends; the ends of each deep stack
+// join them, which is as fair a sample.
 func (r *Recorded) deriveRanges() {
+	if len(r.notTaken) > 0 {
+		r.balanceRanges()
+		return
+	}
 	into, outOf := map[uint64]uint64{}, map[uint64]uint64{}
 	for _, b := range r.Branches {
 		into[b.To], outOf[b.From] = symbolmap.Add(into[b.To], b.Count), symbolmap.Add(outOf[b.From], b.Count)
@@ -40,27 +44,13 @@ func (r *Recorded) deriveRanges() {
 			if block.Last = address; kind <= insn.Nop {
 				continue
 			}
-			if len(r.notTaken) == 0 {
-				block.Count = max(block.Count, outOf[address])
-			} else if r.staysInside(address, kind) {
-				// The ways in and the ways out are two samples of one number.
-				block.Count = symbolmap.Add(symbolmap.Add(block.Count, 1), symbolmap.Add(outOf[address], r.notTaken[address])) / 2
-			}
-			switch end(); {
-			case !kind.IsConditional():
-				block.Count = 0 // the code after a call is reached by the return, which is a branch of its own
-			case len(r.notTaken) > 0:
-				block.Count = r.notTaken[address]
-			default:
-				block.Count -= outOf[address]
+			block.Count = max(block.Count, outOf[address])
+			end()
+			// The code after a call is reached by the return, which is a branch of its own.
+			if block.Count -= outOf[address]; !kind.IsConditional() {
+				block.Count = 0
 			}
 		}
 		end()
 	}
-}
-
-// staysInside reports whether every way out of a branch is among the program's branches. Those into a library or its stubs are not.
-func (r *Recorded) staysInside(address uint64, kind insn.Kind) bool {
-	text := r.program.Text
-	return (kind == insn.Branch || kind == insn.Jump || kind == insn.Call) && text.Contains(text.Target(address))
 }
