@@ -145,7 +145,7 @@ func (p *parser) readBranches(prefix, branches []byte) error {
 // readHeading takes a line with no branches that starts a sample, or is all of one.
 func (p *parser) readHeading(line []byte) error {
 	h := parseHeading(line)
-	if p.continues(h, line) {
+	if isSpace(line[0]) && p.continues(h, line) {
 		p.located = false
 		return p.openLastLoose()
 	}
