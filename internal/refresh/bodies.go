@@ -89,7 +89,13 @@ func (r *Refresher) matchByBody() {
 	}
 }
 
-// findHeirs looks for the functions that keep their name, while their body has moved to a new one.
+func inlines(caller, callee *outline.Function) bool {
+	return slices.ContainsFunc(caller.Sites, func(s outline.Site) bool {
+		return slices.Contains(s.Calls, outline.Call{Name: callee.Name, Inlined: true})
+	})
+}
+
+// findHeirs looks for the functions that keep their name, while their body has moved to a new one that they do not inline.
 func (r *Refresher) findHeirs() {
 	const leastSites, leastLikeness = 10, 0.4
 	search, sought := bodySearch{Refresher: r, fresh: r.fresh()}, 0
@@ -97,12 +103,12 @@ func (r *Refresher) findHeirs() {
 		return
 	}
 	for _, src := range heaviestFirst(slices.Clone(r.sources)) {
-		if src.to == nil || src.weight == 0 || src.built == nil || len(src.built.Sites) < leastSites || sought == maxSought {
+		if src.to == nil || src.weight == 0 || src.built == nil || len(src.built.Sites) < leastSites || sought == maxSought || r.samples.Find(src.name) == nil {
 			continue
 		}
 		if p := r.pair(src, src.versions[0], src.to); p.built && p.likeness < leastLikeness {
 			sought++
-			if best := search.best(src, src.built); len(best) > 0 && best[0].score >= max(leastLikeness, 2*p.likeness) {
+			if best := search.best(src, src.built); len(best) > 0 && best[0].score >= max(leastLikeness, 2*p.likeness) && !inlines(src.to, best[0].to) {
 				src.heir, r.taken[best[0].to] = best[0].to, true
 			}
 		}

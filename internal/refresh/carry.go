@@ -15,6 +15,7 @@ type carrier struct {
 	*Refresher
 	result  *Result
 	renames map[[2]string]*Rename
+	hoisted map[hoistKey]route
 }
 
 func (c *carrier) carryAll(ctx context.Context) error {
@@ -137,7 +138,8 @@ func (c *carrier) carry(s *symbolmap.Symbol, f *outline.Function, outcome Outcom
 	for at, n := range s.Counts() {
 		to, placed := p.position(at)
 		for target := range s.TargetsAt(at) {
-			if way := c.carryTarget(p, carried, target, outcome); len(way) == 1 && !placed {
+			way := c.route(p, at, target.Name)
+			if c.carryTarget(p, carried, target, way, outcome); len(way) == 1 && !placed {
 				to, placed = way[0].at, true
 			}
 		}
@@ -198,11 +200,10 @@ func (c *carrier) descend(s *symbolmap.Symbol, way route, like string, total uin
 	return s
 }
 
-func (c *carrier) carryTarget(p *pair, carried *symbolmap.Symbol, target symbolmap.Target, outcome Outcome) route {
-	way := c.route(p, target.At, target.Name)
+func (c *carrier) carryTarget(p *pair, carried *symbolmap.Symbol, target symbolmap.Target, way route, outcome Outcome) {
 	if way == nil {
 		c.result.Calls.add(Dropped, target.Count)
-		return nil
+		return
 	}
 	last := way[len(way)-1]
 	c.result.Calls.add(max(outcome, way.outcome(target.At), c.noteRename(c.byName[target.Name], last.callee, 0)), target.Count)
@@ -212,7 +213,6 @@ func (c *carrier) carryTarget(p *pair, carried *symbolmap.Symbol, target symbolm
 	if at, _ := p.position(target.At); (len(way) > 1 || last.at != at) && !c.New.Go {
 		caller.RaiseCount(last.at, target.Count)
 	}
-	return way
 }
 
 // carryInlined returns the weight that is lost. The callees of a function that is gone may now be called in its place.
@@ -228,24 +228,31 @@ func (c *carrier) carryInlined(p *pair, caller *symbolmap.Symbol, at symbolmap.P
 	lost, outcome = layout.Self(s), max(outcome, Moved)
 	c.byName[s.Name()].change.Weights.add(Dropped, lost)
 	for target := range s.Targets() {
-		key := callKey{at, target.Name}
-		target.At, p.routes[key] = at, c.hoist(p, key)
-		c.carryTarget(p, caller, target, outcome)
+		way := c.hoist(p, at, s.Name(), target.At, target.Name)
+		target.At = at
+		c.carryTarget(p, caller, target, way, outcome)
 	}
-	for _, callee := range s.Inlined() {
+	for inner, callee := range s.Inlined() {
 		for version := range callee.Versions() {
-			lost = symbolmap.Add(lost, c.carryInlined(p, caller, at, version, c.hoist(p, callKey{at, callee.Name()}), outcome))
+			lost = symbolmap.Add(lost, c.carryInlined(p, caller, at, version, c.hoist(p, at, s.Name(), inner, callee.Name()), outcome))
 		}
 	}
 	return lost
 }
 
-// hoist returns the route for a call that was made under a position, by a function that is no longer called there.
-func (c *carrier) hoist(p *pair, key callKey) route {
-	way, known := p.routes[key]
+// hoistKey is a call that was made by a function inlined at a position.
+type hoistKey struct {
+	pair         *pair
+	outer, inner callKey
+}
+
+// hoist returns the route for a call of a function that is itself no longer called.
+func (c *carrier) hoist(p *pair, at symbolmap.Position, gone string, inner symbolmap.Position, callee string) route {
+	key := hoistKey{p, callKey{at, gone}, callKey{inner, callee}}
+	way, known := c.hoisted[key]
 	if !known {
-		way = c.elsewhere(p, key.at, c.byName[key.callee])
-		p.routes[key] = way
+		way = c.elsewhere(p, at, c.byName[callee])
+		c.hoisted[key] = way
 	}
 	return way
 }

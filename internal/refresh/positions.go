@@ -58,10 +58,17 @@ func (r *Refresher) alignPair(al *aligner, p *pair) {
 	newLines, newBefore, newLineless := r.items(p.to, p.to.NoLine, false)
 	var alike float64
 	var anchors, anchored, shift int
+	var extracted []uint64
+	if p.probes {
+		extracted = r.callsOfHelpers(p.to)
+	}
 	for i, j := range al.align(p.evidence, oldLines, newLines, 0) {
 		old := &oldLines[i]
 		if len(old.calls) > 0 {
 			anchors++
+		}
+		if len(old.calls) > 0 && (dice(old.calls, extracted) > 0 || j >= 0 && (newLines[j].open || dice(old.calls, newLines[j].calls) > 0)) {
+			anchored++
 		}
 		if j < 0 {
 			continue
@@ -71,9 +78,7 @@ func (r *Refresher) alignPair(al *aligner, p *pair) {
 		if next := newLines[j].at - old.at; next != shift && !p.built {
 			likeness, shift = likeness/2, next
 		}
-		if alike += likeness * (p.information(old) + p.information(&newLines[j])); len(old.calls) > 0 && (newLines[j].open || dice(old.calls, newLines[j].calls) > 0) {
-			anchored++
-		}
+		alike += likeness * (p.information(old) + p.information(&newLines[j]))
 	}
 	for i, j := range al.align(p.evidence, oldBefore, newBefore, anyShift) {
 		if j >= 0 {
@@ -94,6 +99,20 @@ func (r *Refresher) alignPair(al *aligner, p *pair) {
 	if p.probes {
 		p.judgeProbes(len(oldLines), anchors, anchored)
 	}
+}
+
+// callsOfHelpers returns the sorted set of the short names that are called by the new functions inlined in one.
+func (r *Refresher) callsOfHelpers(f *outline.Function) (calls []uint64) {
+	seen := map[string]bool{}
+	for _, site := range f.Sites {
+		for _, call := range site.Calls {
+			if helper := r.New.Find(call.Name); call.Inlined && !seen[call.Name] && r.isFresh(helper) {
+				seen[call.Name], calls = true, append(calls, r.newItem(0, helper.Sites, false).calls...)
+			}
+		}
+	}
+	slices.Sort(calls)
+	return slices.Compact(calls)
 }
 
 // judgeProbes decides whether an alignment deserves the new checksum, with which the compiler would trust it blindly.

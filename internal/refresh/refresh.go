@@ -181,7 +181,7 @@ func (r *Refresher) Run(ctx context.Context) (*Result, error) {
 	if err := r.match(ctx); err != nil {
 		return nil, err
 	}
-	c := carrier{Refresher: r, result: &Result{Samples: &symbolmap.Samples{}}, renames: map[[2]string]*Rename{}}
+	c := carrier{Refresher: r, result: &Result{Samples: &symbolmap.Samples{}}, renames: map[[2]string]*Rename{}, hoisted: map[hoistKey]route{}}
 	if err := c.carryAll(ctx); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,8 @@ type router struct {
 	free    map[uint64][]step
 	// helpers are the first of those that lead to new functions.
 	helpers []step
+	// followed has the routes of several steps that an old call has taken.
+	followed map[[maxSteps]step]bool
 }
 
 // route returns the way of a call of the profile.
@@ -142,7 +144,7 @@ func (r *Refresher) elsewhere(p *pair, old symbolmap.Position, callee *source) r
 	if s := r.nearest(p, old, callee); s != nil {
 		return p.claim(*s)
 	}
-	if found := r.within(callee, p.to, free); found != nil {
+	if found := r.within(p, callee, free); found != nil {
 		return found
 	}
 	least := sameBody
@@ -156,7 +158,7 @@ func (r *Refresher) elsewhere(p *pair, old symbolmap.Position, callee *source) r
 		}
 	}
 	// Failing all that, code may have moved into a new function.
-	return r.within(callee, p.to, p.helpers)
+	return r.within(p, callee, p.helpers)
 }
 
 // nearest returns the free call of a function that is closest to where an old one would be.
@@ -201,19 +203,25 @@ func (p *pair) expected(old symbolmap.Position) uint32 {
 // maxSearched bounds each search for a call.
 const maxSearched = 200
 
-// within finds the shortest way from some calls of a function to a callee.
-func (r *Refresher) within(callee *source, caller *outline.Function, first []step) route {
-	const maxSteps = 4
+const maxSteps = 4
+
+func (way route) key() (key [maxSteps]step) {
+	copy(key[:], way)
+	return key
+}
+
+// within finds the shortest way from some calls to a callee that no other old call has taken. Calls that have moved together keep their order.
+func (r *Refresher) within(p *pair, callee *source, first []step) route {
 	var queue []route
-	seen := map[*outline.Function]bool{}
+	seen := map[step]bool{}
 	extend := func(way route, caller *outline.Function, steps []step) {
 		for _, s := range steps {
-			if !seen[s.callee] && len(way)+1 < maxSteps && r.mayHost(caller, s) {
-				queue, seen[s.callee] = append(queue, append(slices.Clone(way), s)), true
+			if !seen[s] && len(way)+1 < maxSteps && r.mayHost(caller, s) {
+				queue, seen[s] = append(queue, append(slices.Clone(way), s)), true
 			}
 		}
 	}
-	extend(nil, caller, first)
+	extend(nil, p.to, first)
 	for n, budget := 0, 5*maxSearched; n < len(queue) && budget > 0; n++ {
 		way := queue[n]
 		through := way[len(way)-1].callee
@@ -223,8 +231,13 @@ func (r *Refresher) within(callee *source, caller *outline.Function, first []ste
 				steps = append(steps, step{site.At, r.New.Find(call.Name)})
 			}
 		}
-		if s, found := r.namesake(callee, steps); found && (callee.to == nil || s.callee == callee.to) {
-			return append(way, s)
+		open := slices.DeleteFunc(slices.Clone(steps), func(s step) bool { return p.followed[append(way, s).key()] })
+		if s, found := r.namesake(callee, open); found && (callee.to == nil || s.callee == callee.to) {
+			if way = append(way, s); p.followed == nil {
+				p.followed = map[[maxSteps]step]bool{}
+			}
+			p.followed[way.key()] = true
+			return way
 		}
 		extend(way, through, steps)
 		budget -= len(steps) + 1
