@@ -14,6 +14,8 @@ type Heap struct {
 	Allocations[HeapFrame]
 
 	callSites map[HeapSite][]uint64 // the callees
+	// callOrder has the call sites in order if the heap is sorted.
+	callOrder []HeapSite
 	names     map[uint64]string
 	data      map[dataKey]DataAccess
 }
@@ -30,8 +32,10 @@ type HeapFrame struct {
 }
 
 func (f HeapFrame) compare(g HeapFrame) int {
-	return cmp.Or(cmp.Compare(f.Function, g.Function), cmp.Compare(f.Offset, g.Offset), cmp.Compare(f.Column, g.Column),
-		compareBools(f.Inlined, g.Inlined))
+	if f.Function != g.Function {
+		return cmp.Compare(f.Function, g.Function)
+	}
+	return cmp.Or(cmp.Compare(f.Offset, g.Offset), cmp.Compare(f.Column, g.Column), compareBools(f.Inlined, g.Inlined))
 }
 
 func (HeapFrame) validate() error { return nil }
@@ -94,12 +98,20 @@ func union[T comparable](set, items []T, compare func(T, T) int) []T {
 // CallSites yields the call sites by stack, then owner, each with its distinct callees, which must not be changed.
 func (h *Heap) CallSites() iter.Seq2[HeapSite, []uint64] {
 	return func(yield func(HeapSite, []uint64) bool) {
-		for _, site := range slices.SortedFunc(maps.Keys(h.callSites), compareHeapSites) {
+		order := h.callOrder
+		if !h.sorted {
+			order = h.orderCalls()
+		}
+		for _, site := range order {
 			if !yield(site, h.callSites[site]) {
 				return
 			}
 		}
 	}
+}
+
+func (h *Heap) orderCalls() []HeapSite {
+	return slices.SortedFunc(maps.Keys(h.callSites), compareHeapSites)
 }
 
 // DataAccess is how often some static data was accessed.
@@ -184,7 +196,7 @@ func (h *Heap) scale(scale func(uint64) uint64) {
 // tidy sorts the stacks, and joins the sites that then have the same.
 func (h *Heap) tidy() {
 	if h.Len()+len(h.callSites) == 0 {
-		h.Allocations = Allocations[HeapFrame]{}
+		h.Allocations, h.callOrder = Allocations[HeapFrame]{}, nil
 	} else if !h.sorted {
 		old := h.callSites
 		sites, stacks := slices.Collect(maps.Keys(old)), make([]StackID, len(old))
@@ -196,7 +208,7 @@ func (h *Heap) tidy() {
 		for i, site := range sites {
 			h.AddCallSite(HeapSite{stacks[i], site.Owner}, old[site]...)
 		}
-		h.sorted = true
+		h.callOrder, h.sorted = h.orderCalls(), true
 	}
 }
 

@@ -14,7 +14,10 @@ type HeapAddress struct {
 }
 
 func (a HeapAddress) compare(b HeapAddress) int {
-	return cmp.Or(compareBinaryIDs(a.Binary, b.Binary), cmp.Compare(a.Offset, b.Offset))
+	if a.Binary != b.Binary {
+		return compareBinaryIDs(a.Binary, b.Binary)
+	}
+	return cmp.Compare(a.Offset, b.Offset)
 }
 
 func (a HeapAddress) validate() error { return a.Binary.validate() }
@@ -29,7 +32,10 @@ type HeapSite struct {
 }
 
 func compareHeapSites(a, b HeapSite) int {
-	return cmp.Or(cmp.Compare(a.Stack, b.Stack), cmp.Compare(a.Owner, b.Owner))
+	if a.Stack != b.Stack {
+		return cmp.Compare(a.Stack, b.Stack)
+	}
+	return cmp.Compare(a.Owner, b.Owner)
 }
 
 // Allocations holds statistics by allocation context. F is [HeapFrame] or [HeapAddress].
@@ -186,26 +192,19 @@ func (a *Allocations[F]) sort(others []StackID) {
 	a.sortRows()
 }
 
-// sortRows adds up the rows of one context, and drops those with the empty stack.
+// sortRows adds up the rows of one context.
 func (a *Allocations[F]) sortRows() {
 	starts := make([]uint32, len(a.tree.nodes)+1)
-	a.orderRows(starts)
-	var repeats [][2]uint32
-	gone := make([]bool, a.Len())
-	// Where no two rows have one stack, as is usual, their order need not be walked.
-	if a.distinct < a.Len() || starts[0] > 0 {
-		first := -1
-		for _, row := range a.order {
-			if a.stacks[row] == 0 {
-				gone[row] = true
-			} else if gone[row] = first >= 0 && a.site(first) == a.site(int(row)); gone[row] {
-				repeats = append(repeats, [2]uint32{uint32(first), row})
+	if a.orderRows(starts); a.distinct < a.Len() {
+		var repeats [][2]uint32
+		gone, first := make([]bool, a.Len()), a.order[0]
+		for _, row := range a.order[1:] {
+			if gone[row] = a.site(int(first)) == a.site(int(row)); gone[row] {
+				repeats = append(repeats, [2]uint32{first, row})
 			} else {
-				first = int(row)
+				first = row
 			}
 		}
-	}
-	if slices.Contains(gone, true) {
 		a.stats.addRows(repeats)
 		a.keepIf(func(row int) bool { return !gone[row] })
 		clear(starts)
@@ -214,7 +213,7 @@ func (a *Allocations[F]) sortRows() {
 	a.rows, a.sorted = nil, true
 }
 
-// orderRows is a counting sort. It takes a zero for each stack, and leaves there where the rows of that stack end.
+// orderRows is a counting sort. It takes a zero for each stack, and counts the distinct ones.
 func (a *Allocations[F]) orderRows(starts []uint32) {
 	for _, stack := range a.stacks {
 		starts[stack]++

@@ -34,18 +34,16 @@ func (h *Heap) AddSymbolized(raw *Allocations[HeapAddress], chains [][]HeapFrame
 	added.tree = rebuild(nodes, frames, starts, raw.stacks, callStacks)
 	added.stacks, added.owners, added.stats, added.order = raw.stacks, raw.owners, raw.stats, raw.order
 	*raw = Allocations[HeapAddress]{}
-	for _, stack := range added.stacks {
-		if stack == 0 {
-			dropped++
-		}
-	}
+	all := added.Len()
+	added.keepIf(func(row int) bool { return added.stacks[row] != 0 })
+	dropped = all - added.Len()
 	added.callSites = make(map[HeapSite][]uint64, len(callStacks))
 	for i, stack := range callStacks {
 		added.callSites[HeapSite{stack, owners[i]}] = nil
 	}
 	added.sortRows()
 	if h.Len()+len(h.callSites) == 0 {
-		h.Allocations, h.callSites = added.Allocations, added.callSites
+		h.Allocations, h.callSites, h.callOrder = added.Allocations, added.callSites, added.orderCalls()
 	} else {
 		h.merge(&m)
 	}

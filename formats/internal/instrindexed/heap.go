@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/profconv/profconv/internal/compiler"
@@ -51,7 +52,7 @@ func prepareHeap(ctx context.Context, env *plugins.Env, h *symbolmap.Heap) (s *h
 	tasks := []func() error{
 		func() error {
 			s.Records = memprof.RecordsOf(h, s.schema.Getter(func(i int) []byte { return s.sites[i*s.siteSize+reference:] }))
-			return nil
+			return s.checkBuckets()
 		},
 		func() error {
 			memprof.Fit(env, h).Encode(s.sites[reference:], s.siteSize, s.schema)
@@ -69,6 +70,20 @@ func prepareHeap(ctx context.Context, env *plugins.Env, h *symbolmap.Heap) (s *h
 		s.summary, err = s.Summarize(memprof.ThresholdsOf(env.Options)), s.encodeData()
 	}
 	return s, err
+}
+
+// checkBuckets refuses GUIDs that were made to collide. A table with enough records to overflow a bucket has over 2^16 of them.
+func (s *heapSection) checkBuckets() error {
+	if len(s.List) <= math.MaxUint16 {
+		return nil
+	}
+	sizes := make([]uint16, 1<<16)
+	for _, record := range s.List {
+		if sizes[uint16(record.GUID)]++; sizes[uint16(record.GUID)] == 0 {
+			return errors.New("too many functions of the heap profile have GUIDs that end alike for one bucket; write memprof-yaml")
+		}
+	}
+	return nil
 }
 
 // noteFields goes by the first context, as the inputs of one profile have the same fields as a rule.

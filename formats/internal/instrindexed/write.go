@@ -109,7 +109,7 @@ func (e *encoder) encode(env *plugins.Env, buckets *buckets, heap *heapSection) 
 	e.table(table, buckets)
 	if e.heapAt = len(e.out); heap != nil {
 		e.fill(heapSlot, 0)
-		e.heapSize, e.writeHeap = heap.place(e.size())
+		e.heapSize, e.writeHeap = heap.place(e.size(), env.Threads())
 	}
 	if buildIDs != 0 {
 		e.fill(buildIDs, 0)

@@ -1,14 +1,14 @@
 package instrindexed
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/llvm/memprof"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -18,11 +18,10 @@ func holdsSeparator(name string) bool {
 	return strings.ContainsAny(name, "\x00"+instrprof.NameSeparator)
 }
 
-// stream is an encoder that passes its bytes on, and keeps the first error.
+// stream is an encoder that hands its bytes on in pieces, and gets an empty buffer for each.
 type stream struct {
 	encoder
-	w   io.Writer
-	err error
+	pass func(piece []byte) (buffer []byte)
 }
 
 // pieceSize fits the processor's cache, and passes by the buffer of an output.
@@ -30,15 +29,44 @@ const pieceSize = 256 << 10
 
 func (s *stream) spill() {
 	if len(s.out) >= pieceSize {
-		s.flush()
+		s.out = s.pass(s.out)
 	}
 }
 
-func (s *stream) flush() {
-	if s.err == nil {
-		_, s.err = s.w.Write(s.out)
+// pipe writes what encode makes. Both take about as long, so with threads to spare they run side by side.
+func pipe(threads int, w io.Writer, encode func(*stream)) (err error) {
+	write := func(piece []byte) []byte {
+		if err == nil {
+			_, err = w.Write(piece)
+		}
+		return piece[:0]
 	}
-	s.out = s.out[:0]
+	run := func(pass func([]byte) []byte) {
+		s := &stream{pass: pass}
+		encode(s)
+		pass(s.out)
+	}
+	if threads < 2 {
+		run(write)
+		return err
+	}
+	const buffers = 4
+	full, empty := make(chan []byte, buffers), make(chan []byte, buffers+1)
+	for range buffers {
+		empty <- make([]byte, 0, pieceSize+pieceSize/8)
+	}
+	failure := make(chan error, 1)
+	go func() {
+		defer close(full)
+		failure <- parallel.Guard(func() error {
+			run(func(piece []byte) []byte { full <- piece; return <-empty })
+			return nil
+		})
+	}()
+	for piece := range full {
+		empty <- write(piece)
+	}
+	return cmp.Or(<-failure, err)
 }
 
 // diskTable is a hash table whose keys are their own hashes, with its place in the file.
@@ -53,7 +81,6 @@ type diskTable struct {
 	entries, buckets, end int
 	padding               int
 	starts                []uint64
-	overflows             bool
 }
 
 func (t *diskTable) place(keys []uint64, at int) *diskTable {
@@ -71,7 +98,6 @@ func (t *diskTable) place(keys []uint64, at int) *diskTable {
 		for _, i := range chain {
 			at += header + t.size(i)
 		}
-		t.overflows = t.overflows || len(chain) > math.MaxUint16
 	}
 	t.padding = -at & 7
 	t.buckets = at + t.padding
@@ -80,11 +106,8 @@ func (t *diskTable) place(keys []uint64, at int) *diskTable {
 }
 
 func (t *diskTable) write(s *stream) {
-	if t.overflows {
-		s.err = errors.New("too many functions of the heap profile have GUIDs that end alike for one bucket; write memprof-yaml")
-	}
 	var chain []int
-	for bucket := 0; bucket < len(t.starts) && s.err == nil; bucket++ {
+	for bucket := range t.starts {
 		if chain = t.appendChain(chain[:0], bucket); len(chain) > 0 {
 			s.out = order.AppendUint16(s.out, uint16(len(chain)))
 		}
@@ -103,19 +126,13 @@ func (t *diskTable) write(s *stream) {
 }
 
 // place returns the size of the section at an offset, and what writes it.
-func (h *heapSection) place(start int) (size int, write func(io.Writer) error) {
+func (h *heapSection) place(start, threads int) (size int, write func(io.Writer) error) {
 	layOut := h.placeArrays
 	if h.version < memprof.WithStackArray {
 		layOut = h.placeTables
 	}
 	end, encode := layOut(start)
-	return end - start, func(w io.Writer) error {
-		s := &stream{w: w}
-		s.out = make([]byte, 0, pieceSize+pieceSize/8)
-		encode(s)
-		s.flush()
-		return s.err
-	}
+	return end - start, func(w io.Writer) error { return pipe(threads, w, encode) }
 }
 
 func (h *heapSection) encodeSchema(s *stream) {

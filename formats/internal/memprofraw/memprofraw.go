@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math/bits"
 	"slices"
 
 	"github.com/profconv/profconv/internal/fileio"
@@ -81,7 +80,7 @@ func readDump(ctx context.Context, env *plugins.Env, dump *memprof.Dump, a *allo
 				table.Append(stats)
 			})
 		}
-		frames := newFrameCache(dump, a)
+		frames := newFrameTable(dump, a)
 		stacks = a.Stacks(dump.Stacks, dump.Addresses, func(yield func([]symbolmap.FrameID) bool) {
 			err = dump.EachStack(func(id uint64, addresses []byte) bool {
 				stackIDs = append(stackIDs, id)
@@ -113,50 +112,63 @@ func matchStacks(blockIDs, stackIDs []uint64, stacks []symbolmap.StackID) ([]sym
 	return matched, nil
 }
 
-// frameCache keeps recent addresses in front of a map, which BenchmarkFrames shows to be several times slower.
-type frameCache struct {
-	dump   *memprof.Dump
-	into   *allocations
-	all    map[uint64]symbolmap.FrameID
-	recent []cached
-	shift  int
-	stack  []symbolmap.FrameID
+// frameTable finds the frames of addresses by open addressing, several times faster than a Go map: see BenchmarkFrames.
+type frameTable struct {
+	dump  *memprof.Dump
+	into  *allocations
+	slots []slot // a power of two, and at most a quarter full
+	used  int
+	stack []symbolmap.FrameID
 }
 
-type cached struct {
+type slot struct {
 	address uint64
 	frame   symbolmap.FrameID
 	filled  bool
 }
 
-func newFrameCache(dump *memprof.Dump, into *allocations) *frameCache {
-	size := min(bits.Len(uint(dump.Addresses|1)), 16)
-	return &frameCache{dump: dump, into: into, all: map[uint64]symbolmap.FrameID{}, recent: make([]cached, 1<<size), shift: 64 - size}
+func newFrameTable(dump *memprof.Dump, into *allocations) *frameTable {
+	return &frameTable{dump: dump, into: into, slots: make([]slot, 64)}
+}
+
+// slotOf returns the slot that has an address, or else the free one that it belongs in.
+func slotOf(slots []slot, address uint64) *slot {
+	for i := address * 0x9e3779b97f4a7c15 >> 32; ; i++ {
+		if s := &slots[i&uint64(len(slots)-1)]; s.address == address || !s.filled {
+			return s
+		}
+	}
 }
 
 // of returns frames that are valid until the next call. A stack that could not be unwound still counts.
-func (c *frameCache) of(addresses []byte) []symbolmap.FrameID {
-	stack, recent, shift := c.stack[:0], c.recent, c.shift&63
-	for ; len(addresses) >= 8; addresses = addresses[8:] {
-		address := binary.LittleEndian.Uint64(addresses)
-		slot := &recent[address*0x9e3779b97f4a7c15>>shift]
-		if slot.address != address || !slot.filled {
-			*slot = cached{address, c.frame(address), true}
+func (t *frameTable) of(addresses []byte) []symbolmap.FrameID {
+	if len(addresses) == 0 {
+		return []symbolmap.FrameID{t.into.Intern(memprof.Unknown)}
+	}
+	t.stack = slices.Grow(t.stack[:0], len(addresses)/8)
+	stack := t.stack[:len(addresses)/8]
+	for i := range stack {
+		address := binary.LittleEndian.Uint64(addresses[8*i:])
+		s := slotOf(t.slots, address)
+		if !s.filled {
+			s = t.add(address)
 		}
-		stack = append(stack, slot.frame)
+		stack[i] = s.frame
 	}
-	if len(stack) == 0 {
-		stack = append(stack, c.into.Intern(memprof.Unknown))
-	}
-	c.stack = stack
 	return stack
 }
 
-func (c *frameCache) frame(address uint64) symbolmap.FrameID {
-	frame, found := c.all[address]
-	if !found {
-		frame = c.into.Intern(c.dump.Place(address))
-		c.all[address] = frame
+func (t *frameTable) add(address uint64) *slot {
+	if t.used++; 4*t.used > len(t.slots) {
+		old := t.slots
+		t.slots = make([]slot, 2*len(old))
+		for _, s := range old {
+			if s.filled {
+				*slotOf(t.slots, s.address) = s
+			}
+		}
 	}
-	return frame
+	s := slotOf(t.slots, address)
+	*s = slot{address, t.into.Intern(t.dump.Place(address)), true}
+	return s
 }

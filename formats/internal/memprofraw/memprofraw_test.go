@@ -109,16 +109,18 @@ func BenchmarkFrames(b *testing.B) {
 	for random := rand.New(rand.NewPCG(1, 2)); len(addresses) < 8<<20; {
 		addresses = binary.LittleEndian.AppendUint64(addresses, 23*random.Uint64N(5000))
 	}
-	c := newFrameCache(&memprof.Dump{Addresses: 1 << 20}, &allocations{})
-	b.Run("cache", func(b *testing.B) {
+	b.Run("table", func(b *testing.B) {
 		for b.Loop() {
-			c.of(addresses)
+			newFrameTable(&memprof.Dump{}, &allocations{}).of(addresses)
 		}
 	})
 	b.Run("map", func(b *testing.B) {
 		for b.Loop() {
-			for address := range slices.Chunk(addresses, 8) {
-				c.frame(binary.LittleEndian.Uint64(address))
+			frames := map[uint64]symbolmap.FrameID{}
+			for i := 0; i < len(addresses); i += 8 {
+				if address := binary.LittleEndian.Uint64(addresses[i:]); frames[address] == 0 {
+					frames[address] = 1
+				}
 			}
 		}
 	})

@@ -142,7 +142,9 @@ func (d *Dump) EachBlock(take func(id uint64, stats *symbolmap.HeapStats)) error
 		wide[field] = Fields[field].Size == 8
 	}
 	c, size := d.blocks, uint64(8+d.Schema().Size())
+	var ahead fetcher
 	for range d.Blocks {
+		ahead.fetch(&c)
 		block := c.Bytes(size)
 		if block == nil {
 			break
@@ -179,7 +181,9 @@ func (d *Dump) histogramEntry(c *cursor.Cursor) uint64 {
 // The profiler has already moved them into the calls.
 func (d *Dump) EachStack(take func(id uint64, addresses []byte) bool) error {
 	c := d.stacks
+	var ahead fetcher
 	for range d.Stacks {
+		ahead.fetch(&c)
 		id, depth := c.U64(), c.U64()
 		if depth > symbolmap.MaxDepth {
 			c.Failf("a stack has more than %d frames", symbolmap.MaxDepth)
@@ -189,6 +193,25 @@ func (d *Dump) EachStack(take func(id uint64, addresses []byte) bool) error {
 		}
 	}
 	return endOfList(&c)
+}
+
+// fetcher brings the next bytes of a mapped file into the cache. Its misses overlap, where those of decoding would wait for each other.
+type fetcher struct {
+	until int
+	// sum keeps the compiler from removing the loads.
+	sum byte
+}
+
+func (f *fetcher) fetch(c *cursor.Cursor) {
+	const line, stretch = 64, 16 << 10
+	if c.Offset() < f.until {
+		return
+	}
+	next, sum := c.Rest()[:min(c.Len(), stretch)], f.sum
+	for i := 0; i < len(next); i += line {
+		sum += next[i]
+	}
+	f.until, f.sum = c.Offset()+stretch, sum
 }
 
 func endOfList(c *cursor.Cursor) error {

@@ -41,7 +41,7 @@ var carried = map[string]string{
 	"Stack":         "Frames Jumps",
 	"Jump":          "From To",
 	"Address":       "Binary Offset",
-	"Heap":          "Allocations callSites data names",
+	"Heap":          "Allocations callOrder callSites data names",
 	"Allocations":   "distinct order owners rows sorted stacks stats tree",
 	"stackTree":     "frameIDs frames nodes stackIDs",
 	"stackNode":     "callers frame",
