@@ -2,6 +2,7 @@ package counts
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/symbolmap"
@@ -58,11 +59,18 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 			}
 			continue
 		}
+		// Growing by append would touch five times the memory.
+		r.Ranges, r.Branches = slices.Grow(r.Ranges, length(b.Ranges())), slices.Grow(r.Branches, length(b.Branches()))
 		for code, n := range b.Ranges() {
 			r.Ranges = append(r.Ranges, Range{want(code.First), want(code.Last), n})
 		}
+		earlier := len(r.Branches)
 		for branch, n := range b.Branches() {
-			r.Branches = append(r.Branches, Branch{want(branch.From), want(branch.To), n})
+			r.Branches = append(r.Branches, Branch{want(branch.From), a.at(branch.To), n})
+		}
+		// Sources come in order, and targets in between would cost each of them a search.
+		for _, branch := range r.Branches[earlier:] {
+			p.Want(branch.To)
 		}
 		if kind == LoneBranches {
 			for offset, n := range b.NotTaken() {
@@ -72,6 +80,13 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 		}
 	}
 	return r, nil
+}
+
+func length[K any](items iter.Seq2[K, uint64]) (n int) {
+	for range items {
+		n++
+	}
+	return n
 }
 
 // Stacks yields a recording's stacks with addresses of the program. It reuses the slices.
