@@ -149,7 +149,7 @@ func bothWays(stacks [][]symbolmap.FrameID, chains [][]symbolmap.HeapFrame, inBu
 		for i := range chains {
 			raw.Intern(symbolmap.HeapAddress{Offset: uint64(len(chains) - i)})
 		}
-		raw.AddTable(raw.Stacks(len(stacks), 0, slices.Values(stacks)), &table)
+		raw.AddTable(raw.Stacks(len(stacks), 0, 2-len(stacks)%2, slices.Values(stacks)), &table)
 		m.Settle()
 		var used [][]symbolmap.HeapFrame
 		for id := range symbolmap.FrameID(raw.NumFrames()) {

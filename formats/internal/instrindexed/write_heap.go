@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
@@ -265,8 +266,8 @@ func (h *heapSection) appendReference(out []byte, stack symbolmap.StackID) []byt
 func (h *heapSection) encodeRecord(s *stream, i int) {
 	record := &h.List[i]
 	s.words(uint64(len(record.Allocations)))
-	for _, a := range record.Allocations {
-		s.out = append(s.out, h.sites[int(a.Block)*h.siteSize:][:h.siteSize]...)
+	for some := range slices.Chunk(record.Allocations, 256) {
+		s.out = gather(s.out, h.sites, h.siteSize, some)
 		s.spill()
 	}
 	s.words(uint64(len(record.Calls)))
@@ -276,4 +277,20 @@ func (h *heapSection) encodeRecord(s *stream, i int) {
 			s.words(call.Callees...)
 		}
 	}
+}
+
+// gather copies the usual size without a call, so that the misses of the cache overlap.
+func gather(out, sites []byte, size int, allocations []memprof.Allocation) []byte {
+	const usual = 32
+	start := len(out)
+	out = slices.Grow(out, size*len(allocations))[:start+size*len(allocations)]
+	for i, a := range allocations {
+		if to, from := out[start+i*size:], sites[int(a.Block)*size:]; size == usual {
+			site := [usual]byte(from)
+			*(*[usual]byte)(to) = site
+		} else {
+			copy(to, from[:size])
+		}
+	}
+	return out
 }

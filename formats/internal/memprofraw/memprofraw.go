@@ -81,7 +81,7 @@ func readDump(ctx context.Context, env *plugins.Env, dump *memprof.Dump, a *allo
 			})
 		}
 		frames := newFrameTable(dump, a)
-		stacks = a.Stacks(dump.Stacks, dump.Addresses, func(yield func([]symbolmap.FrameID) bool) {
+		stacks = a.Stacks(dump.Stacks, dump.Addresses, env.Threads(), func(yield func([]symbolmap.FrameID) bool) {
 			err = dump.EachStack(func(id uint64, addresses []byte) bool {
 				stackIDs = append(stackIDs, id)
 				return yield(frames.of(addresses))

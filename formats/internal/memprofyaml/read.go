@@ -142,10 +142,10 @@ func (d *decoder) text(n *yaml.Node) string {
 	if n == nil {
 		return ""
 	}
-	if n.Kind != yaml.ScalarNode || n.Value == "" || strings.ContainsAny(n.Value, "\x00\x01") {
+	if n.Kind != yaml.ScalarNode || strings.TrimSpace(n.Value) == "" || strings.ContainsAny(n.Value, "\x00\x01") {
 		d.failf(n, "a name or a number is expected here; add it")
 	}
-	return n.Value
+	return strings.TrimSpace(n.Value) // YAML keeps a no-break space
 }
 
 func (d *decoder) number(n *yaml.Node, limit uint64) uint64 {
