@@ -160,6 +160,9 @@ func (c *carrier) carry(s *symbolmap.Symbol, f *outline.Function, outcome Outcom
 			carried.AddVTable(to, vtable.Name, vtable.Count)
 		}
 	}
+	for o, n := range counted {
+		c.result.Counts.add(Outcome(o), n)
+	}
 	// A total weighs instructions, so it is shared out in proportion to the counts.
 	rest, sum := self, counted.Total()
 	for o := Dropped; o > outcome && sum > 0; o-- {
@@ -227,6 +230,7 @@ func (c *carrier) carryInlined(p *pair, caller *symbolmap.Symbol, at symbolmap.P
 	}
 	lost, outcome = layout.Self(s), max(outcome, Moved)
 	c.byName[s.Name()].change.Weights.add(Dropped, lost)
+	c.result.Counts.add(Dropped, sumOf(s))
 	for target := range s.Targets() {
 		way := c.hoist(p, at, s.Name(), target.At, target.Name)
 		target.At = at
@@ -259,6 +263,7 @@ func (c *carrier) hoist(p *pair, at symbolmap.Position, gone string, inner symbo
 
 func (c *carrier) drop(s *symbolmap.Symbol) {
 	c.byName[s.Name()].change.Weights.add(Dropped, layout.Self(s))
+	c.result.Counts.add(Dropped, sumOf(s))
 	for target := range s.Targets() {
 		c.result.Calls.add(Dropped, target.Count)
 	}

@@ -6,7 +6,8 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Landing says what a compiler makes of a profile that it is given as it is.
+// Landing says what a compiler makes of a profile that it is given as it is. It weighs by counts, which are what
+// a compiler applies, and not by totals, which favour long code.
 type Landing struct {
 	// Landed is the weight that reaches the code which it was measured on.
 	Landed float64
@@ -31,10 +32,10 @@ func (r *Refresher) land(l *Landing, s, belongs *symbolmap.Symbol) {
 	src, f := r.byName[s.Name()], r.New.Find(s.Name())
 	switch {
 	case f == nil || l.hidden(s.Name(), f):
-		l.Missing[s.Name()] += float64(s.Total)
+		l.Missing[s.Name()] += float64(sumOfTree(s))
 		return
 	case belongs == nil || r.samples.Probes && s.Checksum != f.Checksum:
-		l.Stale[s.Name()] += float64(s.Total)
+		l.Stale[s.Name()] += float64(sumOfTree(s))
 		return
 	}
 	p := r.pair(src, src.version(s.Checksum), f)
@@ -46,15 +47,32 @@ func (r *Refresher) land(l *Landing, s, belongs *symbolmap.Symbol) {
 			sum, landed = sum+float64(n), landed+float64(min(n, there))*callsKept(s, belongs, at, n)
 		}
 	}
-	self, kept := float64(layout.Self(s)), 1.0
-	if sum > 0 {
-		kept = landed / sum
+	if counts, _, _ := s.Len(); counts == 0 {
+		sum, landed = float64(layout.Self(s)), float64(layout.Self(s))
 	}
-	l.Landed += self * kept
-	l.Stale[s.Name()] += self * (1 - kept)
+	l.Landed += landed
+	l.Stale[s.Name()] += sum - landed
 	for at, callee := range s.Inlined() {
 		r.land(l, callee, belongs.FindInlined(at, callee.Name()))
 	}
+}
+
+// sumOf returns that of a symbol's own counts, or its own total if it has none.
+func sumOf(s *symbolmap.Symbol) (sum uint64) {
+	if counts, _, _ := s.Len(); counts == 0 {
+		return layout.Self(s)
+	}
+	for _, n := range s.Counts() {
+		sum = symbolmap.Add(sum, n)
+	}
+	return sum
+}
+
+func sumOfTree(root *symbolmap.Symbol) (sum uint64) {
+	for s := range root.Tree() {
+		sum = symbolmap.Add(sum, sumOf(s))
+	}
+	return sum
 }
 
 // callsKept returns the share of a count that is not for calls which are no longer made there.

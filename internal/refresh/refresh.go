@@ -83,8 +83,8 @@ type Rename struct {
 // Result is a refreshed profile, and the account of it.
 type Result struct {
 	Samples *symbolmap.Samples
-	// Weight is that of the old profile's totals, and Calls that of its call targets.
-	Weight, Calls Weights
+	// Weight is that of the old profile's totals, Counts that of its counts, and Calls that of its call targets.
+	Weight, Counts, Calls Weights
 	// Changes leaves out the functions that stay as they are. It and Renames start with the heaviest.
 	Changes []Change
 	Renames []Rename

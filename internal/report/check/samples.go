@@ -82,7 +82,7 @@ func (v *Verdict) matchSamples(ctx context.Context, env *plugins.Env, p Profile)
 	if missed {
 		v.warnf("the file does not say that its hashed names have unique suffixes, so clang will miss the static functions; convert it, which sets that flag")
 	}
-	carried := result.Weight
+	carried := result.Counts
 	if p.Format == pprofFormat && result.Calls.Total() > 0 {
 		carried = result.Calls
 	}
