@@ -20,6 +20,7 @@ type instruction struct {
 	linked bool
 	// class is that of its own samples, and causes what it would make that of the next instruction.
 	class, causes class
+	op            operation
 }
 
 func (in *instruction) jumps() bool { return in.kind == insn.Branch || in.kind == insn.Jump }
@@ -58,6 +59,7 @@ func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) 
 	classify(b.code, entry)
 	b.addBlocks()
 	b.add(outside, top(entry.block), arrival)
+	b.findLoops()
 	b.addJumps()
 	b.addIndirectJumps()
 	return b.graph
@@ -74,9 +76,10 @@ func (b *builder) decode(p *Program, part Part, finder *tableFinder) {
 		case insn.ConditionalCall: // its block does not tell how often it was made
 			decoded.Kind = insn.Plain
 		}
+		op := describe(code[:size])
 		b.code = append(b.code, instruction{
 			address: address, target: address + uint64(decoded.Distance), kind: decoded.Kind, size: decoded.Size,
-			endsPart: size == len(code), cold: cold, causes: classes.next(describe(code[:size])),
+			endsPart: size == len(code), cold: cold, op: op, causes: classes.next(op),
 		})
 		if in := &b.code[len(b.code)-1]; in.kind == insn.IndirectCall || in.kind == insn.IndirectJump {
 			p.resolve(in, code[:size])

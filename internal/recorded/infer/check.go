@@ -1,9 +1,11 @@
 package infer
 
-// What a lack of samples can hide.
+// What samples, or a lack of them, can hide.
 const (
 	// From brisk times the typical speed on, the flow of a function is held back. Nothing runs faster than swiftest times.
 	brisk, swiftest = 4, 8
+	// No function runs slower than at this fraction of it, though all its loads wait for memory.
+	slowest = 1.0 / 64
 	// luck is the number of samples that chance may withhold.
 	luck = 3
 	// window is the number of instructions that may always retire along with others, and so never be sampled.
@@ -45,7 +47,7 @@ func checkAll(ran []*graph) (refuted []string) {
 
 // check is the last word of the samples on a function. If they refute its flow, it returns the instructions that
 // the flow claimed. The blocks then get the averages of their own samples or, if there are none, what could go unseen.
-// The opposite needs no check: code that has many samples and hardly ran was waiting.
+// A flow that is too small for the samples is only raised, since the function may well have been waiting.
 func (g *graph) check() (refuted float64) {
 	if claimed := g.instructions(); claimed > plausible(g.samples) {
 		if refuted = claimed; g.samples == 0 {
@@ -54,6 +56,8 @@ func (g *graph) check() (refuted float64) {
 			g.network = nil
 			g.average()
 		}
+	} else if least := mul(slowest, g.samples); claimed < least {
+		g.multiply(least / claimed)
 	}
 	for i := range g.blocks {
 		if b := &g.blocks[i]; b.size() > window {

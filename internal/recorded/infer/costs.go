@@ -118,28 +118,29 @@ func (c *costs) evidence(b *block, flow float64) (samples, price float64) {
 		trust := ample / (ample + flow)
 		return mul(trust, b.samples), mul(trust, b.size())
 	}
-	if b.samples == 0 {
-		price = b.unseen / (1 + unseenSpread*b.unseen*flow/b.size())
+	if b.samples == 0 && b.blurred == 0 {
+		price = b.price / (1 + unseenSpread*b.price*flow/b.size())
 	} else {
 		for _, s := range b.slots {
 			of := &c.of[s.class]
-			trust := of.trust(float64(s.samples), flow)
-			samples, price = samples+mul(trust, float64(s.samples)), price+mul(trust, of.typical)
+			seen := mul(1-b.blur, float64(s.samples)) + mul(b.blur*b.blurred, of.typical)
+			trust := of.trust(seen, flow)
+			samples, price = samples+mul(trust, seen), price+mul(trust, of.typical)
 		}
 	}
 	trust := ample / (ample + mul(price, flow))
 	return mul(trust, samples), mul(trust, price)
 }
 
-// price adds up the costs of the blocks without samples, which are most.
+// price adds up the costs of each block.
 func (g *graph) price(c *costs) {
 	for i := range g.blocks {
-		if b := &g.blocks[i]; b.samples == 0 {
-			b.unseen = 0
-			for _, s := range b.slots {
-				b.unseen += c.of[s.class].typical
-			}
+		b := &g.blocks[i]
+		b.price = 0
+		for _, s := range b.slots {
+			b.price += c.of[s.class].typical
 		}
+		b.blur, b.blurred = blockBlur, b.samples/b.price
 	}
 }
 
@@ -153,6 +154,9 @@ func (c *costs) learn(graphs []*graph) {
 			continue
 		}
 		for i := range g.blocks {
+			if g.blocks[i].blur == straightBlur {
+				continue
+			}
 			flow := g.arcs[i].flow
 			for _, s := range g.blocks[i].slots {
 				trust := c.of[s.class].trust(float64(s.samples), flow)

@@ -62,6 +62,7 @@ func (g *graph) narrowerEnd(a *arc) float64 {
 // weigh sets the evidence for each arc, in the light of the present flow.
 func (g *graph) weigh(c *costs) {
 	brake := g.brake()
+	g.blur()
 	for i := range g.arcs {
 		switch a := &g.arcs[i]; a.kind {
 		case body:

@@ -8,6 +8,7 @@ type graph struct {
 	address uint64
 	blocks  []block
 	arcs    []arc
+	loops   []loop
 	nodes   int32
 	samples float64
 	// returns says that it has a return, or a jump that may lead to one.
@@ -32,9 +33,11 @@ type block struct {
 	first, last uint64
 	slots       []slot
 	samples     float64
-	// unseen is the cost of all its instructions, if none has a sample.
-	unseen float64
-	ran    bool
+	// price is the cost of all its instructions.
+	price float64
+	// The share blur of its evidence is not where its samples fell, but as if they were spread to suit a flow of blurred.
+	blur, blurred float64
+	ran           bool
 	// exits says that it makes a call that does not return.
 	exits bool
 	// cold says that it lies in another part of the function than the entry, and aside that it lies behind the first return.
