@@ -35,7 +35,7 @@ func (r *Refresher) oldName(src *source) string {
 // currentName returns the new name of a function of the profile or of the old build, as far as it is known.
 func (r *Refresher) currentName(name string) string {
 	src := r.byName[name]
-	if src == nil {
+	if src == nil && r.old != nil {
 		src = r.byBuilt[r.old.Find(name)]
 	}
 	switch {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -121,13 +122,17 @@ func New(ctx context.Context, env *plugins.Env, samples *symbolmap.Samples, opti
 		pairs: map[pairKey]*pair{}, taken: map[*outline.Function]bool{},
 	}
 	read := outline.Options{Probes: samples.Probes, Looks: options.Old != nil, CutSuffixes: options.CutSuffixes}
-	if options.Old != nil {
-		if r.old, err = outline.Read(ctx, env, options.Old, read); err != nil {
-			return nil, err
+	err = parallel.For(ctx, r.threads, 2, func(_, i int) (err error) {
+		if i == 0 {
+			withBodies := read
+			withBodies.Bodies = options.Reshape && r.canReshape()
+			r.New, err = outline.Read(ctx, env, options.New, withBodies)
+		} else if options.Old != nil {
+			r.old, err = outline.Read(ctx, env, options.Old, read)
 		}
-	}
-	read.Bodies = options.Reshape && r.canReshape()
-	if r.New, err = outline.Read(ctx, env, options.New, read); err != nil {
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	r.recodeDiscriminators(env.For)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/outline"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -36,6 +37,16 @@ type reshaper struct {
 
 func (r *Refresher) reshape(ctx context.Context, result *Result) error {
 	s := reshaper{Refresher: r, Result: result, trees: map[*outline.Function]*tree{}, emptied: map[string]bool{}}
+	roots := slices.Collect(result.Samples.Roots())
+	trees := make([]*tree, len(roots))
+	if err := parallel.For(ctx, r.threads, len(roots), func(_, i int) error { trees[i] = s.newTree(s.New.Find(roots[i].Name())); return nil }); err != nil {
+		return err
+	}
+	for _, t := range trees {
+		if t != nil {
+			s.trees[t.root.function] = t
+		}
+	}
 	for _, pass := range []func(*symbolmap.Symbol, *node) uint64{s.outline, s.inline} {
 		for root := range result.Samples.Roots() {
 			if ctx.Err() != nil {
@@ -58,11 +69,15 @@ func (r *Refresher) reshape(ctx context.Context, result *Result) error {
 // tree returns nil for a function without code of its own.
 func (s *reshaper) tree(name string) *tree {
 	f := s.New.Find(name)
+	if s.trees[f] == nil {
+		s.trees[f] = s.newTree(f)
+	}
+	return s.trees[f]
+}
+
+func (s *reshaper) newTree(f *outline.Function) *tree {
 	if f == nil || len(f.Bodies) == 0 {
 		return nil
-	}
-	if s.trees[f] != nil {
-		return s.trees[f]
 	}
 	t := &tree{root: &node{function: f}}
 	for _, body := range f.Bodies {
@@ -74,7 +89,6 @@ func (s *reshaper) tree(name string) *tree {
 		}
 		t.scopes = append(t.scopes, nodes)
 	}
-	s.trees[f] = t
 	return t
 }
 

@@ -36,8 +36,12 @@ type router struct {
 
 // route returns the way of a call of the profile.
 func (r *Refresher) route(p *pair, at symbolmap.Position, callee string) route {
-	if to := r.byName[callee].to; p.same && to != nil {
-		if moved, _ := p.position(at); len(p.to.Sites) == 0 || p.unaligned || p.to.Site(moved).HasCall(to.Name) {
+	// Nearly all calls are still in their place, and need no account of the others.
+	moved, placed := p.position(at)
+	if to := r.byName[callee].to; placed && to != nil {
+		site := p.to.Site(moved)
+		indirect := site != nil && site.Indirect && len(site.Calls) == 0 && (p.same || p.built && !p.from.Site(at).HasCall(r.oldName(r.byName[callee])))
+		if len(p.to.Sites) == 0 || p.unaligned || indirect || site.HasCall(to.Name) {
 			return route{{moved, to}}
 		}
 	}
