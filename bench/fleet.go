@@ -11,7 +11,8 @@ import (
 
 func fleetBenchmarks() []benchmark {
 	return []benchmark{
-		{"fleet", "fleet.each", false, []string{"js", "json", "pack"}, eachBinary},
+		{"fleet", "fleet.each", false, []string{"js", "json", "pack"}, func(l *lab) error { return eachBinary(l, "line", "lbr") }},
+		{"fleet", "fleet.each.contexts", false, []string{"js", "json", "pack"}, func(l *lab) error { return eachBinary(l, "probe", "cs") }},
 		{"fleet", "fleet.stages", false, []string{"big-line"}, stageCosts},
 		{"fleet", "fleet.spark", false, []string{"js", "big-line"}, sparkAgainstOneRun},
 		{"fleet", "fleet.growth", false, []string{"js"}, sparkGrowth},
@@ -37,9 +38,9 @@ func (l *lab) inTurns(commands ...command) ([]measurement, error) {
 	return typicals, nil
 }
 
-func eachBinary(l *lab) error {
+func eachBinary(l *lab, build, kind string) error {
 	const programs, goal = 20, 5
-	folder, err := l.derive("machine", func(path string) error { return l.recordMachine(path, programs) })
+	folder, err := l.derive("machine."+kind, func(path string) error { return l.recordMachine(path, programs, build, kind) })
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func eachBinary(l *lab) error {
 			return fmt.Errorf("%s: %w", single, err)
 		}
 	}
-	l.report.add("One output for each binary", cell{"Binaries", fmt.Sprint(programs)}, cell{"Input", megabytes(sizeOf(recording))},
+	l.report.add("One output for each binary", cell{"Binaries", fmt.Sprint(programs, " (", build, ", ", kind, ")")}, cell{"Input", megabytes(sizeOf(recording))},
 		cell{"One pass", seconds(runs[0].wall)}, cell{"A run for each", seconds(singles.wall)},
 		cell{"Times faster", times(singles.wall / runs[0].wall)}, cell{"In CPU time", times(singles.cpu / runs[0].cpu)},
 		cell{"Memory", mebibytes(runs[0].memory)}, cell{"Outputs", "the same bytes"},

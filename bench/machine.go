@@ -17,7 +17,7 @@ import (
 
 // recordMachine makes what perf record -a -b --buildid-mmap -o - would of a machine with so many programs, as branchrec
 // follows only one. Each is a workload under a build id of its own, and its process replays that workload's recording.
-func (l *lab) recordMachine(folder string, programs int) error {
+func (l *lab) recordMachine(folder string, programs int, build, kind string) error {
 	const recordAttr, recordFinishedRound, turn = 64, 68, 64
 	if err := os.MkdirAll(filepath.Join(folder, "bin"), 0o777); err != nil {
 		return err
@@ -30,13 +30,13 @@ func (l *lab) recordMachine(folder string, programs int) error {
 	out, order := bufio.NewWriter(file), binary.LittleEndian
 	var processes [][][]byte
 	for i := range programs {
-		workload := []string{"js", "json", "pack"}[i%3] + ".line"
+		workload := []string{"js", "json", "pack"}[i%3] + "." + build
 		path := filepath.Join(folder, "bin", fmt.Sprint(workload, i))
 		id, err := copyAsAnotherBuild(l.inCorpus(workload), path)
 		if err != nil {
 			return err
 		}
-		data, err := os.ReadFile(l.inCorpus(workload + ".lbr.data"))
+		data, err := os.ReadFile(l.inCorpus(workload + "." + kind + ".data"))
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package converters
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
@@ -75,10 +76,11 @@ func nameOf(s *pairing.Subject) string {
 	switch {
 	case objfile.IsKernelPath(recorded):
 		return "vmlinux"
-	case recorded == "":
-		return safeName(filepath.Base(s.Path))
+	case recorded != "":
+		return safeName(objfile.BaseName(recorded))
 	}
-	return safeName(objfile.BaseName(recorded))
+	// A heap profile has only build ids.
+	return safeName(cmp.Or(s.Mappings[0].ID.BuildID, "unnamed"))
 }
 
 // safeName makes one element of a path, on any system, of text from a recording.

@@ -302,6 +302,8 @@ class Tasks:
         program, cwd = os.path.abspath(SparkFiles.get(self.program)), self.cwd if os.path.isdir(self.cwd) else None
         ask(program, scratch, {**task, "shard": path, "jobs": self.jobs}, cwd)
         if is_remote(name):
+            if self.store.size(self.work + "/running") is None:
+                raise Failure(f"{self.work} is gone; nothing else may change the work folder while the job runs")
             self.store.put(path, name)
         return name
 
@@ -347,7 +349,8 @@ def spark_context(verbose: bool) -> Iterator[Any]:
     try:
         yield spark
     finally:
-        spark.stop()
+        with contextlib.suppress(Exception):  # the JVM may have gone first
+            spark.stop()
 
 
 class Driver:
@@ -453,7 +456,8 @@ class Driver:
 
     def start(self, flags: Json) -> None:
         if is_remote(self.work):
-            self.store.put(self.scratch / "plan.shard", self.work + "/trial")  # better now than in every task
+            # A task that has lost a race and ends after the job looks for this, and leaves no shard behind.
+            self.store.put(self.scratch / "plan.shard", self.work + "/running")
             self.cleanup.callback(self.store.discard, self.work, "delete_dir")
         else:
             os.makedirs(self.work)

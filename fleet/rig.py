@@ -33,9 +33,10 @@ def set_environment(home: Path) -> None:
         PATH=f"{sys.prefix}/bin:{os.environ['PATH']}",
         JAVA_HOME=f"{sys.prefix}/lib/jvm",
         # Short runs gain nothing from the optimizing compiler.
-        JAVA_TOOL_OPTIONS=f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djdk.net.hosts.file={home}/hosts",
+        JAVA_TOOL_OPTIONS=f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djdk.net.hosts.file={home}/java.hosts",
         PYSPARK_PYTHON=sys.executable,
         SPARK_HOME=os.path.dirname(pyspark.origin),
+        SPARK_CONF_DIR=str(home),
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_LOCAL_HOSTNAME="127.0.0.1",
         AWS_EC2_METADATA_DISABLED="true",
@@ -44,7 +45,10 @@ def set_environment(home: Path) -> None:
         DEBUGINFOD_URLS="",
         no_proxy="127.0.0.1,127.0.0.2,localhost",
     )
-    (home / "hosts").write_text(f"127.0.0.1 localhost {os.uname().nodename}\n")
+    # A busy machine is no lost executor.
+    timeouts = "spark.network.timeout", "spark.python.authenticate.socketTimeout"
+    (home / "spark-defaults.conf").write_text("".join(f"{name} {HANG}s\n" for name in timeouts))
+    (home / "java.hosts").write_text(f"127.0.0.1 localhost {os.uname().nodename}\n")
 
 
 def probe_profile(count: int, checksum: int) -> bytes:
@@ -63,7 +67,7 @@ class Rig(unittest.TestCase):
         cls.program = os.environ.get("PROFCONV") or str(cls.home / "profconv")
         if "PROFCONV" not in os.environ:
             build = ["go", "build", "-ldflags=-s -w", "-o", cls.program, "./cmd/profconv"]
-            subprocess.run(build, cwd=ROOT, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
+            subprocess.run(build, cwd=ROOT, check=True)
         set_environment(cls.home)
         cls.enterClassContext(contextlib.chdir(cls.home))
         for name in "app", "app-probes":
@@ -76,8 +80,6 @@ class Rig(unittest.TestCase):
 
         cloudpickle.register_pickle_by_value(profconv_spark)  # type: ignore[no-untyped-call,unused-ignore]
         conf = SparkConf().setMaster(master).setAppName("tests").set("spark.ui.enabled", "false")
-        # A busy machine is no lost executor.
-        conf.set("spark.network.timeout", f"{HANG}s").set("spark.python.authenticate.socketTimeout", f"{HANG}s")
         conf.setAll([(key.replace("_", "."), value) for key, value in settings.items()])
         spark = SparkContext(conf=conf.set("spark.log.level", "OFF").set("spark.ui.showConsoleProgress", "false"))
         cls.addClassCleanup(spark.stop)
@@ -91,11 +93,11 @@ class Rig(unittest.TestCase):
         self.assertEqual(got, status, said.getvalue())
         return said.getvalue()
 
-    def submit(self, spark_flags: str, args: str, status: int = 0) -> str:
-        command = ["spark-submit", *shlex.split(spark_flags), str(ROOT / "fleet/profconv_spark.py")]
-        command += ["--profconv", self.program, *shlex.split(args)]
+    def shell(self, commands: str) -> str:
+        """Returns all that some commands print."""
+        command = ["bash", "-ec", commands]
         done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=HANG)
-        self.assertEqual(done.returncode, status, done.stdout)
+        self.assertEqual(done.returncode, 0, done.stdout)
         return done.stdout
 
     def convert(self, args: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -12,7 +13,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from rig import COUNTERS_ONLY, HANG, TESTDATA, Rig, probe_profile
+from rig import COUNTERS_ONLY, HANG, ROOT, TESTDATA, Rig, probe_profile
 
 INPUTS = 2000
 KEY, SECRET = "madeupkey4711", "madeupsecret0815"
@@ -99,7 +100,7 @@ class Cluster(Rig):
             spark_speculation_minTaskRuntime="20s",
             spark_speculation_efficiency_enabled="false",
         )
-        wait_for(lambda: len(cls.spark._jsc.statusTracker().getExecutorInfos()) == 3, "the executors")
+        wait_for(lambda: len(cls.spark._jsc.sc().statusTracker().getExecutorInfos()) == 3, "the executors")
 
     @classmethod
     def put(cls, key: str, content: bytes) -> Any:
@@ -130,7 +131,6 @@ class Cluster(Rig):
         report, expected = json.loads(self.get("out/report").replace(b"s3://fleet/", b"")), self.report("one.json")
         expected["written"]["path"] = f"out/{folder}"
         self.assertEqual(report, expected)
-        self.assertEqual(self.keys("work"), [])
         return said
 
     def recordings(self, n: int) -> list[bytes]:
@@ -157,7 +157,7 @@ class Cluster(Rig):
 
     def test_1_correlated_profiles(self) -> None:
         self.store("bare", (self.counters("lite", *COUNTERS_ONLY) * INPUTS)[:INPUTS])
-        # The binary goes once the job has it, as on workers that share no disk with the driver.
+        # A binary that has changed is not used, so the workers take the copy, as those on other hosts would.
         program = self.wrapper("hides", before=f"touch {self.home}/lite")
         self.assertIn("correlated 2,000 profiles with lite", self.compare("bare", "--binary lite", program))
 
@@ -193,6 +193,7 @@ class Cluster(Rig):
         self.assertEqual(skipped, ["s3://fleet/absent", "s3://fleet/some/0003", "s3://fleet/some/0004"])
         self.convert("some --skip-damaged -o one")
         self.assertEqual(self.get("some/sum"), Path("one").read_bytes())
+        self.assertEqual(self.keys("some"), ["0000", "0001", "0002", "0003", "0004", "sum"])
 
     def test_3_a_speculative_task(self) -> None:
         self.store("slow", self.distinct_profiles(50))
@@ -229,11 +230,13 @@ class Cluster(Rig):
     def test_5_submitted_job_shows_no_credentials(self) -> None:
         self.spark.stop()
         self.store("last", self.recordings(4))
-        self.program = self.wrapper("looks", before='cat "$2" /proc/$$/cmdline /proc/$PPID/cmdline >"$marker/seen"')
-        args = f"-v s3://fleet/last --binary app -o s3://fleet/out/last --report last.json {WORK}"
-        said = self.submit(f"--master {self.master} --conf spark.ui.enabled=false", args)
+        program = self.wrapper("looks", before='cat "$2" /proc/$$/cmdline /proc/$PPID/cmdline >"$marker/seen"')
+        args = "-v s3://fleet/last --binary app -o s3://fleet/out/last --report last.json --work s3://fleet/own-work"
+        submit = f"spark-submit --master {self.master} --conf spark.ui.enabled=false"
+        said = self.shell(f"{submit} {shlex.quote(str(ROOT))}/fleet/profconv_spark.py --profconv {program} {args}")
         self.convert("last --binary app -o one")
         self.assertEqual(self.get("out/last"), Path("one").read_bytes())
+        self.assertEqual(self.keys("own-work"), [])
         logs = [*Path().glob("127.*.log"), *Path().glob("127.*/app-*/*/std*"), Path("master.log")]
         logs += [Path("last.json"), Path("looks.marker/seen")]
         for text in said.encode(), *(path.read_bytes() for path in logs):

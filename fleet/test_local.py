@@ -1,9 +1,10 @@
 """The job in local mode: .ci/run spark. That the stages keep every rule of one run is tested in internal/cli."""
 
 import os
+import re
 from pathlib import Path
 
-from rig import COUNTERS_ONLY, TESTDATA, Rig, probe_profile
+from rig import COUNTERS_ONLY, ROOT, TESTDATA, Rig, probe_profile
 
 
 class Local(Rig):
@@ -15,17 +16,16 @@ class Local(Rig):
     def tearDown(self) -> None:
         self.assertEqual(list(Path("work").glob("*")), [])
 
-    def test_submitted_job_writes_each_binary(self) -> None:
-        self.fill("recorded", [(TESTDATA / "example" / name).read_bytes() for name in ("perf.data", "stacks.data")] * 3)
-        args = "recorded --weighted-input 2.5,recorded/0000 --binary app --binary app-probes --output-each out/{name}"
-        summary = self.convert(args + " --report one.json")
-        os.rename("out", "one")
-        patient = "--conf spark.python.authenticate.socketTimeout=900s --conf spark.network.timeout=900s"
-        said = self.submit(f"--master local[2] {patient}", args + " --report all.json --work work --fan-in 3")
-        for name in "app", "app-probes":
-            self.assert_same(f"out/{name}", f"one/{name}")
-        self.assertIn(summary, said)
-        self.assertEqual(self.report("all.json"), self.report("one.json"))
+    def test_the_guide(self) -> None:
+        one, spark = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/fleet.md").read_text(), re.DOTALL)
+        os.mkdir("bin")
+        for link, target in {"testdata": TESTDATA, "fleet": ROOT / "fleet", "bin/profconv": Path(self.program)}.items():
+            os.symlink(target, link)
+        path = 'PATH="$PWD/bin:$PATH"\n'
+        summary = self.shell(path + one)
+        self.assertEqual(len(os.listdir("out")), 2)
+        # It ends by comparing the outputs.
+        self.assertIn(summary.replace("wrote out/", "wrote spark/"), self.shell(path + spark))
 
     def test_rivals_and_a_task_that_dies_after_its_shard(self) -> None:
         self.fill("rivals", [probe_profile(60, 1), probe_profile(100, 2), probe_profile(60, 1)])

@@ -105,6 +105,7 @@ func saveFleetInputs(t *testing.T) {
 		"app": "example/app", "app-probes": "example/app-probes", "recorded/a": "example/perf.data", "recorded/b": "example/stacks.data", "recorded/c": "example/perf.data",
 		"raw/a": "instr/ir-22.profraw", "raw/b": "instr/ir-22.profdata", "raw/c": "instr/ir-22.profraw", "raw/d": "instr/continuous-22.profraw",
 		"traces/a": "instr/temporal-22.profraw", "traces/b": "instr/temporal-22.profdata", "traces/c": "instr/temporal-22.profraw",
+		"heap/a": "heap/one-22.memprofraw", "heap/b": "heap/two-22.memprofraw", "heap/c": "heap/one-22.memprofraw", "app-22": "heap/app-22", "libpool-22.so": "heap/libpool-22.so",
 		"profile": "example/expected/lines.prof",
 	} {
 		files[name] = string(testenv.ReadFile(t, testenv.Path("testdata", from)))
@@ -143,6 +144,9 @@ func TestTasksDoWhatOneRunDoes(t *testing.T) {
 		{args: "recorded --weighted-input 7,recorded/a --binary app --debug-file-directory gone -o out"},
 		{args: "recorded/a recorded/c profile --equal-weight --binary app -o out"},
 		{args: "recorded --binary app --binary app-probes --output-each out-{name}"},
+		{args: "heap --weighted-input 3,heap/b --binary app-22 --binary libpool-22.so -o out"},
+		{args: "heap --equal-weight --binary app-22 --binary libpool-22.so --output-each out-{name}"},
+		{args: "recorded --from perf:comm=app --allow nothing-chosen --strict --binary app -o out"},
 		{args: "lines bad/a --strict --allow empty-input -o out"},
 		{"lines bad/a --strict -o out", "--allow empty-input"},
 		{"lines rivals -o out", "rivals/a does not mix with lines/a"},

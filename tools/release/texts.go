@@ -26,7 +26,7 @@ func (t target) texts() ([]member, error) {
 		}
 		patterns := []string{"LICEN[CS]E*", "COPYING*", "UNLICENSE*", "NOTICE*"}
 		if place == "" { // profconv itself
-			patterns = append(patterns, "README.md", "docs")
+			patterns = append(patterns, "README.md", "docs", "fleet/profconv_spark.py")
 		}
 		more, err := gather(os.DirFS(folder), patterns, place)
 		if err != nil {

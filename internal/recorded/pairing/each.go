@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
@@ -41,6 +42,14 @@ func Each(ctx context.Context, env *plugins.Env, mappings []*Mapping) (*Result, 
 		}
 		return found, err
 	}
+	// Answers are remembered, so asking ahead lets downloads run side by side.
+	const lookUps = 8
+	_ = parallel.For(ctx, lookUps, len(mappings), func(_, i int) error {
+		if m := mappings[i]; m.wantedWith(given) {
+			_, _ = env.FindBinary(ctx, m.query())
+		}
+		return nil
+	})
 	r, err := find(ctx, &lenient, given, mappings, func(m *Mapping) bool { return m.wantedWith(given) })
 	if err != nil {
 		return nil, nil, err

@@ -80,6 +80,10 @@ func Mappings(recording *symbolmap.Addresses) ([]*Mapping, error) {
 
 func (m *Mapping) sampled() bool { return m.Weight > 0 }
 
+func (m *Mapping) query() plugins.BinaryQuery {
+	return plugins.BinaryQuery{BuildID: m.ID.BuildID, Path: m.ID.Path, NeedsCode: true}
+}
+
 func (m *Mapping) unnamed() bool { return m.ID.BuildID == "" && m.ID.Path == "" }
 
 // Pair finds the binaries of a recording. It refuses a --binary that is another build, warns of one that is not used,
@@ -150,7 +154,7 @@ func find(ctx context.Context, env *plugins.Env, given []file, mappings []*Mappi
 		if r.Weight = symbolmap.Add(r.Weight, m.Weight); !wanted(m) {
 			continue
 		}
-		found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: m.ID.BuildID, Path: m.ID.Path, NeedsCode: true})
+		found, err := env.FindBinary(ctx, m.query())
 		if errors.Is(err, plugins.ErrNoBinary) {
 			m.Missing = err
 			continue
