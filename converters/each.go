@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +26,8 @@ type branch struct {
 	*pairing.Subject
 	name string
 	run  *run
+	// view is nil if the branch needs a copy of the map.
+	view *symbolmap.Addresses
 	err  error
 }
 
@@ -92,8 +91,8 @@ func (r *run) keepOnlyRecordings(all *pool) error {
 // writeEach leaves the failures of single binaries in r.partial, as the other outputs are still to be committed.
 func (r *run) writeEach(ctx context.Context, m *symbolmap.Map) error {
 	// Branches share the addresses, so nothing may be left to settle in them.
-	shared := m.Parts() == symbolmap.AddressesPart && r.onlyReadsAddresses()
-	if shared {
+	shared, symbolizes := r.firstUse()
+	if shared = shared && m.Parts() == symbolmap.AddressesPart; shared {
 		r.chooseVersions(m, nil)
 	}
 	paired, subjects, err := r.findSubjects(ctx, m)
@@ -104,6 +103,15 @@ func (r *run) writeEach(ctx context.Context, m *symbolmap.Map) error {
 		return err
 	}
 	branches := r.planBranches(slices.Concat(subjects, r.unreadable))
+	var views []symbolmap.Addresses
+	if shared && symbolizes {
+		views = viewsOf(&m.Addresses, paired, branches)
+	} else if shared {
+		views = slices.Repeat([]symbolmap.Addresses{m.Addresses}, len(branches))
+	}
+	for i := range views {
+		branches[i].view = &views[i]
+	}
 	progress := r.env(nil, "write each binary")
 	workers := min(progress.Threads(), len(branches))
 	var lock sync.Mutex
@@ -111,7 +119,7 @@ func (r *run) writeEach(ctx context.Context, m *symbolmap.Map) error {
 	err = parallel.For(ctx, workers, len(branches), func(_, i int) error {
 		if b := branches[i]; b.err == nil {
 			b.run.Jobs = (r.Jobs + workers - 1) / workers
-			if b.err = parallel.Guard(func() error { return b.convert(ctx, m, shared) }); b.err != nil {
+			if b.err = parallel.Guard(func() error { return b.convert(ctx, m) }); b.err != nil {
 				b.run.outputs.discard()
 			}
 		}
@@ -132,20 +140,34 @@ func (r *run) writeEach(ctx context.Context, m *symbolmap.Map) error {
 	return r.accountEach(m, paired, branches)
 }
 
-// onlyReadsAddresses reports whether the first to get the map is the step symbolize or a writer, neither of which changes addresses.
-func (r *run) onlyReadsAddresses() bool {
+// firstUse reports whether the first to get the addresses only reads them, as a writer and the step symbolize do,
+// and whether it is that step, which has no use for the stacks of other binaries.
+func (r *run) firstUse() (onlyReads, symbolizes bool) {
 	writer, err := r.chooseWriter(symbolmap.AddressesPart)
 	if err != nil {
-		return false
+		return false, false
 	}
 	steps, err := r.withSymbolizer(writer, symbolmap.AddressesPart)
 	switch {
 	case err != nil:
-		return false
+		return false, false
 	case len(steps) > 0:
-		return steps[0].Name == symbolize.Name
+		return steps[0].Name == symbolize.Name, steps[0].Name == symbolize.Name
 	}
-	return !writer.KeepsVersions
+	return !writer.KeepsVersions, false
+}
+
+// viewsOf returns the recording for each branch, with the stacks of whatever a run with its binary alone may pair with that.
+func viewsOf(recording *symbolmap.Addresses, paired *pairing.Result, branches []*branch) []symbolmap.Addresses {
+	groups := make([][]*symbolmap.Binary, len(branches))
+	for i, b := range branches {
+		for _, m := range paired.Mappings {
+			if b.err == nil && b.MayHave(m) {
+				groups[i] = append(groups[i], m.Recorded)
+			}
+		}
+	}
+	return recording.Views(groups)
 }
 
 func (r *run) findSubjects(ctx context.Context, m *symbolmap.Map) (*pairing.Result, []*pairing.Subject, error) {
@@ -271,10 +293,10 @@ func takingTurns(p plugins.Plugin, turn *sync.Mutex) *plugins.Plugin {
 	return &p
 }
 
-func (b *branch) convert(ctx context.Context, whole *symbolmap.Map, shared bool) (err error) {
+func (b *branch) convert(ctx context.Context, whole *symbolmap.Map) (err error) {
 	r, m := b.run, &symbolmap.Map{}
-	if shared {
-		m.Addresses, m.Provenance.Omitted = whole.Addresses, whole.Provenance.Omitted
+	if b.view != nil {
+		m.Addresses, m.Provenance.Omitted = *b.view, whole.Provenance.Omitted
 		for source := range whole.Provenance.Sources() {
 			m.Provenance.Add(source)
 		}
@@ -305,50 +327,4 @@ func (b *branch) unsuited() bool {
 		return false
 	}
 	return errors.Is(b.err, pairing.ErrOfTheSystem) || b.InPlace && !b.HasDWARF || b.HasDWARF && symbolize.GivesNothing(b.err)
-}
-
-// claims knows the places that the outputs of branches may not take, without comparing each with all.
-type claims struct {
-	paths map[string]string
-	// files are the inputs by their size.
-	files map[int64][]fs.FileInfo
-}
-
-func (r *run) newClaims() *claims {
-	c := &claims{paths: map[string]string{}, files: map[int64][]fs.FileInfo{}}
-	for _, input := range r.files {
-		c.paths[absolute(input.Path)] = "also an input"
-		if info, err := os.Stat(input.Path); err == nil {
-			c.files[info.Size()] = append(c.files[info.Size()], info)
-		}
-	}
-	return c
-}
-
-// claim makes the directories of a branch's outputs, and checks their places.
-func (c *claims) claim(parent, child *run) error {
-	for _, p := range child.outputs.places {
-		if p.noun == reportOutput {
-			continue
-		}
-		if err := parent.outputs.makeDirectory(filepath.Dir(p.path)); err != nil {
-			return cannotWrite(p.path, err)
-		}
-		path := absolute(p.path)
-		what := c.paths[path]
-		if target, err := filepath.EvalSymlinks(path); err == nil {
-			path, what = target, cmp.Or(what, c.paths[target])
-		}
-		if p.old != nil && slices.ContainsFunc(c.files[p.old.Size()], func(info fs.FileInfo) bool { return os.SameFile(info, p.old) }) {
-			what = "also an input"
-		}
-		if what != "" {
-			return fmt.Errorf("%s %s is %s; write elsewhere", p.noun, p.path, what)
-		}
-		if err := child.checkPlace(p); err != nil {
-			return err
-		}
-		c.paths[path] = "also that of " + child.Binaries[0]
-	}
-	return nil
 }

@@ -58,6 +58,35 @@ func (a *Addresses) Stacks() iter.Seq2[Stack, uint64] {
 	}
 }
 
+// Views returns the settled recording once for each group of its binaries, with only the stacks that have an address
+// in the group. So work on each group takes time for its own stacks alone. Views share the storage of a, and nothing may change either.
+func (a *Addresses) Views(groups [][]*Binary) []Addresses {
+	a.compactStacks()
+	views, byNumber := make([]Addresses, len(groups)), make([][]int, len(a.binaries)+1)
+	for i, group := range groups {
+		views[i] = *a
+		views[i].stacks, views[i].sortedStacks = nil, 0
+		for _, b := range group {
+			byNumber[b.index+1] = append(byNumber[b.index+1], i)
+		}
+	}
+	latest := make([]int, len(groups))
+	for n, counted := range a.stacks {
+		var number, previous uint32
+		for key := counted.key[frameCountSize:]; key != ""; previous = number {
+			if number, _, key = decodeAddress(key); number == previous {
+				continue
+			}
+			for _, i := range byNumber[number] {
+				if view := &views[i]; latest[i] <= n {
+					view.stacks, view.sortedStacks, latest[i] = append(view.stacks, counted), view.sortedStacks+1, n+1
+				}
+			}
+		}
+	}
+	return views
+}
+
 // compactStacks ranks binaries by identity, because their indexes depend on the order of merging.
 func (a *Addresses) compactStacks() {
 	if a.sortedStacks == len(a.stacks) {

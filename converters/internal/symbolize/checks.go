@@ -2,7 +2,6 @@ package symbolize
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/pairing"
@@ -43,38 +42,19 @@ func (c *conversion) checkDescribed() error {
 	return nil
 }
 
-// allowContexts reports whether nearly all branches into a binary come with call stacks; inStacks counts those of all binaries.
+// allowContexts reports whether nearly all branches into a binary come with call stacks, as inStacks of them do.
 // If only some of its recordings have call stacks, contexts would leave out the others.
 func (c *conversion) allowContexts(b *pairing.Binary, inStacks uint64) bool {
-	if inStacks == 0 {
-		return false
-	}
-	var all, own, ownInStacks uint64
-	var mappings []*symbolmap.Binary
+	var all uint64
 	for _, m := range b.Mappings {
-		mappings = append(mappings, m.Recorded)
-	}
-	for recorded := range c.recording.Binaries() {
-		_, _, branches := recorded.Totals()
-		if all = symbolmap.Add(all, branches); slices.Contains(mappings, recorded) {
-			own = symbolmap.Add(own, branches)
-		}
+		_, _, branches := m.Recorded.Totals()
+		all = symbolmap.Add(all, branches)
 	}
 	// Hardware gives a few samples with an empty call stack.
 	const tolerance = 20
-	if lacking := all - min(all, inStacks); lacking <= own/tolerance || own == 0 {
-		return true
-	}
-	for stack, n := range c.recording.Stacks() {
-		for _, entry := range stack.Jumps {
-			if slices.Contains(mappings, entry.To.Binary) {
-				ownInStacks = symbolmap.Add(ownInStacks, n)
-			}
-		}
-	}
-	if ownInStacks > 0 && ownInStacks < own-own/tolerance {
+	if inStacks > 0 && inStacks < all-all/tolerance {
 		c.env.Notef("some samples of %s have call stacks and some do not, so its profile has no calling contexts", b.Path)
 		return false
 	}
-	return ownInStacks > 0
+	return inStacks > 0
 }

@@ -121,9 +121,13 @@ func (r *Recorded) Stacks(recording *symbolmap.Addresses) iter.Seq[Stack] {
 	}
 }
 
-// WantStacks marks the code of all call stacks, and returns how many of the recording's branches come with one.
+// WantStacks marks the code of all call stacks, and returns how many of the branches into the program come with one.
 func (r *Recorded) WantStacks(recording *symbolmap.Addresses) (branches uint64) {
-	var last []symbolmap.Address
+	var (
+		last   []symbolmap.Address
+		recent *symbolmap.Binary
+		own    bool
+	)
 	for stack, n := range recording.Stacks() {
 		for i, frame := range stack.Frames {
 			// Neighbouring stacks share most of their outer frames.
@@ -139,7 +143,10 @@ func (r *Recorded) WantStacks(recording *symbolmap.Addresses) (branches uint64) 
 		last = append(last[:0], stack.Frames...)
 		var jumps uint64
 		for _, jump := range stack.Jumps {
-			if jump.To.Binary != nil {
+			if jump.To.Binary != recent {
+				recent, own = jump.To.Binary, r.addressers[jump.To.Binary] != nil
+			}
+			if own {
 				jumps++
 			}
 		}

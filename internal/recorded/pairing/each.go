@@ -24,6 +24,12 @@ type Subject struct {
 	Warnings []plugins.Message
 }
 
+// MayHave reports whether a run that is given only the subject's files may pair a mapping with them.
+func (s *Subject) MayHave(m *Mapping) bool {
+	return m.Binary == s.Binary || m.unnamed() || (m.ID.BuildID == "" || s.BuildID == "") &&
+		slices.ContainsFunc(s.Files, func(path string) bool { return objfile.SameName(path, m.ID.Path) })
+}
+
 // Each lists the given builds, or with none given all that are found and have samples, the heaviest first.
 // Trouble with one file is no error here: it stays with its subject or its mapping.
 func Each(ctx context.Context, env *plugins.Env, mappings []*Mapping) (*Result, []*Subject, error) {
