@@ -131,6 +131,12 @@ func TestBuiltinsGiveTheSameFromAnotherProcess(t *testing.T) {
 	}
 	p.run(converters.Job{Inputs: []converters.Input{{Path: counters}, {Path: "-"}}, Steps: []string{"supplement:min-counters=1"}, To: "instr-text"},
 		[]byte("f:100:1\n 1: 100\n"))
+	for _, to := range []string{"propeller-clusters", "propeller-order"} {
+		p.run(converters.Job{
+			Inputs:   []converters.Input{{Path: testenv.Path("testdata", "layout", "counts.txt")}},
+			Binaries: []string{testenv.Path("testdata", "layout", "app-blocks")}, To: to,
+		}, nil)
+	}
 	for _, plugin := range p.local {
 		for role, has := range map[string]bool{"read": plugin.Read != nil, "step": plugin.Transform != nil, "write": plugin.Write != nil} {
 			if has && !p.worked[role+" "+plugin.Name] {
