@@ -31,7 +31,7 @@ var mayImport = []struct{ packages, allowed string }{
 	{"internal/binary/...", binary},
 	{"internal/profile/...", base + " internal/profile/..."},
 	{"internal/llvm/...", binary + " internal/llvm/..."},
-	{"internal/recorded/...", binary + " internal/recorded/..."},
+	{"internal/recorded/...", binary + " internal/profile/... internal/recorded/..."},
 	{"internal/refresh", binary + " internal/profile/..."},
 	{"internal/harness", contract},
 	{"internal/stage", shared},
