@@ -223,7 +223,8 @@ func TestContinuousModeIsRead(t *testing.T) {
 
 	w.run("clang-22 -O1 %s -fprofile-continuous program.c -o program", instrumentIR)
 	w.record("b%c.profraw", "program 10")
-	w.says(1, "-mllvm -disable-vp", "merge b.profraw -o ours.profdata")
+	w.says(0, "-mllvm -disable-vp", "merge b.profraw -o ours.profdata")
+	w.says(1, "values-missing", "merge --strict b.profraw -o ours.profdata")
 }
 
 // The files of llvm-profparser are named llvm-RELEASE.NAME.
