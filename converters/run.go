@@ -98,6 +98,9 @@ func (r *run) do(ctx context.Context) error {
 		r.compiler = r.task.Compiler
 		return r.mapInputs(ctx)
 	}
+	if r.OutputEach == "" {
+		ctx = r.withHistory(ctx)
+	}
 	m, err := r.read(ctx)
 	if err != nil {
 		return err
@@ -125,10 +128,11 @@ func (r *run) convert(ctx context.Context, m *symbolmap.Map) (err error) {
 	}
 	r.warnOfMisleadingName(written)
 	r.compiler = r.compilerOf(r.writer)
+	ctx = r.withHistory(ctx)
 	if err := r.transform(ctx, m); err != nil {
 		return err
 	}
-	if r.Output == "" {
+	if r.closeHistory(ctx); r.Output == "" {
 		return r.checkStrict()
 	}
 	return r.write(ctx, m)
@@ -206,6 +210,7 @@ func (r *run) transform(ctx context.Context, m *symbolmap.Map) (err error) {
 			}
 		}
 		r.chooseVersions(m, step)
+		noteStep(ctx, step, m)
 		provenance := m.Provenance
 		if err = harness.Admit(step.Plugin, m.Parts()); err == nil {
 			err = step.Transform(ctx, r.env(step.values, step.Name), m)

@@ -11,7 +11,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/recorded/history"
 	"github.com/profconv/profconv/internal/report/inspect"
+	"github.com/profconv/profconv/internal/report/page"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -22,6 +24,7 @@ func diffCommand() command {
   profconv diff last-week.prof today.prof
   profconv diff --min-similarity 90% --json old.profdata new.profdata
   profconv diff --binary app day1.data day2.data
+  profconv diff last-week.prof today.prof --binary app --source-root . -o diff.html
 
 Steps apply to both profiles.`,
 		setup: func(flags *pflag.FlagSet) action {
@@ -29,6 +32,8 @@ Steps apply to both profiles.`,
 			d.view.declare(flags)
 			flags.Var(&d.least, "min-similarity", "fail if the similarity is under this `SHARE`, such as 90% or 0.9")
 			flags.BoolVar(&d.afterInlining, "after-inlining", false, "compare the counters of -fcs-profile-generate")
+			flags.StringVarP(&d.output, "output", "o", "", "also write a page for the browser to `FILE`; - is standard output, in place of the text")
+			d.sources.declare(flags, "embed source text in the page, from under `DIR` only")
 			d.job.Declare(flags)
 			return d.run
 		},
@@ -40,6 +45,8 @@ type diffFlags struct {
 	view          viewFlags
 	least         shareFlag
 	afterInlining bool
+	output        string
+	sources       sourceFlags
 }
 
 func (d *diffFlags) run(ctx context.Context, args []string) error {
@@ -52,19 +59,35 @@ func (d *diffFlags) run(ctx context.Context, args []string) error {
 	if err := d.view.validate(); err != nil {
 		return err
 	}
-	a, err := d.job.Read(ctx, runner.PlainInputs(args[:1]))
+	if err := d.checkOutput(); err != nil {
+		return err
+	}
+	tree, err := d.sources.tree(d.output != "", "-o")
 	if err != nil {
 		return err
 	}
-	b, err := d.job.Read(ctx, runner.PlainInputs(args[1:]))
-	if err != nil {
-		return err
+	profiles := make([]page.Profile, len(args))
+	for i := range profiles {
+		if d.output != "" {
+			profiles[i].History = &history.History{}
+		}
+		result, err := d.job.Read(history.With(ctx, profiles[i].History), runner.PlainInputs(args[i:i+1]))
+		if err != nil {
+			return err
+		}
+		profiles[i].Map = result.Map
 	}
-	difference, err := inspect.Compare(a.Map, b.Map, d.afterInlining, d.view.options)
+	difference, err := inspect.Compare(profiles[0].Map, profiles[1].Map, d.afterInlining, d.view.options)
 	if err != nil {
 		return fmt.Errorf("cannot compare %s with %s: %w", args[0], args[1], err)
 	}
-	if err := d.view.print(difference); err != nil {
+	if d.output != "" {
+		err = d.writePage(ctx, tree, profiles)
+	}
+	if err == nil && d.output != "-" {
+		err = d.view.print(difference)
+	}
+	if err != nil {
 		return err
 	}
 	if d.least.exceeds(difference.Similarity) {

@@ -14,6 +14,7 @@ import (
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/llvm/correlate"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/recorded/history"
 	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -26,6 +27,7 @@ func showCommand() command {
   profconv show perf.data
   profconv show --top 30 --demangle app.prof
   profconv show --function main app.profdata
+  profconv show --function main --binary app app.prof
   profconv show --binary-ids default.profraw
   profconv show --debug-info app
   profconv show --json app.prof`,
@@ -37,6 +39,7 @@ func showCommand() command {
 			flags.BoolVar(&s.sections, "sections", false, "also show the sections of a sample-extbinary file")
 			flags.BoolVar(&s.binaryIDs, "binary-ids", false, "show only the build ids of the profiled binaries")
 			flags.StringVar(&s.debugInfo, "debug-info", "", "list the counters that the debug information in `FILE` describes, as YAML; takes no input")
+			s.sources.declare(flags, "with --function, read source files only from under `DIR`")
 			s.inputs.Declare(flags)
 			s.job.Declare(flags)
 			return s.run
@@ -48,6 +51,7 @@ type showFlags struct {
 	job                 runner.Runner
 	inputs              runner.Inputs
 	view                viewFlags
+	sources             sourceFlags
 	sections, binaryIDs bool
 	debugInfo           string
 }
@@ -55,6 +59,14 @@ type showFlags struct {
 func (s *showFlags) run(ctx context.Context, args []string) error {
 	if err := s.view.validate(); err != nil {
 		return err
+	}
+	function, past := s.view.options.Function, &history.History{}
+	tree, err := s.sources.tree(function != "", "--function")
+	if err != nil {
+		return err
+	}
+	if function != "" {
+		ctx = history.With(ctx, past)
 	}
 	inputs, err := s.inputs.Collect(args)
 	if err != nil {
@@ -86,6 +98,9 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 	}
 	read := result.Read[0]
 	view, err := inspect.Describe(read.Format, result.Map, s.view.options)
+	if err == nil && function != "" {
+		err = s.locate(ctx, &view, result.Map, past, tree)
+	}
 	if err == nil && s.sections {
 		view.Sections, err = describeSections(read.Format, file.Data)
 	}

@@ -60,6 +60,7 @@ func Codes() []string {
 		"no-mappings",
 		"no-process-ids",
 		"no-relocations",
+		"no-source",
 		"no-start-lines",
 		"not-go",
 		"not-symbolized",

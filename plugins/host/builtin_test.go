@@ -4,8 +4,10 @@ package host_test
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,9 +19,11 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/recorded/history"
 	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/plugins/host"
+	"github.com/profconv/profconv/symbolmap"
 )
 
 // parity runs jobs with the built-in plugins, both in this process and in another.
@@ -108,6 +112,12 @@ const perfScript = `PERF_RECORD_MMAP2 7/7: [0x401000(0x1000) @ 0x1000 08:01 12 0
 
 func TestBuiltinsGiveTheSameFromAnotherProcess(t *testing.T) {
 	p := &parity{T: t, local: builtin(), remote: start(t, "profconv-builtin", host.Config{}).Plugins(), worked: map[string]bool{}}
+	// The history of a run does not cross to another process, so the page is compared without it.
+	page := &p.local[slices.IndexFunc(p.local, func(plugin plugins.Plugin) bool { return plugin.Name == history.Viewer })]
+	write := page.Write
+	page.Write = func(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+		return write(history.With(ctx, nil), env, m, w)
+	}
 	options, kinds := stepOptions(t), map[string]bool{}
 	for _, job := range fixtureJobs(t) {
 		job.To = "symbolmap"

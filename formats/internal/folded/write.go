@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/recorded/frames"
@@ -129,7 +128,7 @@ func (s *stackSink) Location(m *frames.Mapping, _ uint64, inlined ...frames.Fram
 		spelled = append(spelled, s.spell(frame.Name))
 	}
 	if spelled == nil {
-		spelled = []string{s.spell(placeName(m))}
+		spelled = []string{s.spell(m.PlaceName())}
 	}
 	text := strings.Join(spelled, separator)
 	number, known := s.numbers[text]
@@ -137,17 +136,6 @@ func (s *stackSink) Location(m *frames.Mapping, _ uint64, inlined ...frames.Fram
 		number, s.numbers[text], s.locations = len(s.locations), len(s.locations), append(s.locations, text)
 	}
 	return number
-}
-
-// placeName stands for code that has no name, as in FlameGraph's own scripts.
-func placeName(m *frames.Mapping) string {
-	switch {
-	case m == nil || m.ID.Path == "":
-		return unknown
-	case strings.HasPrefix(m.ID.Path, "["):
-		return m.ID.Path
-	}
-	return "[" + objfile.BaseName(m.ID.Path) + "]"
 }
 
 func (s *stackSink) AddSample(n uint64, stack []int) {

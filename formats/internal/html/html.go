@@ -1,56 +1,53 @@
-// Package html writes a profile as one page that needs no other file and no network.
+// Package html is the writer of package page.
 package html
 
 import (
 	"context"
-	_ "embed"
-	"encoding/json"
-	"errors"
 	"io"
+	"math"
+	"strconv"
 	"strings"
 
+	"github.com/profconv/profconv/internal/recorded/history"
+	"github.com/profconv/profconv/internal/report/page"
+	"github.com/profconv/profconv/internal/report/source"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
-)
-
-var (
-	//go:embed page.html
-	skeleton string
-	//go:embed page.css
-	style string
-	//go:embed page.js
-	script string
 )
 
 // Plugin returns the format.
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
-		Name: "html", Doc: "one page with the summary, the hot functions, a flame graph and all counts",
-		Options:    []plugins.Option{{Name: "title", Kind: plugins.Text, Default: "Profile", Doc: "the heading of the page"}},
+		Name: history.Viewer, Doc: "one page with flame graphs, callers, the source with its counts, and what the compiler sees",
+		Options: []plugins.Option{
+			{Name: "title", Kind: plugins.Text, Default: "Profile", Doc: "the heading of the page"},
+			{Name: "source-root", Kind: plugins.Text, Doc: "embed the source of the profiled functions, from under this directory only"},
+			{Name: "source-map", Kind: plugins.Text, Doc: "rename the start of source paths, as OLD=NEW, with semicolons between several"},
+			{Name: "nodes", Kind: plugins.Integer, Default: strconv.Itoa(page.DefaultNodes), Doc: "keep this many of the heaviest nodes of each graph; 0 keeps all"},
+		},
+		Check: func(env *plugins.Env, _ plugins.Role) error {
+			_, err := options(env.Options)
+			return err
+		},
 		Write:      write,
-		Holds:      symbolmap.SamplesPart | symbolmap.CountersPart,
+		Holds:      symbolmap.SamplesPart | symbolmap.CountersPart | symbolmap.HeapPart,
 		Extensions: []string{".html", ".htm"},
 	}
 }
 
-func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
-	r := newReport(env.Options["title"])
-	switch m.Parts() {
-	case symbolmap.SamplesPart:
-		r.addSamples(&m.Samples)
-	case symbolmap.CountersPart:
-		r.addCounters(&m.Counters)
-	default:
-		return errors.New("samples and counters have no common scale; make a page for each")
+func options(values plugins.Values) (o page.Options, err error) {
+	const all = math.MaxInt32 / 4
+	if o.Title, o.Nodes = values["title"], int(min(values.Integer("nodes"), all)); o.Nodes == 0 {
+		o.Nodes = all
 	}
-	before, after, _ := strings.Cut(strings.NewReplacer("@STYLE@", style, "@SCRIPT@", script).Replace(skeleton), "@DATA@")
-	if _, err := io.WriteString(w, before); err != nil {
+	o.Sources, err = source.NewTree(values["source-root"], strings.FieldsFunc(values["source-map"], func(r rune) bool { return r == ';' }))
+	return o, err
+}
+
+func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer) error {
+	o, err := options(env.Options)
+	if err != nil {
 		return err
 	}
-	// The encoder escapes < and >, so no name can end the element that holds the data.
-	if err := json.NewEncoder(w).Encode(r); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, after)
-	return err
+	return page.Write(ctx, env, w, o, page.Profile{Map: m, History: history.From(ctx)})
 }

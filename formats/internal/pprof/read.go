@@ -13,6 +13,7 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/recorded/frames"
+	"github.com/profconv/profconv/internal/recorded/history"
 	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -82,7 +83,11 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Read
 		r.weighByPeriods(period)
 	}
 	if byLines {
-		return m, r.readLines(&m.Samples)
+		err := r.readLines(&m.Samples)
+		if h := history.From(ctx); h != nil && err == nil {
+			h.AddStacks(r.stacks(input, m))
+		}
+		return m, err
 	}
 	r.readAddresses(&m.Addresses, events)
 	m.Addresses.SetPeriod(period)

@@ -68,10 +68,13 @@ func firstComponent(d uint32) uint32 {
 // hasBaseBit marks a probe's discriminator that gives three bits of the index to a base discriminator.
 const hasBaseBit = 1 << 28
 
+// IsProbe reports whether one of LLVM's packed discriminators holds the id of a call's probe.
+func IsProbe(d uint32) bool { return d&7 == 7 && d > 7 }
+
 // BaseDiscriminator returns the part of one of LLVM's packed discriminators that a profile keeps.
 func BaseDiscriminator(d uint32) uint32 {
-	switch isProbe := d&7 == 7 && d > 7; {
-	case !isProbe:
+	switch {
+	case !IsProbe(d):
 		return firstComponent(d)
 	case d&hasBaseBit != 0:
 		return d >> 16 & 7

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/binary/pclntab"
@@ -29,6 +30,17 @@ func (m *Mapping) File() *objfile.File {
 		return nil
 	}
 	return m.binary.file
+}
+
+// PlaceName stands for code without a name, as in [libc.so.6]. The mapping may be nil.
+func (m *Mapping) PlaceName() string {
+	switch {
+	case m == nil || m.ID.Path == "":
+		return "[unknown]"
+	case strings.HasPrefix(m.ID.Path, "["):
+		return m.ID.Path
+	}
+	return "[" + objfile.BaseName(m.ID.Path) + "]"
 }
 
 // HasLines reports whether its frames have files, lines and inlined calls, and not only the names of symbols.

@@ -55,6 +55,10 @@ type Instrumented struct {
 	Counts []uint64 `json:"counters"`
 	Bitmap string   `json:"bitmap,omitempty"`
 	Sites  []Site   `json:"value_sites"`
+	Location
+
+	symbol  string
+	listing listing
 }
 
 // Site is the values seen at one place, the most frequent first.
@@ -110,7 +114,7 @@ func summarizeCounters(c *symbolmap.Counters, include func(*symbolmap.Function) 
 }
 
 func describeFunction(f *symbolmap.Function, targets map[uint64]string, style names.Style) Instrumented {
-	d := Instrumented{Name: style(f.Name), Hash: f.Hash, Counts: f.Counts, Bitmap: hex.EncodeToString(f.Bitmap), Sites: []Site{}}
+	d := Instrumented{Name: style(f.Name), Hash: f.Hash, Counts: f.Counts, Bitmap: hex.EncodeToString(f.Bitmap), Sites: []Site{}, symbol: f.Name}
 	if d.Pseudo = names.Pseudo(f.Pseudo); d.Pseudo != "" {
 		d.Counts = []uint64{}
 	}
@@ -162,7 +166,7 @@ func (s *CounterSummary) print(p *page, options Options) {
 
 func (f Instrumented) print(p *page) {
 	p.WriteString("\n")
-	p.linef("%s (hash %#x)", f.Name, f.Hash)
+	p.linef("%s (hash %#x)%s", f.Name, f.Hash, f.suffix(false))
 	if f.Pseudo != "" {
 		p.linef("  marked %s, with no counts", f.Pseudo)
 	}
@@ -175,4 +179,5 @@ func (f Instrumented) print(p *page) {
 	for _, site := range f.Sites {
 		p.linef("  %s %d: %s", site.Kind, site.Index, cmp.Or(listCounted(site.Values), "nothing seen"))
 	}
+	f.listing.print(p)
 }

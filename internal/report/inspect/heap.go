@@ -71,9 +71,13 @@ type HeapFrame struct {
 	Offset   uint32 `json:"offset"`
 	Column   uint32 `json:"column"`
 	Inlined  bool   `json:"inlined"`
+	Location
+
+	symbol string
 }
 
-func hotnessOf(stats *symbolmap.HeapStats) memprof.Hotness {
+// HotnessOf is clang's verdict on a context, with hot hints.
+func HotnessOf(stats *symbolmap.HeapStats) memprof.Hotness {
 	thresholds := memprof.DefaultThresholds()
 	thresholds.HotHints = true
 	return thresholds.OfStats(stats)
@@ -86,7 +90,7 @@ func (a *HeapAmount) add(stats *symbolmap.HeapStats) {
 }
 
 func (a *HeapAmounts) add(stats *symbolmap.HeapStats) {
-	switch a.HeapAmount.add(stats); hotnessOf(stats) {
+	switch a.HeapAmount.add(stats); HotnessOf(stats) {
 	case memprof.Cold:
 		a.Cold.add(stats)
 	case memprof.Hot:
@@ -201,7 +205,7 @@ func (n *frameNamer) of(stack symbolmap.StackID, onlyChain bool) (frames []HeapF
 		if n.names[f.Function] == "" {
 			n.names[f.Function] = n.style(n.heap.Name(f.Function))
 		}
-		if frames = append(frames, HeapFrame{n.names[f.Function], f.Offset, f.Column, f.Inlined}); onlyChain && !f.Inlined {
+		if frames = append(frames, HeapFrame{n.names[f.Function], f.Offset, f.Column, f.Inlined, Location{}, n.heap.Name(f.Function)}); onlyChain && !f.Inlined {
 			break
 		}
 	}
@@ -213,7 +217,7 @@ func (n *frameNamer) context(i int) AllocationContext {
 	get := func(field symbolmap.HeapField) uint64 { value, _ := stats.Get(field); return value }
 	count := float64(max(get(symbolmap.AllocCount), 1))
 	return AllocationContext{
-		Frames: n.of(n.heap.Site(i).Stack, false), Hotness: hotnessOf(&stats).String(), Allocations: get(symbolmap.AllocCount), Bytes: get(symbolmap.TotalSize),
+		Frames: n.of(n.heap.Site(i).Stack, false), Hotness: HotnessOf(&stats).String(), Allocations: get(symbolmap.AllocCount), Bytes: get(symbolmap.TotalSize),
 		Lifetime: float64(get(symbolmap.TotalLifetime)) / count / 1000, Density: float64(get(symbolmap.TotalLifetimeAccessDensity)) / count / 100,
 	}
 }
@@ -249,7 +253,7 @@ func (d *HeapProfile) print(p *page, buildIDs []string) {
 	}
 	rows := [][]string{{"bytes", "cold bytes", "allocations", "contexts", "hotness", "allocation site"}}
 	for _, s := range d.Sites {
-		rows = append(rows, []string{textio.Number(s.Bytes), textio.Number(s.Cold.Bytes), textio.Number(s.Allocations), textio.Number(s.Contexts), s.Hotness, path(s.Frames)})
+		rows = append(rows, []string{textio.Number(s.Bytes), textio.Number(s.Cold.Bytes), textio.Number(s.Allocations), textio.Number(s.Contexts), s.Hotness, path(s.Frames) + s.Frames[0].suffix(true)})
 	}
 	p.table(rows)
 	printContexts(p, "context", d.Largest)

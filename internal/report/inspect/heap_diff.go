@@ -51,7 +51,7 @@ func pairContexts(heaps [2]*symbolmap.Heap) (pairs [][2]heapSide, totals [2]floa
 				places[stacks[c.Stack]] = at
 			}
 			size, _ := c.Stats.Get(symbolmap.TotalSize)
-			pairs[at][side] = heapSide{c.Index, float64(max(size, 1)), true, hotnessOf(c.Stats) == memprof.Cold}
+			pairs[at][side] = heapSide{c.Index, float64(max(size, 1)), true, HotnessOf(c.Stats) == memprof.Cold}
 			totals[side] += pairs[at][side].bytes
 		}
 	}

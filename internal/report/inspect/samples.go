@@ -93,6 +93,7 @@ func (d *SampleProfile) print(p *page, options Options) {
 	for _, tree := range d.Trees {
 		p.WriteString("\n")
 		tree.print(p, "")
+		tree.listing.print(p)
 	}
 	if options.Function != "" {
 		return

@@ -22,6 +22,12 @@ type Tree struct {
 	Checksum   uint64   `json:"checksum,omitempty,string"`
 	Attributes []string `json:"attributes,omitempty"`
 	Positions  []Place  `json:"positions"`
+	Location
+	// Stale says that the binary which gave the lines has other code for it.
+	Stale bool `json:"stale,omitempty"`
+
+	symbol  string
+	listing listing
 }
 
 // Place is all that a symbol has at one position.
@@ -32,6 +38,7 @@ type Place struct {
 	Count   *uint64   `json:"count,omitempty"`
 	Targets []Counted `json:"targets,omitempty"`
 	Inlined []Tree    `json:"inlined,omitempty"`
+	Location
 }
 
 // Counted is a call target or another profiled value.
@@ -86,7 +93,7 @@ func appendInlined(found []symbolmap.Root, callers []symbolmap.Frame, s *symbolm
 }
 
 func describeTree(s *symbolmap.Symbol, style names.Style) Tree {
-	tree := Tree{Name: style(s.Name()), Total: s.Total, Head: s.Head, Checksum: s.Checksum, Positions: []Place{}}
+	tree := Tree{Name: style(s.Name()), Total: s.Total, Head: s.Head, Checksum: s.Checksum, Positions: []Place{}, symbol: s.Name()}
 	for i, word := range []string{"was inlined", "should be inlined", "copied to base"} {
 		if s.Attributes&(1<<i) != 0 {
 			tree.Attributes = append(tree.Attributes, word)
@@ -129,15 +136,16 @@ func (t Tree) print(p *page, prefix string) {
 	if t.Checksum != 0 {
 		facts = append(facts, fmt.Sprint("checksum ", t.Checksum))
 	}
-	p.linef("%s%s (%s)", prefix, cmp.Or(t.Context, t.Name), strings.Join(append(facts, t.Attributes...), ", "))
+	p.linef("%s%s (%s)%s", prefix, cmp.Or(t.Context, t.Name), strings.Join(append(facts, t.Attributes...), ", "), t.suffix(false))
 	indent := strings.Repeat(" ", len(prefix)-len(strings.TrimLeft(prefix, " "))+2)
 	for _, place := range t.Positions {
-		label := indent + names.Position(place.position()) + ": "
+		// The listing has the text of the function's own lines.
+		label, at := indent+names.Position(place.position())+": ", place.suffix(prefix != "" || place.File != t.File)
 		switch {
 		case len(place.Targets) > 0:
-			p.linef("%s%s, calls %s", label, textio.Number(*place.Count), listCounted(place.Targets))
+			p.linef("%s%s, calls %s%s", label, textio.Number(*place.Count), listCounted(place.Targets), at)
 		case place.Count != nil:
-			p.linef("%s%s", label, textio.Number(*place.Count))
+			p.linef("%s%s%s", label, textio.Number(*place.Count), at)
 		}
 		for _, callee := range place.Inlined {
 			callee.print(p, label+"inlined ")
