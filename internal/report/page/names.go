@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/names"
@@ -155,7 +156,7 @@ func (b *builder) nameTable(ctx context.Context) (nameTable, error) {
 	return t, parallel.For(ctx, b.env.Threads(), (n+batch-1)/batch, func(_, k int) error {
 		for i := k * batch; i < min(n, (k+1)*batch); i++ {
 			name := b.all[b.listed[i]].name
-			if full := names.Demangle(name); full != name {
+			if full := names.Demangle(name); full != name || strings.Contains(name, ".__uniq.") {
 				t.Full[i], t.Short[i] = textio.Printable(full), textio.Printable(names.Short(name))
 			}
 			t.Linkage[i] = textio.Printable(name)

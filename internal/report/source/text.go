@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -98,6 +99,9 @@ func (t *Tree) Path(file string) string {
 // Lines returns the text of a file. Line n has the index n-1, and must pass [Display] before it is shown.
 func (t *Tree) Lines(file string) ([]string, error) {
 	f, err := t.open(filepath.FromSlash(t.Path(file)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("there is no such file")
+	}
 	if err != nil {
 		return nil, fileio.Cause(err)
 	}

@@ -3,8 +3,10 @@
 const ROW_HEIGHT = 20;
 const NARROWEST_FRAME = 3;
 const NARROWEST_LABEL = 24;
+const NARROWEST_DOTTED = 70;
 const MOST_FRAMES = 4000;
 const SHOWN_ANCESTORS = 2;
+const TRUNK_SHARE = 0.95;
 
 class Frame {
   constructor(view, parent, name) {
@@ -102,13 +104,15 @@ function fit(text, room, shared) {
     if (end > shared || text.length - end < 3) break;
     if (word.index > 0 && textWidth((rest = `\u2026${text.slice(end)}`)) <= room) return rest;
   }
+  // In a narrow frame, letters say more than dots.
+  const dots = room < NARROWEST_DOTTED ? "" : "\u2026";
   let cut = "";
-  room -= textWidth("\u2026");
-  for (const letter of rest) {
+  room -= textWidth(dots);
+  for (const letter of dots ? rest : rest.replace(/^[\u2026_]+/, "")) {
     if ((room -= textWidth(letter)) < 0) break;
     cut += letter;
   }
-  return cut.replace("\u2026", "").length < 2 ? "" : `${cut}\u2026`;
+  return cut.length < 3 ? "" : cut + dots;
 }
 
 // Drawing.
@@ -198,10 +202,13 @@ function drawFlame(view) {
   flame.style.height = height;
   // The graph does not shrink with a zoom, so that the rest of the page stays where it is.
   view.height = Math.max(view.height ?? 0, parseInt(height, 10));
-  styled(byId("flame-scroll"), { "--height": `${view.height}px` }).scrollTop = 0;
+  const pane = styled(byId("flame-scroll"), { "--height": `${view.height}px` });
+  // Real stacks start with a long trunk that says nothing, so the view starts where it forks.
+  const fork = boxes.findLast((box) => box.frame && box.width >= TRUNK_SHARE * boxes[0].width).level * ROW_HEIGHT;
+  pane.scrollTop = fork > pane.clientHeight / 2 ? fork - ROW_HEIGHT : 0;
   byId("reset").disabled = !zoomed.parent;
   byId("pointed").textContent = flameHint(view);
-  if (hadFocus) drawnFrames.get(zoomed).focus();
+  if (hadFocus) drawnFrames.get(zoomed).focus({ preventScroll: true });
 }
 
 function markFlame(matches, chosen) {

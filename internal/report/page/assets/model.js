@@ -28,11 +28,34 @@ function scopeEnds(text) {
   return ends;
 }
 
+let shortNameCounts;
+
+// parameters tells overloads and instances of a template apart, by the plain names of their parameters' types.
+function parameters(name) {
+  if (!names.full[name]) return "";
+  if (!shortNameCounts) {
+    shortNameCounts = new Map();
+    for (const text of names.short) shortNameCounts.set(text, (shortNameCounts.get(text) ?? 0) + 1);
+  }
+  if (shortNameCounts.get(names.short[name]) < 2) return "";
+  let text = names.full[name].replace(/operator[<>=-]+|\(anonymous namespace\)::| \[clone .*/g, "");
+  for (let before, depth = 0; before !== text && depth < 32; depth++) [before, text] = [text, text.replace(/ ?<[^<>]*>/g, "")];
+  const list = text.slice(text.lastIndexOf("(")).replace(/\w+::/g, "");
+  return list.startsWith("(") ? list : "";
+}
+
+const LONGEST_SCOPE = 16;
+
 // functionLink leads to a function in this view, or else in the first that has it.
 function functionLink(view, name, changes = {}) {
   const text = shortName(name);
-  const split = scopeEnds(text).at(-1) ?? 0;
-  const parts = [split > 0 && element("span", { className: "scope" }, element("bdi", { dir: "ltr" }, text.slice(0, split))), element("span", {}, text.slice(split))];
+  const ends = scopeEnds(text);
+  const split = ends.at(-1) ?? 0;
+  const scope = text.slice(split > LONGEST_SCOPE ? ends.at(-2) : 0, split);
+  const parts = [
+    scope && element("span", { className: "scope" }, element("bdi", { dir: "ltr" }, scope)), element("span", {}, text.slice(split)),
+    parameters(name) && element("span", { className: "parameters" }, parameters(name)),
+  ];
   const properties = { className: "function", title: fullName(name) };
   const home = [view, ...views].find((v) => v.rowOf(name) >= 0);
   if (!home) return element("span", properties, parts);

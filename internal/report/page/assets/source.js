@@ -216,7 +216,7 @@ class Listing {
 
   addUnplaced(positions) {
     if (positions.length === 0) return;
-    if (this.body.hasChildNodes()) this.divide(this.view.position ? `Without a line, by ${this.view.position.toLowerCase()}` : "Without a line");
+    if (this.body.hasChildNodes()) this.divide(this.view.position ? `Code that the binary gives no line, by ${this.view.position.toLowerCase()}` : "Code that the binary gives no line");
     for (const p of this.heaviest(positions)) this.add(p.label, p);
   }
 
