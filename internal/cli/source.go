@@ -42,6 +42,9 @@ func (s *sourceFlags) tree(used bool, needed string) (*source.Tree, error) {
 
 // locate adds files, lines and source text to the view of a function.
 func (s *showFlags) locate(ctx context.Context, view *inspect.View, m *symbolmap.Map, h *history.History, tree *source.Tree) error {
+	if len(s.job.Job.Binaries)+len(s.sources.renames) == 0 && !tree.HasRoot() && h.Recording == nil {
+		return nil // a profile alone, which may name any file, has none read
+	}
 	env, err := s.job.BinaryEnv()
 	if err != nil {
 		return err
