@@ -1,41 +1,24 @@
 package main
 
 import (
-	"os"
-	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
-func TestGoGuide(t *testing.T) {
-	if testing.Short() {
-		t.Skip("go build -pgo compiles the standard library again")
-	}
-	t.Parallel()
+// Go's runtime does not run the same way twice, even under the stand-in for perf. So this relies only on
+// the program's one loop, whose call of mix has most of the samples in any run.
+func goGuide(t *testing.T, g *guide) {
 	testenv.NeedRecorder(t)
-	testenv.Need(t, "go", "sh")
-	folder := t.TempDir()
-	if err := os.CopyFS(folder, os.DirFS(testenv.Path("testdata", "pprof", "hot"))); err != nil {
-		t.Fatal(err)
-	}
-	blocks := workshop{t, folder}.fenced("guide-go.md", "sh")
-	command := exec.CommandContext(t.Context(), "sh", "-ec", strings.Join(blocks, ""))
-	command.Dir, command.Env = folder, append(os.Environ(), "PATH="+testenv.WithPerfStandIn(os.Getenv("PATH")))
-	out, err := command.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	for _, want := range []string{
-		`(?m)^main\.step\nmain\.mix\n1 [1-9]\d+$`,
-		`hot-budget check allows inlining for call main\.mix`,
+	testenv.Need(t, "go")
+	g.run("cp -R %s/. .", testenv.Path("testdata", "pprof", "guide"))
+	g.expect(g.follow(strings.Join(g.blocks, "")),
+		`go reads it: yes`,
+		`(?m)^guide/work\.Run\nguide/work\.mix\n2 [1-9]\d*$`,
+		`hot-budget check allows inlining for call guide/work\.mix`,
+		`-pgo=.*default\.pgo`,
 		`wrote merged\.pgo`,
-		`(?m)% +main\.mix$`,
-	} {
-		if !regexp.MustCompile(want).Match(out) {
-			t.Errorf("the output lacks %s:\n%s", want, out)
-		}
-	}
+		`(?m)% +guide/work\.mix$`,
+	)
 }

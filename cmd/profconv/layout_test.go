@@ -33,20 +33,6 @@ func (w workshop) taken(program string) (string, int) {
 	return match[1], n
 }
 
-func TestLayoutGuideRuns(t *testing.T) {
-	w := newLayoutWorkshop(t)
-	w.follow(strings.Join(w.fenced("guide-layout.md", "sh"), ""))
-	want := w.run("./app")
-	for _, program := range []string{"app-pgo", "app-bolt", "app-propeller", "app-ordered"} {
-		if got := w.run("./%s", program); got != want {
-			t.Errorf("%s prints %q, want %q", program, got, want)
-		}
-	}
-	if symbols := w.run("nm -n app-propeller"); !regexp.MustCompile(`(?s) step\n.*\.cold\n.* unused\n`).MatchString(symbols) {
-		t.Errorf("the cold parts do not lie between hot and unused functions:\n%s", symbols)
-	}
-}
-
 const boltFlags = " --reorder-blocks=ext-tsp --reorder-functions=cdsort --split-functions --split-all-cold >/dev/null 2>&1"
 
 // In each of its 200,000 calls, wrong() takes a branch past never(). In 31 of 32 it takes two more, to its hot block and back.
