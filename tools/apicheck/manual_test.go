@@ -62,8 +62,10 @@ func TestEveryWarningIsExplained(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	anchors := map[string]bool{}
+	// A comment in a block of code is no heading.
+	code := regexp.MustCompile("(?ms)^```.*?^```$")
 	eachFile(t, ".md", func(path, text string) {
-		for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(text, -1) {
+		for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			words := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
 			anchors[path+"#"+strings.ReplaceAll(words, " ", "-")] = true
 		}
