@@ -22,6 +22,7 @@ const (
 type settings struct {
 	corpus, work         string
 	profconv, realBinary string
+	realDebugFile        string
 	repeats              int
 	traceMegabytes       int
 	scale                float64
@@ -62,7 +63,7 @@ func (s *settings) settlePaths() error {
 		}
 		s.corpus = filepath.Join(cache, "profconv-corpus")
 	}
-	for _, path := range []*string{&s.corpus, &s.work, &s.profconv, &s.realBinary} {
+	for _, path := range []*string{&s.corpus, &s.work, &s.profconv, &s.realBinary, &s.realDebugFile} {
 		if *path != "" {
 			var err error
 			if *path, err = filepath.Abs(*path); err != nil {

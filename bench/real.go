@@ -25,31 +25,46 @@ func realBinaryBenchmark() benchmark {
 		}
 		defer f.Close()
 		name := filepath.Base(l.realBinary)
-		counts, err := l.derive(fmt.Sprintf("%s.%s.ranges", name, f.BuildID), func(path string) error { return l.inventCounts(newSpans(f), path) })
+		whole, err := l.unstripped(fmt.Sprintf("%s.%s", name, f.BuildID))
 		if err != nil {
 			return err
 		}
-		return racing(name, target{}, usualRepeats, func(l *lab) (race, error) {
+		counts, err := l.derive(fmt.Sprintf("%s.%s.ranges", name, f.BuildID), func(path string) error { return l.inventCounts(whole, newSpans(f), path) })
+		if err != nil {
+			return err
+		}
+		return racing(name, target{timesFaster: 25, memoryShare: 0.25}, usualRepeats, func(l *lab) (race, error) {
 			r := l.branchRace(l.realBinary, counts, nearlySameSamples)
-			r.peer = command{profgen, "--binary", l.realBinary, "--unsymbolized-profile", counts}
-			r.input = l.realBinary
+			if l.realDebugFile != "" {
+				r.ours = r.ours.with("--binary", l.realDebugFile)
+			}
+			r.peer = command{profgen, "--binary", whole, "--unsymbolized-profile", counts}
+			r.input = whole
 			return r, nil
 		})(l)
 	}}
 }
 
-func (l *lab) inventCounts(counts spans, path string) error {
+// unstripped joins the binary with its debug file. The peer and the disassembler need code and symbols in one file.
+func (l *lab) unstripped(name string) (string, error) {
+	if l.realDebugFile == "" {
+		return l.realBinary, nil
+	}
+	return l.deriveFrom(name, command{"eu-unstrip", l.realBinary, l.realDebugFile})
+}
+
+func (l *lab) inventCounts(binary string, counts spans, path string) error {
 	listing, sink := io.Pipe()
 	defer listing.Close()
 	go func() {
-		_, err := l.stream(command{"llvm-objdump-22", "--disassemble", "--section=.text", "--no-show-raw-insn", l.realBinary}, sink)
+		_, err := l.stream(command{"llvm-objdump-22", "--disassemble", "--section=.text", "--no-show-raw-insn", binary}, sink)
 		sink.CloseWithError(err)
 	}()
 	if err := spreadCounts(listing, counts); err != nil {
 		return err
 	}
 	if len(counts.ranges) == 0 {
-		return errors.New("the binary has no functions in .text; give an unstripped x86-64 or AArch64 binary")
+		return errors.New("the binary has no functions in .text; give an x86-64 or AArch64 binary, with -debug-file if it is stripped")
 	}
 	return counts.write(path)
 }
