@@ -140,26 +140,39 @@ type pairCounts struct{ sorted, appended []pairCount }
 
 func (p *pairCounts) add(a, b, n uint64) {
 	item := pairCount{a, b, n}
-	if last := len(p.sorted) - 1; last < 0 || comparePairs(p.sorted[last], item) < 0 {
-		p.sorted = append(p.sorted, item)
+	if last := len(p.sorted) - 1; last < 0 || p.sorted[last].a < a || p.sorted[last].a == a && p.sorted[last].b < b {
+		p.sorted = appendPair(p.sorted, item)
+		return
+	} else if end := &p.sorted[last]; end.a == a && end.b == b {
+		addPairs(end, item)
 		return
 	}
-	if len(p.appended) == cap(p.appended) {
-		// append grows a long slice by only a quarter, which copies it five times over.
-		p.appended = slices.Grow(p.appended, len(p.appended))
-	}
-	p.appended = append(p.appended, item)
+	p.appended = appendPair(p.appended, item)
 	if len(p.appended) > max(len(p.sorted), 1<<18) {
 		p.compact()
 	}
 }
 
+// appendPair doubles a full slice. append grows a long one by only a quarter, which copies it five times over.
+func appendPair(items []pairCount, item pairCount) []pairCount {
+	if len(items) == cap(items) {
+		items = append(make([]pairCount, 0, 2*len(items)+1), items...)
+	}
+	return append(items, item)
+}
+
 func (p *pairCounts) compact() {
-	if len(p.appended) > 0 {
+	switch {
+	case len(p.appended) == 0:
+		return
+	case len(p.appended) < len(p.sorted)/16: // too few to copy the rest for
+		p.sorted = mergeSorted(p.sorted, sortAndCombine(p.appended, comparePairs, addPairs), comparePairs, addPairs)
+	default:
 		room := make([]pairCount, len(p.sorted)+len(p.appended))
 		sortPairs(p.appended, room)
-		p.sorted, p.appended = mergePairs(room, p.sorted, p.appended), nil
+		p.sorted = mergePairs(room, p.sorted, p.appended)
 	}
+	p.appended = nil
 }
 
 func (p *pairCounts) merge(other *pairCounts) {

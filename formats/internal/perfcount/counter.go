@@ -22,15 +22,19 @@ type Sample struct {
 type Counter struct {
 	resolver
 	// The counts of tables and stacks are in unit, the greatest common divisor of the periods so far. So with one fixed period a sample counts 1.
-	hits, records, mispredicted, notTaken table
-	unit, periods                         uint64
+	hits, records          tally
+	mispredicted, notTaken table
+	unit, periods          uint64
 	// samples has the number of samples in each region, whatever their periods.
 	samples []uint64
 	// loneStacks counts the samples with one entry, and deepStacks those with more.
 	loneStacks, deepStacks uint64
 	// stacks are packed by addStack, and lie in memory in the order in which they came.
-	stacks     []packedStack
-	stackIndex map[string]int
+	stacks []packedStack
+	// stackIndex finds a stack by its hash. Of two with one hash, the later is merely kept many times.
+	stackIndex map[uint64]int
+	// keys is the room left for those of stacks.
+	keys []byte
 
 	zeroEntries, repeatedEntries, wrongPathEntries uint64
 
@@ -46,12 +50,13 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 	}
 	c.enter(sample.Space)
 	ip, weight := c.resolve(sample.IP), c.weigh(sample.Period, n)
-	c.hits.add([]branchRecord{{to: ip}}, weight)
+	c.hits.touch(hitAt(ip))
 	for len(c.samples) <= ip.region() {
 		c.samples = append(c.samples, 0)
 	}
 	c.samples[ip.region()] = symbolmap.Add(c.samples[ip.region()], n)
-	path := c.resolveBranches(sample.Branches, n, weight)
+	path := c.addBranches(sample, n, weight)
+	c.hits.add(hitAt(ip), weight)
 	if len(path) > 1 {
 		c.deepStacks = symbolmap.Add(c.deepStacks, n)
 	} else if len(sample.Branches) == BranchSize {
@@ -60,28 +65,51 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 	if sample.Branches.endsInPreviousTarget() && len(path) > 0 {
 		path = path[:len(path)-1] // it starts a range, and is no sampled branch
 	}
-	if len(path) > 0 {
-		c.records.add(path, weight)
-	}
 	if len(sample.Frames) > 0 {
 		c.addStack(sample.Frames, path, weight)
 	}
 }
 
-// resolveBranches makes records of the entries, from the oldest on, and leaves out those that
-// stand for no branch that the program took.
-func (c *Counter) resolveBranches(entries BranchStack, n, weight uint64) []branchRecord {
+func hitAt(ip address) branchRecord { return branchRecord{noAddress, ip, ip} }
+
+// addBranches counts the entries, from the oldest on, and leaves out those that stand for no branch that the program took.
+// It returns the branches, newest first. Without a call stack, only the newest of each run is among them: no other is looked at again.
+func (c *Counter) addBranches(sample *Sample, n, weight uint64) []branchRecord {
+	entries := sample.Branches
 	c.path = slices.Grow(c.path[:0], len(entries)/BranchSize)
 	path := c.path[:len(entries)/BranchSize]
-	free := len(path)
+	free, fetch := len(path), len(c.records.near) > cachedSlots
 	for len(entries) > 0 {
 		last := len(entries) - BranchSize
-		if s, taken := c.resolveBranch((*[BranchSize]byte)(entries[last:]), path[free:], n, weight); taken {
-			path[free-1] = s
-			plain := c.current.resolvePlain(path[:free-1], entries[:last], s.to)
-			free, last = free-1-plain, last-plain*BranchSize
+		s, taken := c.resolveBranch((*[BranchSize]byte)(entries[last:]), path[free:], n, weight)
+		if entries = entries[:last]; !taken {
+			continue
 		}
-		entries = entries[:last]
+		var r run
+		runs := r.begin(&c.current, s.to, weight)
+		if runs && fetch {
+			c.records.touch(s)
+			c.records.fetch(&r, entries)
+			fetch = false
+		}
+		if free < len(path) || !sample.Branches.endsInPreviousTarget() {
+			c.records.add(s, weight)
+		}
+		free--
+		if path[free] = s; !runs {
+			continue
+		}
+		left := c.records.addRun(&r, entries)
+		counted := entries[len(left):]
+		if len(sample.Frames) == 0 {
+			counted = counted[:min(len(counted), BranchSize)]
+		}
+		free -= len(counted) / BranchSize
+		for i := free; len(counted) > 0; i, counted = i+1, counted[BranchSize:] {
+			from, to, _ := decodeBranch((*[BranchSize]byte)(counted))
+			path[i] = branchRecord{from: c.current.pack(from), to: c.current.pack(to)}
+		}
+		entries = left
 	}
 	return path[free:]
 }
@@ -113,27 +141,6 @@ func (c *Counter) resolveBranch(entry *[BranchSize]byte, older []branchRecord, n
 		c.mispredicted.add([]branchRecord{{from: s.from, to: s.to}}, weight)
 	}
 	return s, flags&NotTaken == 0
-}
-
-// resolvePlain does what resolveBranch does for the oldest entries, as long as the program runs forwards, as predicted,
-// within w, which holds start. It fills path from its end, and returns the number of records. It is the
-// hottest loop of a conversion.
-func (w *window) resolvePlain(path []branchRecord, entries BranchStack, start address) int {
-	if w.keep == 0 {
-		return 0
-	}
-	low, bias, free := w.pack(w.first), w.bias, len(path)
-	high := low + address(w.extent)
-	for ; len(entries) >= BranchSize && free > 0; entries = entries[:len(entries)-BranchSize] {
-		source, target, flags := decodeBranch((*[BranchSize]byte)(entries[len(entries)-BranchSize:]))
-		from, to := address(source+bias), address(target+bias)
-		if flags&(Mispredicted|NotTaken) != 0 || onWrongPath(flags) || from < start || from > high || to > high || to < low {
-			break
-		}
-		free--
-		path[free], start = branchRecord{start, from, to}, to
-	}
-	return len(path) - free
 }
 
 func runsForwards(first, last address) bool { return first <= last && first.region() == last.region() }

@@ -30,8 +30,8 @@ func count(t plugintest.T, add func(*Counter, Space)) perftest.Outcome {
 	p.Map(0, KernelPID, Mapping{Start: kernel, Size: 0x10000, Offset: kernel, Path: KernelPath + "_text"})
 	var c Counter
 	add(&c, p.At(1, 7))
-	plugin := plugins.Plugin{Read: func(_ context.Context, env *plugins.Env, _ []plugins.Input) (*symbolmap.Map, error) {
-		m, _, err := Fill(env, &p, []*Event{{Name: "e", Samples: 1, Counters: []*Counter{&c}}})
+	plugin := plugins.Plugin{Read: func(ctx context.Context, env *plugins.Env, _ []plugins.Input) (*symbolmap.Map, error) {
+		m, _, err := Fill(ctx, env, &p, []*Event{{Name: "e", Samples: 1, Counters: []*Counter{&c}}})
 		return m, err
 	}}
 	outcome, err := perftest.Read(t, plugin, "", 1, plugins.Input{})

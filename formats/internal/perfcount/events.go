@@ -40,7 +40,7 @@ type Event struct {
 }
 
 func (e *Event) hasBranches() bool {
-	return slices.ContainsFunc(e.Counters, func(c *Counter) bool { return c.records.slots != nil || c.notTaken.slots != nil })
+	return slices.ContainsFunc(e.Counters, func(c *Counter) bool { return !c.records.empty() || c.notTaken.slots != nil })
 }
 
 // describe returns what the map keeps of the event.

@@ -1,8 +1,10 @@
 package perfcount
 
 import (
+	"context"
 	"slices"
 
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -11,7 +13,7 @@ import (
 
 // Fill chooses the events to count and makes a map of them. It tallies every sample, and the ranges and
 // branches that it drops. It returns the chosen events too, and uses up their counters.
-func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.Map, []*Event, error) {
+func Fill(ctx context.Context, env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.Map, []*Event, error) {
 	chosen, err := choose(env, events)
 	if err != nil {
 		return nil, nil, err
@@ -19,6 +21,7 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 	m := &symbolmap.Map{}
 	f := filler{env: env, dsos: &processes.dsos, addresses: &m.Addresses, moved: map[string]uint64{}}
 	m.Addresses.SetPeriod(commonUnit(chosen))
+	var counters []*Counter
 	for _, e := range events {
 		counted := slices.Contains(chosen, e)
 		m.Addresses.AddEvent(e.describe(counted))
@@ -26,10 +29,10 @@ func Fill(env *plugins.Env, processes *Processes, events []*Event) (*symbolmap.M
 			env.Tally("samples", "of other events", e.Samples)
 			continue
 		}
-		for _, c := range e.Counters {
-			f.add(c)
-			*c = Counter{}
-		}
+		counters = append(counters, e.Counters...)
+	}
+	if err := f.add(ctx, counters); err != nil {
+		return nil, nil, err
 	}
 	if m.Addresses.MeanPeriod() == 0 {
 		m.Addresses.SetPeriod(0)
@@ -49,8 +52,6 @@ type filler struct {
 	env       *plugins.Env
 	dsos      *dsos
 	addresses *symbolmap.Addresses
-	// targets has the regions of the counter at hand, by number.
-	targets []target
 	// moved counts, by path, the samples in code that was copied to anonymous memory.
 	moved map[string]uint64
 	// These are the weights of what is dropped.
@@ -64,47 +65,95 @@ type target struct {
 	moved  bool
 }
 
-func (f *filler) inBinary(p address) symbolmap.Address {
-	t := &f.targets[p.region()]
-	if t.binary == nil {
+// targets has the regions of a counter, by number.
+type targets []target
+
+func (t targets) inBinary(p address) symbolmap.Address {
+	in := &t[p.region()]
+	if in.binary == nil {
 		return symbolmap.Address{}
 	}
-	return symbolmap.Address{Binary: t.binary, Offset: t.base + uint64(p&regionMask)}
+	return symbolmap.Address{Binary: in.binary, Offset: in.base + uint64(p&regionMask)}
 }
 
-func (f *filler) add(c *Counter) {
-	f.targets = make([]target, 1, 1+len(c.regions))
+func (f *filler) targetsOf(c *Counter) targets {
+	all := make(targets, 1, 1+len(c.regions))
 	for _, r := range c.regions {
 		var t target
 		if !f.dsos.disproves(r.dso) {
 			id, doubt := f.dsos.identify(r.dso)
 			t = target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt, moved: r.dso.moved}
 		}
-		f.targets = append(f.targets, t)
+		all = append(all, t)
 	}
-	f.addHits(c)
-	f.addBranches(c)
-	f.addRanges(c)
-	f.addPredictions(c)
+	return all
+}
+
+func (f *filler) add(ctx context.Context, counters []*Counter) error {
+	in := make([]targets, len(counters))
+	for i, c := range counters {
+		in[i] = f.targetsOf(c)
+	}
+	if err := f.addNear(ctx, counters, in); err != nil {
+		return err
+	}
 	var stack symbolmap.Stack
-	var key []byte
-	c.stackIndex = nil
-	for i, packed := range c.stacks {
-		key = append(key[:0], packed.key...)
-		f.unpackStack(key, &stack)
-		f.addresses.AddStack(stack, packed.count)
-		c.stacks[i] = packedStack{}
+	for i, c := range counters {
+		for s, n := range c.hits.far.all {
+			in[i].addHit(s.to, n)
+		}
+		for s, n := range c.records.far.all {
+			f.addBranch(in[i], s, n)
+			f.addRange(in[i], s.start, s.from, n)
+		}
+		f.tallySamples(c, in[i])
+		in[i].addPredictions(c)
+		stacks := c.stacks
+		*c = Counter{}
+		for j, packed := range stacks {
+			in[i].unpackStack(packed.key, &stack)
+			f.addresses.AddStack(stack, packed.count)
+			stacks[j] = packedStack{}
+		}
+	}
+	return nil
+}
+
+// addNear sorts the near slots of the counters side by side, and adds them in order.
+func (f *filler) addNear(ctx context.Context, counters []*Counter, in []targets) error {
+	hits, records := make([][]nearSlot, len(counters)), make([][]nearSlot, len(counters))
+	err := parallel.For(ctx, f.env.Threads(), len(counters), func(_, i int) error {
+		hits[i], records[i] = counters[i].hits.sorted(), counters[i].records.sorted()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	inOrder(hits, func(i int, s nearSlot) { in[i].addHit(s.record().to, uint64(s.count)) })
+	inOrder(records, func(i int, s nearSlot) { f.addBranch(in[i], s.record(), uint64(s.count)) })
+	err = parallel.For(ctx, f.env.Threads(), len(counters), func(_, i int) error {
+		records[i] = toRanges(records[i])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	inOrder(records, func(i int, s nearSlot) {
+		ends := s.record()
+		f.addRange(in[i], ends.from, ends.to, uint64(s.count))
+	})
+	return nil
+}
+
+func (t targets) addHit(ip address, n uint64) {
+	if at := t.inBinary(ip); at.Binary != nil {
+		at.Binary.AddHit(at.Offset, n)
 	}
 }
 
-func (f *filler) addHits(c *Counter) {
-	for s, n := range c.hits.all {
-		if at := f.inBinary(s.to); at.Binary != nil {
-			at.Binary.AddHit(at.Offset, n)
-		}
-	}
+func (f *filler) tallySamples(c *Counter, in targets) {
 	for region, samples := range c.samples {
-		t := f.targets[region]
+		t := in[region]
 		if t.binary == nil {
 			f.env.Tally("samples", "outside any mapping", samples)
 			continue
@@ -122,61 +171,57 @@ func (f *filler) addHits(c *Counter) {
 				"record with --buildid-mmap", t.binary.ID().Path)
 		}
 	}
+	f.env.Tally("branches", "dropped: zero entry", c.zeroEntries)
+	f.env.Tally("branches", "dropped: repeated entry", c.repeatedEntries)
+	f.env.Tally("branches", "dropped: wrong path", c.wrongPathEntries)
 }
 
 // branchOf returns the binary that a branch lands in, or nil.
-func (f *filler) branchOf(s branchRecord) (*symbolmap.Binary, symbolmap.Branch) {
-	from, to := f.inBinary(s.from), f.inBinary(s.to)
+func (t targets) branchOf(s branchRecord) (*symbolmap.Binary, symbolmap.Branch) {
+	from, to := t.inBinary(s.from), t.inBinary(s.to)
 	if from.Binary != to.Binary {
 		from.Offset = symbolmap.External
 	}
 	return to.Binary, symbolmap.Branch{From: from.Offset, To: to.Offset}
 }
 
-func (f *filler) addBranches(c *Counter) {
-	for s, n := range c.records.all {
-		if b, branch := f.branchOf(s); b != nil {
-			b.AddBranch(branch, n)
-		} else {
-			f.unmappedBranches = symbolmap.Add(f.unmappedBranches, n)
-		}
+func (f *filler) addBranch(in targets, s branchRecord, n uint64) {
+	if b, branch := in.branchOf(s); b != nil {
+		b.AddBranch(branch, n)
+	} else {
+		f.unmappedBranches = symbolmap.Add(f.unmappedBranches, n)
 	}
-	f.env.Tally("branches", "dropped: zero entry", c.zeroEntries)
-	f.env.Tally("branches", "dropped: repeated entry", c.repeatedEntries)
-	f.env.Tally("branches", "dropped: wrong path", c.wrongPathEntries)
 }
 
-func (f *filler) addRanges(c *Counter) {
-	for s, n := range c.records.all {
-		if s.start == noAddress {
-			continue
-		}
-		switch first, last := f.inBinary(s.start), f.inBinary(s.from); {
-		case first.Binary == nil || last.Binary == nil:
-			f.unmapped = symbolmap.Add(f.unmapped, n)
-		case first.Binary != last.Binary:
-			f.across = symbolmap.Add(f.across, n)
-		case first.Offset > last.Offset:
-			f.backwards = symbolmap.Add(f.backwards, n)
-		default:
-			first.Binary.AddRange(symbolmap.Range{First: first.Offset, Last: last.Offset}, n)
-		}
+func (f *filler) addRange(in targets, start, end address, n uint64) {
+	if start == noAddress {
+		return
+	}
+	switch first, last := in.inBinary(start), in.inBinary(end); {
+	case first.Binary == nil || last.Binary == nil:
+		f.unmapped = symbolmap.Add(f.unmapped, n)
+	case first.Binary != last.Binary:
+		f.across = symbolmap.Add(f.across, n)
+	case first.Offset > last.Offset:
+		f.backwards = symbolmap.Add(f.backwards, n)
+	default:
+		first.Binary.AddRange(symbolmap.Range{First: first.Offset, Last: last.Offset}, n)
 	}
 }
 
 // addPredictions adds the branches that were mispredicted or not taken.
-func (f *filler) addPredictions(c *Counter) {
+func (t targets) addPredictions(c *Counter) {
 	for s, n := range c.notTaken.all {
-		if from := f.inBinary(s.from); from.Binary != nil {
+		if from := t.inBinary(s.from); from.Binary != nil {
 			from.Binary.AddNotTaken(from.Offset, n)
 		}
 	}
 	for s, n := range c.mispredicted.all {
 		if s.to != noAddress {
-			if b, branch := f.branchOf(s); b != nil {
+			if b, branch := t.branchOf(s); b != nil {
 				b.AddMispredicted(branch, n)
 			}
-		} else if from := f.inBinary(s.from); from.Binary != nil {
+		} else if from := t.inBinary(s.from); from.Binary != nil {
 			from.Binary.AddMispredicted(symbolmap.Branch{From: from.Offset, To: symbolmap.FallThrough}, n)
 		}
 	}

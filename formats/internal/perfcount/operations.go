@@ -38,11 +38,11 @@ func (o *Operations) Counter(period, dropped uint64) *Counter {
 	c.weigh(period, dropped)
 	for s, n := range o.counts.all {
 		flags, weight := uint64(s.start), c.weigh(period, n)
-		c.hits.add([]branchRecord{{to: s.from}}, weight)
+		c.hits.add(hitAt(s.from), weight)
 		c.samples[s.from.region()] = symbolmap.Add(c.samples[s.from.region()], n)
 		switch s.start = noAddress; {
 		case flags&Taken != 0:
-			c.records.add([]branchRecord{s}, weight)
+			c.records.add(s, weight)
 		case flags&NotTaken != 0:
 			c.notTaken.add([]branchRecord{s}, weight)
 		default:

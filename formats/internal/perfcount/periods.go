@@ -21,11 +21,10 @@ func (c *Counter) setUnit(divisor uint64) {
 	if c.unit = divisor; factor <= 1 {
 		return
 	}
-	for _, t := range []*table{&c.hits, &c.records, &c.mispredicted, &c.notTaken} {
-		for i := range t.slots {
-			t.slots[i].count = symbolmap.Multiply(t.slots[i].count, factor)
-		}
-	}
+	c.hits.multiply(factor)
+	c.records.multiply(factor)
+	c.mispredicted.multiply(factor)
+	c.notTaken.multiply(factor)
 	for i := range c.stacks {
 		c.stacks[i].count = symbolmap.Multiply(c.stacks[i].count, factor)
 	}

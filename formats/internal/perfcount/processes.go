@@ -190,7 +190,7 @@ func (p *Processes) Map(time uint64, pid int32, m Mapping) {
 // Unplaced returns the space of samples that come with no mappings: each address is that of the linker.
 func (p *Processes) Unplaced() Space {
 	whole := p.dsos.intern(file{BinaryID: symbolmap.BinaryID{Origin: symbolmap.AddressZero}})
-	return Space{own: &node{area: area{span: span{1, math.MaxUint64 - 1}, dso: whole}}}
+	return Space{own: newNode(area{span: span{1, math.MaxUint64 - 1}, dso: whole})}
 }
 
 // SetBuildID records an entry of the recording's table of build ids. It may come at any time.

@@ -26,9 +26,19 @@ type area struct {
 // node is a treap of areas that do not overlap. It never changes: a change copies one path.
 // So every moment of every process has its own tree for little, and threads share them without locks.
 type node struct {
-	area
-	priority    uint32
+	// start is that of the area, which all copies of the node share.
+	start uint64
+	*rankedArea
 	left, right *node
+}
+
+type rankedArea struct {
+	area
+	priority uint32
+}
+
+func newNode(a area) *node {
+	return &node{start: a.first, rankedArea: &rankedArea{a, rand.Uint32()}}
 }
 
 // with returns the tree in which a replaces whatever it overlaps. An area with no DSO only removes.
@@ -37,18 +47,31 @@ func (n *node) with(a area) *node {
 	if a.dso == nil && cutBelow == nil && gap.last >= a.last {
 		return n
 	}
-	tree := n.below(a.first)
-	add := func(a area) { tree = join(tree, &node{area: a, priority: rand.Uint32()}) }
+	var pieces *node
 	if cutBelow != nil && cutBelow.first < a.first {
-		add(area{span{cutBelow.first, a.first - 1}, cutBelow.bias, cutBelow.dso})
+		pieces = newNode(area{span{cutBelow.first, a.first - 1}, cutBelow.bias, cutBelow.dso})
 	}
 	if a.dso != nil {
-		add(a)
+		pieces = join(pieces, newNode(a))
 	}
 	if cutAbove, _ := n.find(a.last, everywhere); cutAbove != nil && cutAbove.last > a.last {
-		add(area{span{a.last + 1, cutAbove.last}, cutAbove.bias, cutAbove.dso})
+		pieces = join(pieces, newNode(area{span{a.last + 1, cutAbove.last}, cutAbove.bias, cutAbove.dso}))
 	}
-	return join(tree, n.above(a.last))
+	return n.replace(a.span, pieces)
+}
+
+// replace puts pieces in the place of the areas that overlap a span. It cuts the tree only below the nodes that stay above them.
+func (n *node) replace(s span, pieces *node) *node {
+	switch {
+	case n == nil:
+		return pieces
+	case pieces != nil && pieces.priority > n.priority:
+	case s.last < n.first:
+		return &node{n.start, n.rankedArea, n.left.replace(s, pieces), n.right}
+	case s.first > n.last:
+		return &node{n.start, n.rankedArea, n.left, n.right.replace(s, pieces)}
+	}
+	return join(join(n.below(s.first), pieces), n.above(s.last))
 }
 
 // below returns the areas that end before an address.
@@ -59,7 +82,7 @@ func (n *node) below(address uint64) *node {
 	case n.last >= address:
 		return n.left.below(address)
 	}
-	return &node{n.area, n.priority, n.left, n.right.below(address)}
+	return &node{n.start, n.rankedArea, n.left, n.right.below(address)}
 }
 
 // above returns the areas that start after an address.
@@ -67,10 +90,10 @@ func (n *node) above(address uint64) *node {
 	switch {
 	case n == nil:
 		return nil
-	case n.first <= address:
+	case n.start <= address:
 		return n.right.above(address)
 	}
-	return &node{n.area, n.priority, n.left.above(address), n.right}
+	return &node{n.start, n.rankedArea, n.left.above(address), n.right}
 }
 
 func join(low, high *node) *node {
@@ -91,17 +114,21 @@ func join(low, high *node) *node {
 
 // find returns the area at an address, if any, and the part of within around it that has the same answer.
 func (n *node) find(address uint64, within span) (*area, span) {
+	var before *node
 	for n != nil {
-		switch {
-		case address < n.first:
-			within.last, n = min(within.last, n.first-1), n.left
-		case address > n.last:
-			within.first, n = max(within.first, n.last+1), n.right
-		default:
-			return &n.area, span{max(within.first, n.first), min(within.last, n.last)}
+		if address < n.start {
+			within.last, n = min(within.last, n.start-1), n.left
+		} else {
+			before, n = n, n.right
 		}
 	}
-	return nil, within
+	switch {
+	case before == nil:
+		return nil, within
+	case address > before.last:
+		return nil, span{max(within.first, before.last+1), within.last}
+	}
+	return &before.area, span{max(within.first, before.first), min(within.last, before.last)}
 }
 
 // Space is the address space of one process at one moment. The zero value maps nothing.

@@ -1,7 +1,9 @@
 package perfcount
 
 import (
+	"bytes"
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -16,18 +18,26 @@ func (c *Counter) addStack(frames []uint64, path []branchRecord, n uint64) {
 		key = appendAddress(appendAddress(key, s.from), s.to)
 	}
 	if c.key = key; c.stackIndex == nil {
-		c.stackIndex = map[string]int{}
+		c.stackIndex = map[uint64]int{}
 	}
-	if i, found := c.stackIndex[string(key)]; found {
+	hash := maphash.Bytes(stackSeed, key)
+	if i, found := c.stackIndex[hash]; found && bytes.Equal(c.stacks[i].key, key) {
 		c.stacks[i].count = symbolmap.Add(c.stacks[i].count, n)
 		return
 	}
-	packed := string(key)
-	c.stackIndex[packed], c.stacks = len(c.stacks), append(c.stacks, packedStack{packed, n})
+	if len(c.keys) < len(key) {
+		c.keys = make([]byte, max(len(key), min(len(c.stacks)*len(key), keysAtOnce)))
+	}
+	size := copy(c.keys, key)
+	c.stackIndex[hash], c.stacks, c.keys = len(c.stacks), append(c.stacks, packedStack{c.keys[:size], n}), c.keys[size:]
 }
 
+const keysAtOnce = 256 << 10
+
+var stackSeed = maphash.MakeSeed()
+
 type packedStack struct {
-	key   string
+	key   []byte
 	count uint64
 }
 
@@ -53,17 +63,17 @@ func cutAddress(key []byte) (address, []byte) {
 }
 
 // unpackStack undoes addStack.
-func (f *filler) unpackStack(key []byte, stack *symbolmap.Stack) {
+func (t targets) unpackStack(key []byte, stack *symbolmap.Stack) {
 	frames, key := binary.LittleEndian.Uint32(key), key[4:]
 	stack.Frames, stack.Jumps = stack.Frames[:0], stack.Jumps[:0]
 	var from, to address
 	for range frames {
 		from, key = cutAddress(key)
-		stack.Frames = append(stack.Frames, f.inBinary(from))
+		stack.Frames = append(stack.Frames, t.inBinary(from))
 	}
 	for len(key) > 0 {
 		from, key = cutAddress(key)
 		to, key = cutAddress(key)
-		stack.Jumps = append(stack.Jumps, symbolmap.Jump{From: f.inBinary(from), To: f.inBinary(to)})
+		stack.Jumps = append(stack.Jumps, symbolmap.Jump{From: t.inBinary(from), To: t.inBinary(to)})
 	}
 }

@@ -27,9 +27,11 @@ type table struct {
 // cachedSlots is about as many as a core's own cache holds the busy ones of.
 const cachedSlots = 1 << 16
 
+const goldenRatio = 0x9e3779b97f4a7c15
+
 func (s branchRecord) home(shift uint8) int {
 	folded := uint64(s.start) + bits.RotateLeft64(uint64(s.from), 21) + bits.RotateLeft64(uint64(s.to), 42)
-	return int(folded * 0x9e3779b97f4a7c15 >> (shift & 63))
+	return int(folded * goldenRatio >> (shift & 63))
 }
 
 // add counts each of the records n times, where n is not zero.
@@ -100,6 +102,12 @@ func (t *table) grow() {
 			*t.slotOf(s.branchRecord) = s
 			t.room--
 		}
+	}
+}
+
+func (t *table) multiply(factor uint64) {
+	for i := range t.slots {
+		t.slots[i].count = symbolmap.Multiply(t.slots[i].count, factor)
 	}
 }
 

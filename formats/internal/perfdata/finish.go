@@ -2,6 +2,7 @@ package perfdata
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +14,7 @@ import (
 )
 
 // finish makes the map of a whole pass, and says what the user should know about the recording.
-func (s *scanner) finish() (*symbolmap.Map, error) {
+func (s *scanner) finish(ctx context.Context) (*symbolmap.Map, error) {
 	if len(s.events.all) == 0 {
 		return nil, damaged(errors.New("it describes no event"))
 	}
@@ -43,7 +44,7 @@ func (s *scanner) finish() (*symbolmap.Map, error) {
 	if s.selection != nil && !s.selection.Report(s.env, &s.passed, kept) {
 		return &symbolmap.Map{}, nil
 	}
-	m, chosen, err := perfcount.Fill(s.env, &s.processes, events)
+	m, chosen, err := perfcount.Fill(ctx, s.env, &s.processes, events)
 	if err != nil {
 		return nil, err
 	}

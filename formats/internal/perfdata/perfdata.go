@@ -77,7 +77,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.finish()
+	m, err := s.finish(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package perfscript
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -323,7 +324,7 @@ func (p *parser) event() (*perfcount.Event, error) {
 	return e, nil
 }
 
-func (p *parser) finish() (*symbolmap.Map, error) {
+func (p *parser) finish(ctx context.Context) (*symbolmap.Map, error) {
 	if err := p.flush(); err != nil {
 		return nil, err
 	}
@@ -338,7 +339,7 @@ func (p *parser) finish() (*symbolmap.Map, error) {
 	if s := p.tasks.selection; s != nil && !s.Report(p.env, &p.passed, p.kept()) {
 		return &symbolmap.Map{}, nil
 	}
-	m, _, err := perfcount.Fill(p.env, &p.tasks.processes, p.events)
+	m, _, err := perfcount.Fill(ctx, p.env, &p.tasks.processes, p.events)
 	if err != nil {
 		return nil, err
 	}

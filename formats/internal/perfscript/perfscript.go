@@ -73,7 +73,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 	if err := p.lines.Err(); err != nil {
 		return nil, err
 	}
-	m, err := p.finish()
+	m, err := p.finish(ctx)
 	if err != nil {
 		return nil, err
 	}
