@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Address is a place in a binary. The zero value is a place that no known binary covers.
@@ -27,9 +28,20 @@ type Stack struct {
 
 // AddStack counts n samples of a stack, whose binaries must come from a.Binary. It keeps no reference to the slices.
 func (a *Addresses) AddStack(stack Stack, n uint64) {
+	if len(a.stacks) == 0 {
+		a.numberInOrder()
+	}
 	a.stacks = append(a.stacks, stackCount{string(stack.encode(make([]byte, 0, 1024))), n})
 	if len(a.stacks) > max(2*a.sortedStacks, 1<<16) {
 		a.compactStacks()
+	}
+}
+
+// numberInOrder lets keys sort as plain bytes, unless further binaries come. No key may hold the old numbers.
+func (a *Addresses) numberInOrder() {
+	slices.SortFunc(a.binaries, func(x, y *Binary) int { return compareBinaryIDs(x.id, y.id) })
+	for i, b := range a.binaries {
+		b.index = i
 	}
 }
 
@@ -97,6 +109,9 @@ func (a *Addresses) compactStacks() {
 		ranks[b.index+1] = i + 1
 	}
 	compare := func(x, y stackCount) int { return compareStacks(x.key, y.key, ranks) }
+	if slices.IsSorted(ranks) && !slices.ContainsFunc(a.stacks, func(s stackCount) bool { return hasMark(s.key[frameCountSize:]) }) {
+		compare = func(x, y stackCount) int { return strings.Compare(x.key, y.key) }
+	}
 	add := func(x *stackCount, y stackCount) { x.n = Add(x.n, y.n) }
 	sorted, appended := a.stacks[:a.sortedStacks:a.sortedStacks], a.stacks[a.sortedStacks:]
 	a.stacks = mergeSorted(sorted, sortAndCombine(appended, compare, add), compare, add)
@@ -139,6 +154,7 @@ func hasMark(addresses string) bool {
 
 // A key is the number of frames, then the addresses. An address is the number of its binary, which
 // is its index plus one, and its offset: in 1 and 4 bytes if they fit, else after a mark in 4 and 8.
+// All are big-endian.
 const (
 	frameCountSize = 4
 	shortSize      = 1 + 4
@@ -148,7 +164,7 @@ const (
 
 // encode packs a stack into a third of its size: nearly every sample with branches is distinct.
 func (s *Stack) encode(key []byte) []byte {
-	key = binary.LittleEndian.AppendUint32(key, uint32(len(s.Frames)))
+	key = binary.BigEndian.AppendUint32(key, uint32(len(s.Frames)))
 	for _, frame := range s.Frames {
 		key = appendAddress(key, frame)
 	}
@@ -162,7 +178,7 @@ func appendAddress(key []byte, address Address) []byte {
 	if address.Binary == nil {
 		return append(key, 0, 0, 0, 0, 0)
 	}
-	order, number := binary.LittleEndian, address.Binary.index+1
+	order, number := binary.BigEndian, address.Binary.index+1
 	if number < longMark && address.Offset <= math.MaxUint32 {
 		return order.AppendUint32(append(key, byte(number)), uint32(address.Offset))
 	}
@@ -180,18 +196,16 @@ func (s *Stack) decode(key string, binaries []*Binary) {
 			s.Frames[i], key = shortAddress(key, binaries), key[shortSize:]
 		}
 	}
-	jumps := s.Jumps[:0]
-	for len(key) >= 2*shortSize {
-		var from, to Address
-		if key[0] == longMark || key[shortSize] == longMark {
-			from, key = cutAddress(key, binaries)
-			to, key = cutAddress(key, binaries)
+	jumps, n := slices.Grow(s.Jumps[:0], len(key)/(2*shortSize))[:len(key)/(2*shortSize)], 0
+	for ; len(key) >= 2*shortSize; n++ {
+		if jump := &jumps[n]; key[0] == longMark || key[shortSize] == longMark {
+			jump.From, key = cutAddress(key, binaries)
+			jump.To, key = cutAddress(key, binaries)
 		} else {
-			from, to, key = shortAddress(key, binaries), shortAddress(key[shortSize:], binaries), key[2*shortSize:]
+			jump.From, jump.To, key = shortAddress(key, binaries), shortAddress(key[shortSize:], binaries), key[2*shortSize:]
 		}
-		jumps = append(jumps, Jump{from, to})
 	}
-	s.Jumps = jumps
+	s.Jumps = jumps[:n]
 }
 
 // shortAddress is small enough to be inlined, unlike cutAddress.
@@ -214,12 +228,12 @@ func decodeAddress(key string) (number uint32, offset uint64, rest string) {
 	if key[0] != longMark {
 		return uint32(key[0]), uint64(uint32At(key[1:])), key[shortSize:]
 	}
-	return uint32At(key[1:]), uint64(uint32At(key[5:])) | uint64(uint32At(key[9:]))<<32, key[longSize:]
+	return uint32At(key[1:]), uint64(uint32At(key[5:]))<<32 | uint64(uint32At(key[9:])), key[longSize:]
 }
 
 func uint32At(key string) uint32 {
 	_ = key[3]
-	return uint32(key[0]) | uint32(key[1])<<8 | uint32(key[2])<<16 | uint32(key[3])<<24
+	return uint32(key[3]) | uint32(key[2])<<8 | uint32(key[1])<<16 | uint32(key[0])<<24
 }
 
 func (s *Stack) eachAddress(visit func(*Address)) {
