@@ -60,6 +60,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	}
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
+	p.Sparse = kind == counts.BranchStacks && probeFile == nil && !withContexts
 	if err := c.load(ctx, probeFile); err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err := c.countFolded(samples, probeFile); err != nil {
 		return err
 	}
-	return c.finish(samples)
+	return c.finish(ctx, samples)
 }
 
 func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err error) {
@@ -135,8 +136,10 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 	return nil
 }
 
-func (c *conversion) finish(samples *symbolmap.Samples) error {
-	dropInitializers(c.env, samples)
+func (c *conversion) finish(ctx context.Context, samples *symbolmap.Samples) error {
+	if err := dropInitializers(ctx, c.env, samples); err != nil {
+		return err
+	}
 	if samples.Len() == 0 {
 		return nothingError{fmt.Errorf("the samples in %s give no function a count; record a longer run", c.program.Code.Path)}
 	}

@@ -13,12 +13,25 @@ import (
 
 // countLines gives each line the largest count among its instructions. Totals weigh each instruction by its bytes.
 func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples) error {
-	functions, activities, disjoint := c.program.Functions, c.activities(), counts.Sum(c.Ranges)
+	functions := c.program.Functions
 	roots := make([]*symbolmap.Symbol, len(functions))
-	for i, f := range functions {
-		if activities[i].touched {
-			roots[i] = samples.Root(f.Name)
+	var activities []activity
+	var disjoint counts.DisjointRanges
+	err := parallel.For(ctx, c.env.Threads(), 2, func(_, task int) error {
+		if task == 1 {
+			disjoint = counts.Sum(c.Ranges)
+			return nil
 		}
+		activities = c.activities()
+		for i, f := range functions {
+			if activities[i].touched {
+				roots[i] = samples.Root(f.Name)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	counters := make([]lineCounter, c.env.Threads())
 	return parallel.For(ctx, c.env.Threads(), len(functions), func(worker, i int) error {

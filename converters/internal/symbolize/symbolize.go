@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/profconv/profconv/converters/internal/contexts"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/frames"
 	"github.com/profconv/profconv/internal/recorded/pairing"
@@ -104,28 +106,37 @@ type nothingError struct{ error }
 
 // dropInitializers removes the functions that run static initializers. Every file has its own under one name,
 // so their counts mean nothing together.
-func dropInitializers(env *plugins.Env, samples *symbolmap.Samples) {
+func dropInitializers(ctx context.Context, env *plugins.Env, samples *symbolmap.Samples) error {
+	var lock sync.Mutex
 	dropped := map[string]bool{}
 	drop := func(s *symbolmap.Symbol) bool {
 		name := s.Name()
 		if len(name) < 2 || name[1] != '_' || !strings.HasPrefix(name, "__cxx_global_var_init") && !strings.HasPrefix(name, "__tls_init") {
 			return false
 		}
+		lock.Lock()
+		defer lock.Unlock()
 		dropped[name] = true
 		return true
 	}
+	kept := make([]*symbolmap.Symbol, 0, samples.Len())
 	samples.Delete(func(root symbolmap.Root) bool {
 		if drop(root.Symbol) {
 			return true
 		}
-		for s := range root.Tree() {
+		kept = append(kept, root.Symbol)
+		return false
+	})
+	err := parallel.For(ctx, env.Threads(), len(kept), func(_, i int) error {
+		for s := range kept[i].Tree() {
 			s.DeleteInlined(func(_ symbolmap.Position, callee *symbolmap.Symbol) bool { return drop(callee) })
 		}
-		return false
+		return nil
 	})
 	if len(dropped) > 0 {
 		env.Notef("left out %s, whose names are not unique", textio.Plural(len(dropped), "static initializer"))
 	}
+	return err
 }
 
 func sumTotals(s *symbolmap.Symbol) {

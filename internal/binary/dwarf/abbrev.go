@@ -45,6 +45,8 @@ type abbrev struct {
 	tag      dwarf.Tag
 	children bool
 	hasCode  bool
+	// passable says that it has a fixed size, and is neither a function nor an inlined copy.
+	passable bool
 	fields   []field
 	// variable lists the fields without a fixed size, so that skipping an entry looks at no others.
 	variable []field
@@ -136,5 +138,6 @@ func newAbbrev(tag dwarf.Tag, children bool, fields []field) abbrev {
 			gap += uint32(f.size)
 		}
 	}
-	return abbrev{tag: tag, children: children, hasCode: hasCode, fields: all[:len(fields)], variable: all[len(fields):], tail: uint64(gap)}
+	passable := len(all) == len(fields) && tag != dwarf.TagSubprogram && tag != dwarf.TagInlinedSubroutine
+	return abbrev{tag: tag, children: children, hasCode: hasCode, passable: passable, fields: all[:len(fields)], variable: all[len(fields):], tail: uint64(gap)}
 }

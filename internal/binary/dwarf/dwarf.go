@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cursor"
@@ -37,6 +38,9 @@ type Data struct {
 	supplement func() (*object, error)
 	dwp        func() (*unitPackage, error)
 
+	// passed is the bytes of units that were visited since the last Release.
+	passed atomic.Uint64
+
 	lock   sync.Mutex
 	opened []*objfile.File
 }
@@ -57,6 +61,22 @@ func Open(ctx context.Context, file *objfile.File, config Config) (*Data, error)
 func (d *Data) Close() {
 	for _, f := range d.opened {
 		f.Close()
+	}
+}
+
+// Release takes the mapped pages of the debug information out of the process's memory. It can still be read.
+func (d *Data) Release() {
+	for _, name := range sectionNames {
+		d.file.Section(name).Release()
+	}
+}
+
+// pass notes a visit to a unit. Each is read once, so the pages of a large file need not pile up.
+func (d *Data) pass(u *Unit) {
+	const most = 32 << 20
+	if d.passed.Add(u.end-u.offset) > most && d.passed.Swap(0) > most {
+		d.file.Section(sectionNames[sectionInfo]).Release()
+		d.file.Section(sectionNames[sectionLine]).Release()
 	}
 }
 
@@ -153,6 +173,7 @@ func (o *object) indexUnits() error {
 	for c.Len() > 0 {
 		if u := readUnitHeader(o, &c); u != nil {
 			o.units = append(o.units, u)
+			o.data.pass(u)
 		}
 	}
 	return o.damaged(c.Err())

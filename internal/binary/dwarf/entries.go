@@ -79,6 +79,41 @@ func (e *Entries) Next() bool {
 	return false
 }
 
+// nextFunction is [Entries.Next], but may pass over entries that are neither functions nor inlined copies. Those are
+// nine in ten, and need no call. It returns the least depth among the entries that it came to.
+func (e *Entries) nextFunction() (least int, found bool) {
+	if !e.Next() {
+		return 0, false
+	}
+	for least = e.depth; e.abbrev.passable; least = min(least, e.depth) {
+		data, dense, a, depth, at := e.cursor.Rest(), e.table.dense, e.abbrev, e.depth, uint64(0)
+		for a.passable {
+			next, nextDepth, code := at+a.tail, depth, uint64(0)
+			if a.children {
+				nextDepth++
+			}
+			for ; next+1 < uint64(len(data)) && data[next] == 0; next++ {
+				nextDepth = max(nextDepth-1, 0)
+			}
+			if next+1 >= uint64(len(data)) {
+				break
+			}
+			if code, next = uint64(data[next]), next+1; code >= 0x80 {
+				code, next = code&0x7f|uint64(data[next])<<7, next+1
+			}
+			if code-1 >= uint64(min(len(dense), 1<<14-1)) {
+				break
+			}
+			a, at, depth, least = &dense[code-1], next, nextDepth, min(least, nextDepth)
+		}
+		e.cursor.Skip(at)
+		if e.abbrev, e.depth = a, depth; a.passable && !e.Next() {
+			return 0, false
+		}
+	}
+	return least, true
+}
+
 // Err returns the first error of the walk or of resolving an attribute.
 func (e *Entries) Err() error {
 	if e.problem != nil {

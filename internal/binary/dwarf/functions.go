@@ -4,6 +4,7 @@ import (
 	"context"
 	"debug/dwarf"
 	"slices"
+	"strings"
 
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
@@ -64,6 +65,8 @@ type Reader struct {
 	IsCode func(Range) bool
 	// Wanted, if set, chooses the functions to return by their ranges.
 	Wanted func([]Range) bool
+	// Unmangled, if set, chooses more functions in the same way, but only among those without a linkage name.
+	Unmangled func([]Range) bool
 	// Folded, if set, chooses them by name instead. Each was folded into the function that it maps to, which has one range.
 	Folded map[string]*Function
 	// NamesOnly leaves out lines and inlined copies.
@@ -132,6 +135,7 @@ func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer u.object.data.pass(u)
 	err = parallel.For(ctx, r.Threads, 2, func(_, task int) error {
 		if task == 0 {
 			return r.walk(full)
@@ -173,9 +177,9 @@ func (r *Reader) walk(u *Unit) error {
 	clear(r.declarations)
 	r.work -= workPerByte * int64(u.end-u.offset)
 	r.open, r.built = r.open[:0], 0
-	for e.Next() {
+	for least, found := e.nextFunction(); found; least, found = e.nextFunction() {
 		last := len(r.open) - 1
-		for ; last >= 0 && r.open[last].depth >= e.depth; last-- {
+		for ; last >= 0 && r.open[last].depth >= least; last-- {
 			r.open = r.open[:last]
 		}
 		switch {
@@ -202,10 +206,14 @@ func (r *Reader) openFunction() openScope {
 	r.ranges = e.appendRanges(r.ranges[:0], &x)
 	r.spend(rangeWork * len(r.ranges))
 	r.ranges = slices.DeleteFunc(r.ranges, func(code Range) bool { return !r.IsCode(code) })
-	if r.Folded == nil && (len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges)) {
+	unwanted := r.Folded == nil && (len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges))
+	if unwanted && (len(r.ranges) == 0 || r.Unmangled == nil || !r.Unmangled(r.ranges)) {
 		return openScope{depth: e.depth}
 	}
 	declaration := r.declare(e)
+	if unwanted && strings.HasPrefix(declaration.Name, "_Z") {
+		return openScope{depth: e.depth}
+	}
 	lender, folded := r.takeFolded(declaration.Name)
 	if declaration.Name == "" || r.Folded != nil && !folded {
 		return openScope{depth: e.depth}

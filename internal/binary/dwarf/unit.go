@@ -115,6 +115,7 @@ func (u *Unit) readRootOnce() error {
 
 // readRoot decodes only the root's abbreviation, since most units of a large binary are never looked into.
 func (u *Unit) readRoot() error {
+	defer u.object.data.pass(u)
 	e := &Entries{unit: u, cursor: u.cursor(u.firstEntry)}
 	first := e.cursor
 	c := u.object.cursor(sectionAbbrev, u.abbrevOffset)

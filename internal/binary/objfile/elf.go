@@ -129,6 +129,7 @@ func (r elfReader) section(s *elf.Section, relocations []*elf.Section) *Section 
 	if oldCompression {
 		section.Name = ".debug" + rest
 	}
+	section.release = func() { r.mapped.Release(s.Offset, s.FileSize) }
 	section.data = sync.OnceValues(func() ([]byte, error) {
 		data, err := r.content(s, oldCompression)
 		if err == nil && len(relocations) > 0 {
@@ -158,6 +159,7 @@ func (r elfReader) content(s *elf.Section, oldCompression bool) ([]byte, error) 
 	default:
 		return c.Rest(), c.Err()
 	}
+	defer r.mapped.Release(s.Offset, s.FileSize)
 	switch {
 	case c.Err() != nil:
 		return nil, c.Err()
@@ -179,6 +181,8 @@ func (r elfReader) readSymbols(table *elf.Section) ([]Symbol, error) {
 	}
 	names := string(rawNames) // one copy, so that names outlive the mapping
 	c := r.cursor("the symbol table", table.Offset, table.FileSize)
+	r.Sections[table.Link].Release()
+	defer r.mapped.Release(table.Offset, table.FileSize)
 	symbols := make([]Symbol, 0, c.Len()/(r.PointerSize*2+8))
 	for c.Len() > 0 {
 		var symbol Symbol

@@ -2,6 +2,7 @@ package objfile
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -42,7 +43,21 @@ func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (func(offset
 	if f.Arch == ARM {
 		modeBit = 1 // set in the return addresses of Thumb code
 	}
+	// Nearly every offset is in the first executable segment, where an addition does.
+	var code Segment
+	if i := slices.IndexFunc(f.Segments, func(s Segment) bool { return s.Executable }); i >= 0 {
+		code = f.Segments[i]
+	}
+	base, known := b.Base(origin)
+	if origin != symbolmap.FileStart {
+		if code.Offset = code.Address - base; !known {
+			code.Size = 0
+		}
+	}
 	return func(offset uint64) (uint64, bool) {
+		if within := offset - code.Offset; within < code.Size && offset != symbolmap.External {
+			return (code.Address + within) &^ modeBit, true
+		}
 		address, inCode := b.Address(origin, offset)
 		return address &^ modeBit, inCode
 	}, nil

@@ -64,7 +64,8 @@ type Section struct {
 	// Stored is false for a section that has no bytes in this file, as is the code in a debug file.
 	Stored bool
 
-	data func() ([]byte, error)
+	data    func() ([]byte, error)
+	release func()
 }
 
 // Data returns the section's bytes, inflated on first use if they are compressed. A nil section has none.
@@ -73,6 +74,13 @@ func (s *Section) Data() ([]byte, error) {
 		return nil, nil
 	}
 	return s.data()
+}
+
+// Release takes the mapped pages of the section out of the process's memory. Its data stays valid.
+func (s *Section) Release() {
+	if s != nil && s.Stored && s.release != nil {
+		s.release()
+	}
 }
 
 // Segment maps Size bytes at a file offset to an address.

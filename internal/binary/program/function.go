@@ -29,11 +29,8 @@ type FunctionRange struct {
 
 // RangeAt returns the loaded range that covers an address, or nil.
 func (p *Program) RangeAt(address uint64) *FunctionRange {
-	i, found := slices.BinarySearch(p.starts, address)
-	if !found {
-		i--
-	}
-	if i < 0 || address >= p.parts[i].End {
+	i := p.starts.last(address)
+	if i < 0 || address >= p.ends[i] {
 		return nil
 	}
 	return p.parts[i]
@@ -41,15 +38,15 @@ func (p *Program) RangeAt(address uint64) *FunctionRange {
 
 // RangesIn returns the loaded ranges that start from one address to another, both included.
 func (p *Program) RangesIn(first, last uint64) []*FunctionRange {
-	start, _ := slices.BinarySearch(p.starts, first)
-	end, _ := slices.BinarySearch(p.starts, last+1)
+	start, _ := slices.BinarySearch(p.starts.starts, first)
+	end, _ := slices.BinarySearch(p.starts.starts, last+1)
 	return p.parts[start:max(start, end)]
 }
 
 // Callee returns the function that is entered at an address, or nil.
 func (p *Program) Callee(address uint64) *Function {
-	if part := p.RangeAt(address); part != nil && part.Start == address && part.Entry {
-		return part.Function
+	if i := p.starts.last(address); i >= 0 && p.starts.starts[i] == address && address < p.ends[i] && p.parts[i].Entry {
+		return p.parts[i].Function
 	}
 	return nil
 }
@@ -95,10 +92,12 @@ func CanonicalName(name string) string {
 // clang loads those before it splits a coroutine, whose pieces have suffixes in DWARF from clang 22 at the latest.
 func nameScopes(source *dwarf.Function) {
 	for _, scope := range source.Scopes {
-		if dot := strings.LastIndexByte(scope.Name, '.'); dot > 0 && source.ByClang {
-			switch scope.Name[dot+1:] {
-			case "resume", "destroy", "cleanup", "noalloc":
-				scope.Name = scope.Name[:dot]
+		if source.ByClang {
+			for _, suffix := range [...]string{".resume", ".destroy", ".cleanup", ".noalloc"} {
+				if name, found := strings.CutSuffix(scope.Name, suffix); found && name != "" {
+					scope.Name = name
+					break
+				}
 			}
 		}
 		scope.Name = CanonicalName(scope.Name)

@@ -63,20 +63,24 @@ func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 	if err := p.openDWARF(ctx, env); err != nil {
 		return err
 	}
-	if err := p.loadWanted(ctx, env); err != nil {
+	defer p.dwarf.Release()
+	err := p.loadWanted(ctx, env, !p.options.ForGCC)
+	if !errors.Is(err, errPlainNames) {
 		return err
 	}
-	// GCC gives no linkage name to what is local to a C++ file. Plain names such as operator() recur
-	// all over a program, and no symbol tells where.
-	if !p.options.ForGCC && slices.ContainsFunc(p.parts, func(part *FunctionRange) bool {
-		name := p.symbolName(part.Source)
-		return part.Source.ByGCC && strings.HasPrefix(name, "_Z") && !strings.HasPrefix(part.Function.Name, "_Z")
-	}) {
-		p.WantAll()
-		p.parts = nil
-		return p.loadWanted(ctx, env)
+	for i := range p.Text.chunks {
+		c := &p.Text.chunks[i]
+		c.wanted, c.spare = true, p.Sparse && !c.wanted
 	}
-	return nil
+	return p.loadWanted(ctx, env, false)
+}
+
+// GCC gives no linkage name to what is local to a C++ file. Plain names such as operator() recur
+// all over a program, and no symbol tells where.
+var errPlainNames = errors.New("every unit may hold namesakes")
+
+func (p *Program) lacksLinkageName(source *dwarf.Function) bool {
+	return source.ByGCC && !strings.HasPrefix(source.Name(), "_Z") && strings.HasPrefix(p.symbolName(source), "_Z")
 }
 
 // symbolName returns the name of the symbol at a function's entry without its suffixes, or nothing.
@@ -90,12 +94,13 @@ func (p *Program) symbolName(source *dwarf.Function) string {
 	return name
 }
 
-func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
-	units, err := p.wantedUnits(ctx, env.Threads())
+func (p *Program) loadWanted(ctx context.Context, env *plugins.Env, stopAtPlainNames bool) error {
+	units, owners, err := p.wantedUnits(ctx, env.Threads())
 	if err != nil {
 		return err
 	}
 	functions, missing := make([][]*dwarf.Function, len(units)), make([]*dwarf.MissingError, len(units))
+	copies := make([][]uint64, len(units)) // of functions that are left to an earlier unit
 	readers := make([]dwarf.Reader, env.Threads())
 	batches := p.undecoded()
 	var done atomic.Uint64
@@ -105,10 +110,23 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
 			return nil
 		}
 		reader := &readers[worker]
-		reader.IsCode, reader.Wanted = p.isCode, p.anyWanted
+		isNew := func(ranges []dwarf.Range) bool {
+			if p.allCopies || slices.ContainsFunc(ranges, func(r dwarf.Range) bool { owner, known := owners[r]; return !known || owner >= i }) {
+				return true
+			}
+			copies[i] = append(copies[i], ranges[0].Start)
+			return false
+		}
+		reader.IsCode, reader.Wanted = p.isCode, func(ranges []dwarf.Range) bool { return p.anyWanted(ranges, false) && isNew(ranges) }
+		reader.Unmangled = func(ranges []dwarf.Range) bool { return p.anyWanted(ranges, true) && isNew(ranges) }
 		reader.NamesOnly, reader.Threads = p.NamesOnly, 1+env.Threads()/len(units)/2
 		reader.ByColumn = p.options.ByColumn
 		functions[i], err = reader.Functions(ctx, units[i])
+		for _, source := range functions[i] {
+			if nameScopes(source); stopAtPlainNames && err == nil && p.lacksLinkageName(source) {
+				return errPlainNames
+			}
+		}
 		env.Progress(done.Add(1), uint64(len(units)))
 		if errors.As(err, &missing[i]) {
 			return nil
@@ -120,6 +138,10 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env) error {
 	}
 	p.Missing = slices.DeleteFunc(missing, func(e *dwarf.MissingError) bool { return e == nil })
 	p.index(slices.Concat(functions...))
+	if slices.ContainsFunc(slices.Concat(copies...), func(start uint64) bool { return p.RangeAt(start) == nil }) {
+		p.allCopies, p.parts = true, nil
+		return p.loadWanted(ctx, env, stopAtPlainNames)
+	}
 	for _, part := range p.parts {
 		chunks := p.Text.chunksIn(part.Start, part.End)
 		for i := range chunks {
@@ -175,11 +197,11 @@ func (p *Program) isCode(r dwarf.Range) bool {
 	return s != nil && r.End <= s.end
 }
 
-func (p *Program) anyWanted(ranges []dwarf.Range) bool {
+func (p *Program) anyWanted(ranges []dwarf.Range, evenSpare bool) bool {
 	for _, r := range ranges {
 		chunks := p.Text.chunksIn(r.Start, r.End)
 		for i := range chunks {
-			if chunks[i].wanted {
+			if chunks[i].wanted && (evenSpare || !chunks[i].spare) {
 				return true
 			}
 		}
@@ -189,39 +211,42 @@ func (p *Program) anyWanted(ranges []dwarf.Range) bool {
 
 // wantedUnits leaves out a unit whose only wanted code an earlier unit describes too:
 // GNU ld points every copy of an inline function to the one that it keeps.
-func (p *Program) wantedUnits(ctx context.Context, threads int) ([]*dwarf.Unit, error) {
+// For each wanted range, owners has the index of the first unit with it.
+func (p *Program) wantedUnits(ctx context.Context, threads int) (chosen []*dwarf.Unit, owners map[dwarf.Range]int, err error) {
 	units := p.dwarf.Units()
 	wanted := make([][]dwarf.Range, len(units))
-	err := parallel.For(ctx, threads, len(units), func(_, i int) error {
+	err = parallel.For(ctx, threads, len(units), func(_, i int) error {
 		ranges, err := units[i].Ranges()
 		for j, r := range ranges {
-			if p.Text.Contains(r.Start) && p.anyWanted(ranges[j:j+1]) {
+			if p.Text.Contains(r.Start) && p.anyWanted(ranges[j:j+1], true) {
 				wanted[i] = append(wanted[i], r)
 			}
 		}
 		return err
 	})
-	var chosen []*dwarf.Unit
-	seen := map[dwarf.Range]bool{}
+	owners = map[dwarf.Range]int{}
 	for i, ranges := range wanted {
-		before := len(seen)
+		before := len(owners)
 		for _, r := range ranges {
-			seen[r] = true
+			if _, known := owners[r]; !known {
+				owners[r] = len(chosen)
+			}
 		}
-		if len(seen) > before {
+		if len(owners) > before {
 			chosen = append(chosen, units[i])
 		}
 	}
-	return chosen, err
+	return chosen, owners, err
 }
 
 // index groups code by name. Of ranges that start at one address, the first stays.
 func (p *Program) index(sources []*dwarf.Function) {
 	for _, source := range sources {
-		nameScopes(source)
 		// GCC looks a function up by its symbol, but an inlined copy by its name in the debug information.
-		if name := p.symbolName(source); p.options.ForGCC && source.ByGCC && name != "" && !strings.HasPrefix(source.Name(), "_Z") {
-			source.Scopes[0].Declaration = &dwarf.Declaration{Name: name, Line: source.Scopes[0].Line}
+		if p.options.ForGCC && source.ByGCC && !strings.HasPrefix(source.Name(), "_Z") {
+			if name := p.symbolName(source); name != "" {
+				source.Scopes[0].Declaration = &dwarf.Declaration{Name: name, Line: source.Scopes[0].Line}
+			}
 		}
 		for i := range source.Ranges {
 			p.parts = append(p.parts, &FunctionRange{FunctionRange: &source.Ranges[i], Source: source})
@@ -236,8 +261,9 @@ func (p *Program) index(sources []*dwarf.Function) {
 		end = part.End
 		return false
 	})
-	p.starts, p.Functions = p.starts[:0], nil
-	byName := map[string]*Function{}
+	starts := make([]uint64, 0, len(p.parts))
+	p.ends, p.Functions = make([]uint64, 0, len(p.parts)), nil
+	byName := make(map[string]*Function, len(p.parts))
 	for _, part := range p.parts {
 		name := part.Source.Name()
 		if part.Function = byName[name]; part.Function == nil {
@@ -245,8 +271,9 @@ func (p *Program) index(sources []*dwarf.Function) {
 			byName[name], p.Functions = part.Function, append(p.Functions, part.Function)
 		}
 		part.Function.Ranges = append(part.Function.Ranges, part)
-		p.starts = append(p.starts, part.Start)
+		starts, p.ends = append(starts, part.Start), append(p.ends, part.End)
 	}
+	p.starts = newFinder(starts)
 	slices.SortFunc(p.Functions, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
 	for i, f := range p.Functions {
 		f.Index = i
@@ -265,6 +292,9 @@ func (p *Program) isEntry(part *FunctionRange) bool {
 		}
 		return part.FunctionRange == &part.Source.Ranges[0] && !slices.ContainsFunc(p.SymbolsAt(part.Start), isPiece)
 	}
+	if len(part.Function.Ranges) == 1 {
+		return true
+	}
 	named := false
 	for _, c := range p.Text.chunksIn(part.Start, part.End) {
 		for _, symbol := range c.symbols {
@@ -276,7 +306,7 @@ func (p *Program) isEntry(part *FunctionRange) bool {
 			}
 		}
 	}
-	return len(part.Function.Ranges) == 1 || !named && part.FunctionRange == &part.Source.Ranges[0]
+	return !named && part.FunctionRange == &part.Source.Ranges[0]
 }
 
 // AddSymbols makes functions of the loaded code that has a symbol and no debug information, each with one span of no line.
@@ -287,7 +317,7 @@ func (p *Program) AddSymbols() {
 			if c.decoded && symbol.Function && symbol.Size > 0 && p.RangeAt(c.start) == nil {
 				name, _, _ := strings.Cut(symbol.Name, ".cold")
 				sources = append(sources, &dwarf.Function{
-					Scopes: []dwarf.Scope{{Declaration: &dwarf.Declaration{Name: name}, Caller: -1}},
+					Scopes: []dwarf.Scope{{Declaration: &dwarf.Declaration{Name: CanonicalName(name)}, Caller: -1}},
 					Ranges: []dwarf.FunctionRange{{Range: dwarf.Range{Start: c.start, End: c.start + min(symbol.Size, c.end-c.start)}, Spans: []dwarf.Span{{}}}},
 				})
 			}

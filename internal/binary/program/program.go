@@ -25,6 +25,8 @@ type Program struct {
 	FlowSensitive bool
 	// NamesOnly, if it is set before Load, leaves out lines and inlined copies.
 	NamesOnly bool
+	// Sparse, if it is set before Load, says that functions matter only if they or their namesakes are wanted.
+	Sparse bool
 	// Functions are those that Load found, by name.
 	Functions []*Function
 	// Missing has an error for each unit that Load needed and whose split debug information was not found.
@@ -33,7 +35,11 @@ type Program struct {
 	options Options
 	dwarf   *dwarf.Data
 	parts   []*FunctionRange // by address
-	starts  []uint64
+	// allCopies is set if a unit has code that it does not describe, as with -gline-tables-only, and a later one does.
+	allCopies bool
+	// starts and ends are those of parts.
+	starts finder
+	ends   []uint64
 }
 
 // Options say how to read a program.

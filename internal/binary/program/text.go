@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/profconv/profconv/internal/binary/insn"
@@ -19,6 +18,8 @@ type Text struct {
 	arch     objfile.Arch
 	sections []textSection
 	chunks   []chunk
+	// starts are those of chunks.
+	starts finder
 	// recent is the chunk that Want found last.
 	recent int
 }
@@ -35,6 +36,8 @@ type chunk struct {
 	start, end      uint64
 	symbols         []objfile.Symbol
 	wanted, decoded bool
+	// spare says that it is wanted only for the functions in it that have no linkage name.
+	spare bool
 }
 
 func newText(code *objfile.File, symbols []objfile.Symbol) (*Text, error) {
@@ -87,6 +90,11 @@ func newText(code *objfile.File, symbols []objfile.Symbol) (*Text, error) {
 			start, symbols = end, symbols[n:]
 		}
 	}
+	starts := make([]uint64, len(t.chunks))
+	for i := range t.chunks {
+		starts[i] = t.chunks[i].start
+	}
+	t.starts = newFinder(starts)
 	// Nearly every lookup is in the largest section.
 	slices.SortStableFunc(t.sections, func(a, b textSection) int { return cmp.Compare(len(b.code), len(a.code)) })
 	return t, nil
@@ -106,9 +114,12 @@ func (t *Text) Contains(address uint64) bool { return t.sectionAt(address) != ni
 
 // chunksIn returns the chunks that overlap the addresses from start up to end.
 func (t *Text) chunksIn(start, end uint64) []chunk {
-	first := sort.Search(len(t.chunks), func(i int) bool { return t.chunks[i].end > start })
+	first := t.starts.last(start)
+	if first < 0 || t.chunks[first].end <= start {
+		first++
+	}
 	last := first
-	for last < len(t.chunks) && t.chunks[last].start < end {
+	for last < len(t.chunks) && t.starts.starts[last] < end {
 		last++
 	}
 	return t.chunks[first:last]
