@@ -86,6 +86,8 @@ func filesOf(path string) ([]string, error) {
 // target is what a race should show. A zero asks for nothing.
 type target struct {
 	timesFaster float64
+	// timesCat is the most time that may be taken, as a multiple of that of cat.
+	timesCat float64
 	// memoryShare is the most of the peer's memory that may be used, and memory the most in MiB.
 	memoryShare, memory float64
 }
@@ -94,6 +96,9 @@ func (t target) judge(s standings) string {
 	var parts []string
 	if t.timesFaster > 0 {
 		parts = append(parts, verdict(fmt.Sprintf("%g× faster", t.timesFaster), s.peer.wall >= t.timesFaster*s.ours.wall))
+	}
+	if t.timesCat > 0 {
+		parts = append(parts, verdict(fmt.Sprintf("%g× `cat`", t.timesCat), s.ours.wall <= t.timesCat*s.cat.wall))
 	}
 	if t.memoryShare > 0 {
 		parts = append(parts, verdict(fmt.Sprintf("%g× the memory", t.memoryShare), s.ours.memory <= t.memoryShare*s.peer.memory))
@@ -119,7 +124,7 @@ func racing(name string, goal target, repeats int, prepare func(*lab) (race, err
 			cell{"Job", name}, cell{"Input", megabytes(s.inputBytes)},
 			cell{"profconv", seconds(s.ours.wall)}, cell{"Peer", seconds(s.peer.wall)},
 			cell{"Times faster", times(s.peer.wall / s.ours.wall)}, cell{"In CPU time", times(s.peer.cpu / s.ours.cpu)},
-			cell{"Times `cat`", times(s.ours.wall / s.cat.wall)},
+			cell{"Times `cat`", times(s.ours.wall / s.cat.wall)}, cell{"CPU over wall", times(s.ours.cpu / s.ours.wall)},
 			cell{"Memory", mebibytes(s.ours.memory)}, cell{"Peer's memory", mebibytes(s.peer.memory)},
 			cell{"Share", times(s.ours.memory / s.peer.memory)},
 			cell{"Outputs", s.agreement}, cell{"Target", goal.judge(s)})

@@ -15,20 +15,20 @@ func recordingBenchmarks() []benchmark {
 		goal                        target
 		agree                       agreement
 	}{
-		{"js.line", "lbr", "js", true, target{timesFaster: 20}, sameBytes},
-		{"json.line", "lbr", "json", true, target{timesFaster: 20}, sameBytes},
-		{"js.probe", "lbr", "js", true, target{timesFaster: 20}, sameSamples},
-		{"json.probe", "lbr", "json", true, target{timesFaster: 10}, sameSamples},
+		{"js.line", "lbr", "js", true, target{timesFaster: 30}, sameBytes},
+		{"json.line", "lbr", "json", true, target{timesFaster: 30}, sameBytes},
+		{"js.probe", "lbr", "js", true, target{timesFaster: 25}, sameSamples},
+		{"json.probe", "lbr", "json", true, target{timesFaster: 25}, sameSamples},
 		{"js.aarch64", "lbr", "js-aarch64", false, target{}, sameBytes},
-		{"big.line", "lbr", "big-line", false, target{timesFaster: 20, memoryShare: 0.5}, sameBytes},
-		{"js.line", "huge", "js-huge", false, target{timesFaster: 40, memory: 100}, sameBytes},
+		{"big.line", "lbr", "big-line", false, target{timesFaster: 45, memory: 110}, sameBytes},
+		{"js.line", "huge", "js-huge", false, target{timesFaster: 40, timesCat: 2.5, memory: 100}, sameBytes},
 	} {
 		name := b.binary + "." + b.recording
 		all = append(all, benchmark{"recordings", name, b.quick, []string{b.workload}, racing(name, b.goal, usualRepeats, func(l *lab) (race, error) {
 			return l.branchRace(l.inCorpus(b.binary), l.inCorpus(name+".data"), b.agree), nil
 		})})
 	}
-	return append(all, contextBenchmark("js", 10), contextBenchmark("json", 5))
+	return append(all, contextBenchmark("js", 18), contextBenchmark("json", 14))
 }
 
 func (l *lab) branchRace(binary, recording string, agree agreement) race {
