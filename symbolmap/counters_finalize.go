@@ -19,7 +19,7 @@ func (c *Counters) finalize(choice Choice, losses *Losses) {
 		}
 		if shapes > 1 {
 			var whole bool
-			if f, whole = reconcile(rest[:shapes], choice); !whole {
+			if f, whole = reconcile(rest[:shapes]); !whole {
 				losses.Shapes = append(losses.Shapes, f.Name)
 			}
 		}
@@ -32,13 +32,10 @@ func (c *Counters) finalize(choice Choice, losses *Losses) {
 	c.sorted = kept
 }
 
-// reconcile adds to the best shape all that fits it, and reports whether everything did.
+// reconcile adds to the heaviest shape all that fits it, and reports whether everything did.
 // Lacking a bitmap or a kind of value contradicts nothing: the same function can be built without them.
-func reconcile(shapes []*Function, choice Choice) (f *Function, whole bool) {
-	preferred := func(f *Function) bool { return choice.PreferShape != nil && choice.PreferShape(f) }
-	slices.SortStableFunc(shapes, func(a, b *Function) int {
-		return cmp.Or(compareBools(preferred(b), preferred(a)), cmp.Compare(b.Total(), a.Total()))
-	})
+func reconcile(shapes []*Function) (f *Function, whole bool) {
+	slices.SortStableFunc(shapes, func(a, b *Function) int { return cmp.Compare(b.Total(), a.Total()) })
 	f, whole = shapes[0], true
 	for _, other := range shapes[1:] {
 		if compareCounterShapes(f, other) != 0 {

@@ -95,15 +95,11 @@ type Losses struct {
 }
 
 // Choice says what becomes of versions that cannot be added. With the zero value, the heaviest stays.
+// To have another win, remove its rivals first with [Symbol.DeleteVersions].
 type Choice struct {
 	// KeepAll chooses nothing and rounds nothing, so that the map can be stored and merged again
 	// with the result of one merge.
 	KeepAll bool
-	// PreferChecksum, if set, is asked about each version of a sampled function with a conflict of checksums.
-	// One that it prefers, as for fitting the binary at hand, wins over any that it does not.
-	PreferChecksum func(name string, checksum uint64) bool
-	// PreferShape is the same for the layouts of an instrumented function.
-	PreferShape func(f *Function) bool
 }
 
 // Settle finalizes a series of changes and merges. Where versions of a function cannot be added it keeps

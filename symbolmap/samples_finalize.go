@@ -25,7 +25,7 @@ func (s *Samples) finalize(choice Choice, losses *Losses) {
 			if choice.KeepAll {
 				root.keepVersions(losses)
 			} else {
-				root.finalize(choice, losses)
+				root.finalize(losses)
 			}
 		}
 	}
@@ -102,13 +102,13 @@ func (s *Symbol) eachName(visit func(string)) {
 }
 
 // finalize returns the weight that it dropped, which the callers' totals must lose too.
-func (s *Symbol) finalize(choice Choice, losses *Losses) (dropped uint64) {
+func (s *Symbol) finalize(losses *Losses) (dropped uint64) {
 	if s.conflict != nil {
-		dropped = s.chooseVersion(choice, losses)
+		dropped = s.chooseVersion(losses)
 	}
 	s.sort()
 	for _, callee := range s.inlined {
-		lost := callee.symbol.finalize(choice, losses)
+		lost := callee.symbol.finalize(losses)
 		s.Total -= min(s.Total, lost)
 		dropped = Add(dropped, lost)
 	}

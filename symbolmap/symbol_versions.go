@@ -81,9 +81,9 @@ func (s *Symbol) keepVersions(losses *Losses) {
 	}
 }
 
-// chooseVersion replaces s by its best version, and returns the weight of the others.
+// chooseVersion replaces s by its heaviest version, and returns the weight of the others.
 // One without a checksum contradicts none, and is added.
-func (s *Symbol) chooseVersion(choice Choice, losses *Losses) (dropped uint64) {
+func (s *Symbol) chooseVersion(losses *Losses) (dropped uint64) {
 	first := *s
 	versions := first.sortedVersions()
 	for _, version := range versions {
@@ -96,11 +96,8 @@ func (s *Symbol) chooseVersion(choice Choice, losses *Losses) (dropped uint64) {
 	best := versions[0]
 	if len(versions) > 1 {
 		losses.Checksums = append(losses.Checksums, s.name)
-		preferred := func(version *Symbol) bool {
-			return choice.PreferChecksum != nil && choice.PreferChecksum(s.name, version.Checksum)
-		}
 		best = slices.MaxFunc(versions, func(a, b *Symbol) int {
-			return cmp.Or(compareBools(preferred(a), preferred(b)), cmp.Compare(a.Total, b.Total), cmp.Compare(a.Checksum, b.Checksum))
+			return cmp.Or(cmp.Compare(a.Total, b.Total), cmp.Compare(a.Checksum, b.Checksum))
 		})
 	}
 	for _, version := range versions {

@@ -33,23 +33,18 @@ func release(number, weight uint64) *symbolmap.Map {
 }
 
 func TestVersionsStayUntilOneIsChosen(t *testing.T) {
-	fitsRelease2 := symbolmap.Choice{
-		PreferChecksum: func(name string, checksum uint64) bool { return name == "f" && checksum == 2 },
-		PreferShape:    func(f *symbolmap.Function) bool { return len(f.Counts) == 3 },
+	m := mergeAll(t, release(1, 60), release(2, 100))
+	if diff := cmp.Diff(symbolmap.Losses{Undecided: true}, m.SettleWith(symbolmap.Choice{KeepAll: true})); diff != "" {
+		t.Error(diff)
 	}
-	for want, choice := range map[uint64]symbolmap.Choice{120: {}, 100: fitsRelease2} {
-		m := mergeAll(t, release(1, 60), release(2, 100))
-		if diff := cmp.Diff(symbolmap.Losses{Undecided: true}, m.SettleWith(symbolmap.Choice{KeepAll: true})); diff != "" {
-			t.Error(diff)
-		}
-		m = mergeAll(t, m, release(1, 60), release(3, 1))
-		if diff := cmp.Diff(symbolmap.Losses{Checksums: []string{"f"}, Shapes: []string{"f"}}, m.SettleWith(choice)); diff != "" {
-			t.Error(diff)
-		}
-		main := m.Samples.Find("main")
-		if f := main.FindInlined(symbolmap.Position{}, "f"); main.Total != want || f.Total != want || m.Counters.Total() != want {
-			t.Errorf("got %d, %d and %d, want %d", main.Total, f.Total, m.Counters.Total(), want)
-		}
+	m = mergeAll(t, m, release(1, 60), release(3, 1))
+	if diff := cmp.Diff(symbolmap.Losses{Checksums: []string{"f"}, Shapes: []string{"f"}}, m.Settle()); diff != "" {
+		t.Error(diff)
+	}
+	const want = 60 + 60
+	main := m.Samples.Find("main")
+	if f := main.FindInlined(symbolmap.Position{}, "f"); main.Total != want || f.Total != want || m.Counters.Total() != want {
+		t.Errorf("got %d, %d and %d, want %d", main.Total, f.Total, m.Counters.Total(), want)
 	}
 }
 
