@@ -12,7 +12,7 @@ import (
 	"github.com/profconv/profconv/formats"
 )
 
-// convertIn symbolizes perf.data in a folder against binaries there. A warning about the inputs fails it.
+// convertIn symbolizes perf.data in a directory against binaries there. A warning about the inputs fails it.
 func convertIn(t *testing.T, dir, to string, steps []string, binaries ...string) []byte {
 	t.Helper()
 	var out bytes.Buffer

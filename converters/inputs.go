@@ -59,7 +59,7 @@ func (r *run) expandDirectory(input Input) error {
 		return nil
 	})
 	if err == nil && len(r.files) == before {
-		r.env(nil, "").Warnf("empty-input", 1, "the folder %s holds no files", input.Path)
+		r.env(nil, "").Warnf("empty-input", 1, "the directory %s holds no files", input.Path)
 	}
 	return err
 }
@@ -67,8 +67,8 @@ func (r *run) expandDirectory(input Input) error {
 // filesOfOneInput returns the files of a directory that a reader takes whole.
 func (r *run) filesOfOneInput(directory string) (files []string) {
 	r.catalog.atHand(func(p *plugins.Plugin) bool {
-		if p.DetectFolder != nil {
-			files = p.DetectFolder(directory)
+		if p.DetectDirectory != nil {
+			files = p.DetectDirectory(directory)
 		}
 		return len(files) > 0
 	})

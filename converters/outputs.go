@@ -99,7 +99,7 @@ func (o *outputs) makeDirectory(path string) error {
 		}
 	}
 	if err := os.Mkdir(path, 0o777); err != nil {
-		return fmt.Errorf("cannot make the folder %s: %w", path, fileio.Cause(err))
+		return fmt.Errorf("cannot make the directory %s: %w", path, fileio.Cause(err))
 	}
 	o.made = append(o.made, path)
 	return nil
@@ -183,7 +183,7 @@ func (r *run) occupant(p *place) string {
 		return ""
 	}
 	if format := r.catalog.atHand(detects(head)); format != nil && (format.Write == nil || p.noun == reportOutput) {
-		return "also an input (" + format.Name + ") in a folder that is read"
+		return "also an input (" + format.Name + ") in a directory that is read"
 	}
 	return ""
 }

@@ -144,7 +144,7 @@ func (r *run) planPlugins(ctx context.Context) (err error) {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case len(r.Inputs) == 0 && !r.isStage(stage.Finish):
-		return plugins.Usagef("there is no input; name a file, a folder, or - for standard input")
+		return plugins.Usagef("there is no input; name a file, a directory, or - for standard input")
 	case r.Jobs < 0:
 		return plugins.Usagef("the number of threads cannot be negative")
 	}

@@ -34,9 +34,9 @@ type Plugin struct {
 	// Detect reports whether an input that starts with head is in this format.
 	// Without it, the format is read only when it is asked for by name.
 	Detect func(head []byte) bool
-	// DetectFolder returns the files of a directory that is one input in this format, and nil for any other.
+	// DetectDirectory returns the files of a directory that is one input in this format, and nil for any other.
 	// The first becomes the input, from whose Path the reader finds the rest.
-	DetectFolder func(path string) (files []string)
+	DetectDirectory func(path string) (files []string)
 	// Read returns the merge of all its inputs, each multiplied by its weight.
 	// It hands an input that it cannot read to [Env.Damaged], and one that does not mix with the rest to
 	// [Env.Unmixed]. [ReadEach] does all that for a simple reader.

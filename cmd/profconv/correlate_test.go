@@ -20,7 +20,7 @@ const (
 
 var appModules = []string{"app", "libone.so", "libtwo.so"}
 
-// buildApp builds a program and two libraries in a folder, each with its own flags, and records a run in FOLDER.profraw.
+// buildApp builds a program and two libraries in a directory, each with its own flags, and records a run in FOLDER.profraw.
 func (w workshop) buildApp(folder string, flags ...string) {
 	w.Helper()
 	w.run("mkdir %s", folder)

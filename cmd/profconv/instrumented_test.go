@@ -13,7 +13,7 @@ import (
 	"github.com/profconv/profconv/internal/testing/testenv"
 )
 
-// workshop is a folder in which instrumented programs are built and run.
+// workshop is a directory in which instrumented programs are built and run.
 type workshop struct {
 	*testing.T
 	dir string

@@ -23,5 +23,5 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-// In a copy of this folder, point this at your checkout of profconv.
+// In a copy of this directory, point this at your checkout of profconv.
 replace github.com/profconv/profconv => ../..

@@ -1,5 +1,5 @@
 #compdef profconv
-# Completion for profconv. Save it as _profconv in a folder of $fpath,
+# Completion for profconv. Save it as _profconv in a directory of $fpath,
 # or load it after compinit with: eval "$(profconv completion zsh)"
 _profconv() {
   local word doc

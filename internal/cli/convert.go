@@ -24,7 +24,7 @@ func convertCommand() command {
   profconv convert app.prof --to sample-text -o -
   profconv merge raw-profiles/ --for clang-16 -o app.profdata
 
-An INPUT is a file, a folder, or - for standard input. A SPEC is NAME or NAME:KEY=VALUE,KEY,...;
+An INPUT is a file, a directory, or - for standard input. A SPEC is NAME or NAME:KEY=VALUE,KEY,...;
 profconv plugins lists the names and keys.`,
 		setup: setUpConvert,
 	}

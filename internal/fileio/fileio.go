@@ -25,7 +25,7 @@ func Cause(err error) error {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.ENAMETOOLONG):
 		return wordedError{err, "check the path"}
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return wordedError{err, "check the rights to the file and its folder"}
+		return wordedError{err, "check the rights to the file and its directory"}
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
 		return wordedError{err, "make room or write elsewhere"}
 	case errors.Is(err, syscall.EPIPE):

@@ -57,10 +57,10 @@ func followLinks(path string) string {
 // CheckWritable reports the mistakes in an output's path that are plain before any work is done.
 func CheckWritable(path string) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return errors.New("it is a folder; name a file")
+		return errors.New("it is a directory; name a file")
 	}
 	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
-		return errors.New("its folder does not exist; create it or write elsewhere")
+		return errors.New("its directory does not exist; create it or write elsewhere")
 	}
 	if isDirect(path) {
 		return nil

@@ -58,7 +58,7 @@ func mapName(group int) string { return strconv.Itoa(group) + ".symbolmap" }
 // Check makes sure that the shard has each of the inputs once, and no other.
 func (s *Shard) Check(indexes []int) error {
 	if !slices.Equal(slices.Sorted(slices.Values(s.Covers)), slices.Sorted(slices.Values(indexes))) {
-		return fmt.Errorf("the shards cover %d inputs, which are not the %d of the job, each once; run the job again with a work folder of its own", len(s.Covers), len(indexes))
+		return fmt.Errorf("the shards cover %d inputs, which are not the %d of the job, each once; run the job again with a work directory of its own", len(s.Covers), len(indexes))
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func Load(ctx context.Context, codec *plugins.Plugin, threads int, paths []strin
 	err := parallel.For(ctx, threads, len(paths), func(_, i int) error {
 		s, err := load(ctx, codec, paths[i])
 		if err != nil {
-			return fmt.Errorf("cannot read the shard %s: %w; all machines must reach the work folder, and nothing else may change it", paths[i], fileio.Cause(err))
+			return fmt.Errorf("cannot read the shard %s: %w; all machines must reach the work directory, and nothing else may change it", paths[i], fileio.Cause(err))
 		}
 		lock.Lock()
 		defer lock.Unlock()

@@ -82,7 +82,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 			alive := awaitPlugin(t, filepath.Join(work, "alive"))
 			if test.signal != nil {
 				if sockets, _ := os.ReadDir(temporary); len(sockets) != 1 {
-					t.Errorf("the temporary folder holds %v", sockets)
+					t.Errorf("the temporary directory holds %v", sockets)
 				}
 				command.Process.Signal(test.signal)
 			}

@@ -70,7 +70,7 @@ func snoop(env *plugins.Env, _ *symbolmap.Map) error {
 	null, _ := os.Stat(os.DevNull)
 	folder, err := os.Stat(os.Getenv("PLUGIN_UNIX_SOCKET_DIR"))
 	if err == nil {
-		env.Notef("null input %t, folder %v", os.SameFile(stdin, null), folder.Mode())
+		env.Notef("null input %t, directory %v", os.SameFile(stdin, null), folder.Mode())
 	}
 	return err
 }
@@ -299,7 +299,7 @@ func TestPluginHasAPrivateFolderAndNoInput(t *testing.T) {
 	os.Stdin = stdin
 	env := record(plugins.Env{})
 	err = named(t, start(t, "profconv-honest", host.Config{}).Plugins(), "snooping").Transform(t.Context(), &env.Env, &symbolmap.Map{})
-	if err != nil || env.messages[0].Text != "null input true, folder drwx------" {
+	if err != nil || env.messages[0].Text != "null input true, directory drwx------" {
 		t.Error(err, env.messages)
 	}
 }

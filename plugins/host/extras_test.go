@@ -28,7 +28,7 @@ func extras() plugins.Plugin {
 			}
 			return nil
 		},
-		DetectFolder: func(path string) []string { return []string{filepath.Join(path, "entry")} },
+		DetectDirectory: func(path string) []string { return []string{filepath.Join(path, "entry")} },
 		Write: func(_ context.Context, env *plugins.Env, _ *symbolmap.Map, w io.Writer) error {
 			also, err := env.CreateOutput(env.Options["also"])
 			if err == nil {

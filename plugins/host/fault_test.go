@@ -227,5 +227,5 @@ func TestMissingTemporaryFolder(t *testing.T) {
 	path := link(t, "profconv-honest")
 	t.Setenv("TMPDIR", "/no/such/folder")
 	_, err := host.Start(t.Context(), path, host.Config{})
-	wantError(t, err, "gets no socket folder in /no/such/folder", "set TMPDIR")
+	wantError(t, err, "gets no socket directory in /no/such/folder", "set TMPDIR")
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// SearchPath returns the folders of the environment variable PROFCONV_PLUGIN_PATH, then profconv/plugins
-// in the user's configuration folder. An empty element is left out: it does not mean the working folder.
+// SearchPath returns the directories of the environment variable PROFCONV_PLUGIN_PATH, then profconv/plugins
+// in the user's configuration directory. An empty element is left out: it does not mean the working directory.
 func SearchPath() []string {
 	folders := slices.DeleteFunc(filepath.SplitList(os.Getenv("PROFCONV_PLUGIN_PATH")), func(folder string) bool { return folder == "" })
 	if config, err := os.UserConfigDir(); err == nil && filepath.IsAbs(config) {
@@ -18,8 +18,8 @@ func SearchPath() []string {
 	return folders
 }
 
-// Find returns the executables named profconv-* in the folders, in their order and then by name.
-// It starts none, and passes over folders that cannot be read.
+// Find returns the executables named profconv-* in the directories, in their order and then by name.
+// It starts none, and passes over directories that cannot be read.
 func Find(folders []string) []string {
 	var paths []string
 	for _, folder := range folders {

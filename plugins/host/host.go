@@ -133,8 +133,8 @@ func (p *Process) offer(described []*pluginpb.Plugin) error {
 		if d.Checks {
 			offered.Check = r.check
 		}
-		if d.DetectsFolder {
-			offered.DetectFolder = r.detectFolder
+		if d.DetectsDirectory {
+			offered.DetectDirectory = r.detectDirectory
 		}
 		if d.Detects {
 			offered.Detect = r.detect

@@ -60,7 +60,7 @@ def write_more(env: Env, _map: Map, _output: BinaryIO) -> None:
 serve(
     Plugin(
         name="later", doc="", options=[Option("to", "", "TEXT", use="WRITES_FILE")], check=check, read=read, write=write_more,
-        detect_folder=lambda path: [path + "/data"], needs=8, consumes=8, holds=9, yields=True,
+        detect_directory=lambda path: [path + "/data"], needs=8, consumes=8, holds=9, yields=True,
     ),
     Plugin(name="identity", doc="", transform=lambda _env, _map: None, keeps_versions=True),
     Plugin(name="large", doc="", write=write),

@@ -31,8 +31,8 @@ func (r remote) ask(request *pluginpb.DetectRequest) *pluginpb.DetectReply {
 
 func (r remote) detect(head []byte) bool { return r.ask(&pluginpb.DetectRequest{Head: head}).Detected }
 
-func (r remote) detectFolder(path string) (files []string) {
-	for _, file := range r.ask(&pluginpb.DetectRequest{Folder: []byte(path)}).Files {
+func (r remote) detectDirectory(path string) (files []string) {
+	for _, file := range r.ask(&pluginpb.DetectRequest{Directory: []byte(path)}).Files {
 		files = append(files, string(file))
 	}
 	return files

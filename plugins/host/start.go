@@ -55,7 +55,7 @@ func (p *Process) start(ctx context.Context) (err error) {
 	return err
 }
 
-// socketParent returns the temporary folder, unless a socket in it would have a longer path than systems allow.
+// socketParent returns the temporary directory, unless a socket in it would have a longer path than systems allow.
 func socketParent() string {
 	const longest = 60
 	folder, err := filepath.Abs(os.TempDir())
@@ -73,7 +73,7 @@ func (p *Process) explainStart(err error) (cause, remedy string) {
 	}
 	switch {
 	case p.child.folder == "":
-		return fmt.Sprintf("gets no socket folder in %s: %v", socketParent(), err), "set TMPDIR to a folder that you can write to"
+		return fmt.Sprintf("gets no socket directory in %s: %v", socketParent(), err), "set TMPDIR to a directory that you can write to"
 	case p.child.ID() == "":
 		return fmt.Sprintf("cannot be run: %v", err), "check that it is an executable for this system, and that its interpreter is installed"
 	}

@@ -35,7 +35,7 @@ func manualBlocks(t *testing.T, from, to string) (blocks []block) {
 	return blocks
 }
 
-// TestTutorial follows docs/plugins.md word for word, in one shell and an empty folder.
+// TestTutorial follows docs/plugins.md word for word, in one shell and an empty directory.
 func TestTutorial(t *testing.T) {
 	testenv.Need(t, "go")
 	t.Setenv("PROFCONV_SOURCE", testenv.Path())

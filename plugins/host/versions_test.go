@@ -89,7 +89,7 @@ func laterPlugins() []plugins.Plugin {
 	return []plugins.Plugin{{
 		Name: "later", Options: []plugins.Option{{Name: "to", Kind: plugins.Text, Use: plugins.WritesFile}},
 		Needs: symbolmap.HeapPart, Consumes: symbolmap.HeapPart, Holds: symbolmap.SamplesPart | symbolmap.HeapPart, Yields: true,
-		DetectFolder: func(path string) []string { return []string{path + "/data"} },
+		DetectDirectory: func(path string) []string { return []string{path + "/data"} },
 		Check: func(env *plugins.Env, role plugins.Role) error {
 			if role == plugins.WriteRole && !env.Options.Has("to") {
 				return plugins.Usagef("no; %w", remedy)
@@ -131,7 +131,7 @@ func checkLater(t *testing.T, p plugins.Plugin) {
 	if p.Needs != want.Needs || p.Consumes != want.Consumes || p.Holds != want.Holds || !p.Yields || !cmp.Equal(p.Options, want.Options) {
 		t.Errorf("got the description %+v", p)
 	}
-	if got := p.DetectFolder("dir\xff"); !slices.Equal(got, []string{"dir\xff/data"}) {
+	if got := p.DetectDirectory("dir\xff"); !slices.Equal(got, []string{"dir\xff/data"}) {
 		t.Errorf("got the files %q", got)
 	}
 	err := p.Check(&plugins.Env{}, plugins.WriteRole)

@@ -81,10 +81,10 @@ func (s *server) Detect(_ context.Context, request *pluginpb.DetectRequest) (*pl
 		for _, p := range s.offered {
 			switch {
 			case p.Name != request.Plugin:
-			case len(request.Folder) == 0:
+			case len(request.Directory) == 0:
 				reply.Detected = p.Detect != nil && p.Detect(request.Head)
-			case p.DetectFolder != nil:
-				for _, file := range p.DetectFolder(string(request.Folder)) {
+			case p.DetectDirectory != nil:
+				for _, file := range p.DetectDirectory(string(request.Directory)) {
 					reply.Files = append(reply.Files, []byte(file))
 				}
 			}

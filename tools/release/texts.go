@@ -37,7 +37,7 @@ func (t target) texts() ([]member, error) {
 	return members, nil
 }
 
-// gather returns the files that match a pattern, or lie in a folder that does, as members under place.
+// gather returns the files that match a pattern, or lie in a directory that does, as members under place.
 func gather(files fs.FS, patterns []string, place string) (members []member, err error) {
 	add := func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -1,4 +1,4 @@
-"""A base for plugins of profconv. Copy this folder beside your plugin."""
+"""A base for plugins of profconv. Copy this directory beside your plugin."""
 
 from .call import Env, Error, Option, Plugin, Remedy, UsageError
 from .model import Binary, BinaryID, Function, HeapAddress, HeapFrame, HeapSite, HeapStats, Map, Position, Symbol

@@ -83,7 +83,7 @@ class Plugin:
     # It is given READ, TRANSFORM or WRITE before any input is read, and raises UsageError.
     check: Callable[[Env, str], None] | None = None
     # It returns the files of a directory that is one input, or none.
-    detect_folder: Callable[[str], Sequence[str]] | None = None
+    detect_directory: Callable[[str], Sequence[str]] | None = None
     needs: int = 0  # the parts that transform works on, as in holds; by default, any
     consumes: int = 0  # the parts that it uses up and leaves empty
     keeps_versions: bool = False

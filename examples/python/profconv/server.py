@@ -25,8 +25,8 @@ class Service:
 
     def detect(self, request: Any, _context: Any) -> Any:
         plugin = self.plugins[request.plugin]
-        if request.folder and plugin.detect_folder:
-            return pb.DetectReply(files=map(to_bytes, plugin.detect_folder(to_text(request.folder))))
+        if request.directory and plugin.detect_directory:
+            return pb.DetectReply(files=map(to_bytes, plugin.detect_directory(to_text(request.directory))))
         return pb.DetectReply(detected=bool(plugin.detect and plugin.detect(request.head)))
 
     def run(self, received: Iterator[Any], _context: Any) -> Iterator[Any]:
@@ -68,7 +68,7 @@ def describe(plugin: Plugin) -> Any:
         extensions=plugin.extensions,
         compilers=plugin.compilers,
         checks=plugin.check is not None,
-        detects_folder=plugin.detect_folder is not None,
+        detects_directory=plugin.detect_directory is not None,
         needs=plugin.needs,
         consumes=plugin.consumes,
         keeps_versions=plugin.keeps_versions,

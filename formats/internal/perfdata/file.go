@@ -194,7 +194,7 @@ func (f *source) checkEnd(s *scanner) error {
 
 // addThreadFiles finds the files data.N that perf record --threads writes beside the header.
 func (f *source) addThreadFiles(s *scanner) error {
-	incomplete := errors.New("it is only the header of a recording made with --threads; give the whole folder, with its files data.N")
+	incomplete := errors.New("it is only the header of a recording made with --threads; give the whole directory, with its files data.N")
 	if f.path == "" {
 		return incomplete
 	}

@@ -122,7 +122,7 @@ func TestThreadsFolder(t *testing.T) {
 	header := save(t, folder, "data", b.file())
 	mustRead(t, "", header).Expect(t, "hit warning", "hit /bin/app 1010 x2")
 
-	perftest.ExpectError(t, readError(t, "", stream(b.file())), "give the whole folder")
+	perftest.ExpectError(t, readError(t, "", stream(b.file())), "give the whole directory")
 	if err := os.Remove(filepath.Join(folder, "data.1")); err != nil {
 		t.Fatal(err)
 	}
@@ -208,9 +208,9 @@ func TestSpoolIsRemoved(t *testing.T) {
 	expectSmall(t, mustRead(t, "", stream(data)))
 	perftest.ExpectError(t, readError(t, "", stream(data[:200])), "cut short")
 	if left, err := os.ReadDir(folder); err != nil || len(left) > 0 {
-		t.Fatalf("the temporary folder has %v, %v", left, err)
+		t.Fatalf("the temporary directory has %v, %v", left, err)
 	}
-	// A stream in pipe mode needs no such folder.
+	// A stream in pipe mode needs no such directory.
 	for _, variable := range []string{"TMPDIR", "TMP"} {
 		t.Setenv(variable, filepath.Join(folder, "missing"))
 	}
@@ -260,6 +260,6 @@ func readInMemory(ctx context.Context, env *plugins.Env, input plugins.Input, r 
 	if err != nil {
 		return nil, err
 	}
-	input.Path, input.Size = filepath.Join("no such folder", "data"), int64(len(data))
+	input.Path, input.Size = filepath.Join("no such directory", "data"), int64(len(data))
 	return read(ctx, env, input, bytes.NewReader(data))
 }

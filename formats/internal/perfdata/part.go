@@ -17,7 +17,7 @@ const blockSize = 256 << 10
 // afterPayload is the size of the block that follows the payload of a record.
 const afterPayload = 8 << 10
 
-// part is a series of records: the data of a file, a stream, or a file of a --threads folder.
+// part is a series of records: the data of a file, a stream, or a file of a --threads directory.
 type part struct {
 	// r is nil until path is opened.
 	r    io.Reader

@@ -25,13 +25,13 @@ import (
 // Plugin returns the format "perf".
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
-		Name:         "perf",
-		Doc:          "perf.data from perf record, as a file, a stream or a --threads folder",
-		Options:      perfcount.Options(),
-		Check:        perfcount.Check,
-		Detect:       detect,
-		DetectFolder: detectFolder,
-		Read:         plugins.ReadEach(read),
+		Name:            "perf",
+		Doc:             "perf.data from perf record, as a file, a stream or a --threads directory",
+		Options:         perfcount.Options(),
+		Check:           perfcount.Check,
+		Detect:          detect,
+		DetectDirectory: detectDirectory,
+		Read:            plugins.ReadEach(read),
 	}
 }
 
@@ -48,11 +48,11 @@ func detect(head []byte) bool {
 	return magic == littleMagic || magic == bigMagic || magic == firstMagic
 }
 
-// detectFolder recognises the directory of perf record --threads: the header in data, and the records in data.N.
-func detectFolder(folder string) []string {
-	files := []string{filepath.Join(folder, "data")}
+// detectDirectory recognises the directory of perf record --threads: the header in data, and the records in data.N.
+func detectDirectory(directory string) []string {
+	files := []string{filepath.Join(directory, "data")}
 	for i := 0; ; i++ {
-		path := filepath.Join(folder, "data."+strconv.Itoa(i))
+		path := filepath.Join(directory, "data."+strconv.Itoa(i))
 		if _, err := os.Stat(path); err != nil {
 			break
 		}

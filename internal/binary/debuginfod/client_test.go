@@ -161,7 +161,7 @@ func TestDeadServerIsGivenUp(t *testing.T) {
 }
 
 func TestFileAddress(t *testing.T) {
-	folder := filepath.Join(t.TempDir(), "a folder")
+	folder := filepath.Join(t.TempDir(), "a directory")
 	debugFile.Write(t, folder, "buildid", id, "debuginfo")
 	cache := testenv.UseDebuginfod(t, "file:///"+strings.ReplaceAll(strings.TrimPrefix(filepath.ToSlash(folder), "/"), " ", "%20"))
 	c := newClient(t)

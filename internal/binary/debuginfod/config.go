@@ -87,7 +87,7 @@ func cacheFolder() (string, error) {
 		base = cmp.Or(base, filepath.Join(home, ".cache"))
 	}
 	if base == "" {
-		return "", fmt.Errorf("there is no home folder to keep downloads in; set DEBUGINFOD_CACHE_PATH")
+		return "", fmt.Errorf("there is no home directory to keep downloads in; set DEBUGINFOD_CACHE_PATH")
 	}
 	return filepath.Join(base, "debuginfod_client"), nil
 }

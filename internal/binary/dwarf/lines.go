@@ -163,7 +163,7 @@ func readExtended(c *cursor.Cursor, state *row) (endsSequence bool) {
 // Files returns the paths of the unit's source files, by the numbers in spans and scopes.
 func (u *Unit) Files() ([]string, error) { return u.files(resolve) }
 
-// joiner makes the path of a name in one of some folders, of which the first is that of the compilation.
+// joiner makes the path of a name in one of some directories, of which the first is that of the compilation.
 type joiner func(folders []string, folder uint64, name []byte) string
 
 func (u *Unit) files(join joiner) ([]string, error) {
@@ -189,7 +189,7 @@ func (u *Unit) files(join joiner) ([]string, error) {
 	return files, e.Err()
 }
 
-// readNames reads a table of folders or files of DWARF 5.
+// readNames reads a table of directories or files of DWARF 5.
 func (e *Entries) readNames(folders []string, join joiner) (paths []string) {
 	const contentPath, contentFolder = 1, 2
 	c := &e.cursor

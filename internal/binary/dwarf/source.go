@@ -14,7 +14,7 @@ func (e *Entries) HasChildren() bool { return e.abbrev.children }
 type Source struct {
 	// LinkageName is the plain name if there is no other.
 	LinkageName string
-	// File is spelled as by the compiler, and may be relative to the folder of the compilation.
+	// File is spelled as by the compiler, and may be relative to the directory of the compilation.
 	File string
 	Line uint64
 }
@@ -81,7 +81,7 @@ func (s *Sources) file(u *Unit, number uint64) (name string, err error) {
 	return s.files[u][number], nil
 }
 
-// asWritten leaves out the folder of the compilation, and tidies nothing.
+// asWritten leaves out the directory of the compilation, and tidies nothing.
 func asWritten(folders []string, folder uint64, name []byte) string {
 	if folder == 0 || folder >= uint64(len(folders)) || path.IsAbs(string(name)) {
 		return string(name)

@@ -129,7 +129,7 @@ func (d *Data) paths() (paths []string) {
 }
 
 // places returns the existing files that may be the one the compiler named: where it was written,
-// then each tail of its path under the binary's folder and that folder's ancestors, for a build that has moved.
+// then each tail of its path under the binary's directory and that directory's ancestors, for a build that has moved.
 func (d *Data) places(folder, name string) (found []string) {
 	try := func(path string) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(found, path) {

@@ -34,7 +34,7 @@ func (s *search) notFound() error {
 		if len(s.folders) > 0 {
 			findings = append(findings, "it is not under .build-id in "+textio.Some(s.folders))
 		} else {
-			remedy += ", its folder with --debug-file-directory"
+			remedy += ", its directory with --debug-file-directory"
 		}
 		findings = append(findings, s.rejected...)
 		if s.client != nil {

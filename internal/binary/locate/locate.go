@@ -24,7 +24,7 @@ type Locator struct {
 	env     *plugins.Env
 	given   given
 	folders []string
-	// system is searched for debug files after folders, without being asked for.
+	// system is searched for debug files after directories, without being asked for.
 	system string
 	// cache is perf's build-id cache, or empty.
 	cache string
@@ -42,7 +42,7 @@ type download struct {
 	kind debuginfod.Kind
 }
 
-// New checks the binaries and folders that were given. Warnings go to env.
+// New checks the binaries and directories that were given. Warnings go to env.
 func New(config Config, env *plugins.Env) (*Locator, error) {
 	l := &Locator{env: env, folders: config.DebugDirectories, system: "/usr/lib/debug", cache: perfCache()}
 	var err error
@@ -50,11 +50,11 @@ func New(config Config, env *plugins.Env) (*Locator, error) {
 		return nil, err
 	}
 	for _, folder := range l.folders {
-		// A search path may list folders that only some machines have.
+		// A search path may list directories that only some machines have.
 		if info, err := os.Stat(folder); err != nil {
 			env.Warnf("debug-directory-missing", 1, "--debug-file-directory %s: %v", folder, fileio.Cause(err))
 		} else if !info.IsDir() {
-			return nil, fmt.Errorf("--debug-file-directory %s: it is not a folder; give a file with --binary", folder)
+			return nil, fmt.Errorf("--debug-file-directory %s: it is not a directory; give a file with --binary", folder)
 		}
 	}
 	if config.Debuginfod {

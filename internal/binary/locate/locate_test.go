@@ -225,8 +225,8 @@ func TestBadConfig(t *testing.T) {
 	enterTempDir(t)
 	whole.Write(t, "app")
 	for want, config := range map[string]Config{
-		"absent: no such file":    {Binaries: []string{"absent"}},
-		"app: it is not a folder": {DebugDirectories: []string{"app"}},
+		"absent: no such file":       {Binaries: []string{"absent"}},
+		"app: it is not a directory": {DebugDirectories: []string{"app"}},
 	} {
 		if _, err := New(config, &plugins.Env{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gives %v, want %q", config, err, want)

@@ -20,7 +20,7 @@ import (
 // ActAsProgram is the variable under which the test binary is the program.
 const ActAsProgram = "PROFCONV_TEST_ACT_AS_PROGRAM"
 
-// desk is a folder to work in. Its subfolder "ours" has links to the program.
+// desk is a directory to work in. Its subdirectory "ours" has links to the program.
 type desk struct {
 	*testing.T
 	dir string

@@ -134,7 +134,7 @@ func (m *profdataMerge) run(ctx context.Context, args []string) error {
 	case err != nil:
 		return err
 	case len(inputs) == 0:
-		return errors.New("no input files specified; name a file, a folder or a list with -f")
+		return errors.New("no input files specified; name a file, a directory or a list with -f")
 	case m.listInputs:
 		return listInputs(inputs)
 	case m.supplement != "" && (m.kind == "sample" || m.encoding == "gcc"):

@@ -122,7 +122,7 @@ func (f *PluginSources) newLoader() (*loader, error) {
 		if info, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("plugin %s: %w", path, fileio.Cause(err))
 		} else if info.IsDir() {
-			return nil, plugins.Usagef("plugin %s is a folder; name an executable, or put the folder in PROFCONV_PLUGIN_PATH", path)
+			return nil, plugins.Usagef("plugin %s is a directory; name an executable, or put the directory in PROFCONV_PLUGIN_PATH", path)
 		}
 	}
 	l := &loader{PluginSources: f, plugins: Builtin(), origins: map[string]string{}}

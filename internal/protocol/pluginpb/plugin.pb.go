@@ -537,8 +537,8 @@ type Plugin struct {
 	Checks bool `protobuf:"varint,14,opt,name=checks,proto3" json:"checks,omitempty"`
 	// Since 2. Any other plugin with its name or its extension, or that detects the input, is taken instead.
 	Yields bool `protobuf:"varint,15,opt,name=yields,proto3" json:"yields,omitempty"`
-	// Since 2. It answers a DetectRequest that has a folder.
-	DetectsFolder bool `protobuf:"varint,16,opt,name=detects_folder,json=detectsFolder,proto3" json:"detects_folder,omitempty"`
+	// Since 2. It answers a DetectRequest that has a directory.
+	DetectsDirectory bool `protobuf:"varint,16,opt,name=detects_directory,json=detectsDirectory,proto3" json:"detects_directory,omitempty"`
 	// Since 2. The parts that the step uses up and leaves empty, as in holds. The writer is chosen for the rest.
 	Consumes      uint32 `protobuf:"varint,17,opt,name=consumes,proto3" json:"consumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -680,9 +680,9 @@ func (x *Plugin) GetYields() bool {
 	return false
 }
 
-func (x *Plugin) GetDetectsFolder() bool {
+func (x *Plugin) GetDetectsDirectory() bool {
 	if x != nil {
-		return x.DetectsFolder
+		return x.DetectsDirectory
 	}
 	return false
 }
@@ -786,7 +786,7 @@ type DetectRequest struct {
 	// The start of the input, at most 16 KiB.
 	Head []byte `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
 	// Since 2. In place of head: a directory, which may be one input.
-	Folder        []byte `protobuf:"bytes,3,opt,name=folder,proto3" json:"folder,omitempty"`
+	Directory     []byte `protobuf:"bytes,3,opt,name=directory,proto3" json:"directory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,9 +835,9 @@ func (x *DetectRequest) GetHead() []byte {
 	return nil
 }
 
-func (x *DetectRequest) GetFolder() []byte {
+func (x *DetectRequest) GetDirectory() []byte {
 	if x != nil {
-		return x.Folder
+		return x.Directory
 	}
 	return nil
 }
@@ -845,7 +845,7 @@ func (x *DetectRequest) GetFolder() []byte {
 type DetectReply struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Detected bool                   `protobuf:"varint,1,opt,name=detected,proto3" json:"detected,omitempty"`
-	// Since 2. The files of a folder that is one input. The first becomes the input, from whose path the reader finds the rest.
+	// Since 2. The files of a directory that is one input. The first becomes the input, from whose path the reader finds the rest.
 	Files         [][]byte `protobuf:"bytes,2,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1846,7 +1846,7 @@ func (x *CreateOutput) GetPath() []byte {
 	return nil
 }
 
-// FindBinary looks among the binaries given, in debug folders and on debuginfod servers, as the user allowed.
+// FindBinary looks among the binaries given, in debug directories and on debuginfod servers, as the user allowed.
 // With no build id and no path it asks for the only binary given.
 type FindBinary struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -4721,7 +4721,7 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x1dprofconv/plugins/plugin.proto\x12\x12profconv.plugin.v1\"\x11\n" +
 	"\x0fDescribeRequest\"E\n" +
 	"\rDescribeReply\x124\n" +
-	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xf0\x03\n" +
+	"\aplugins\x18\x01 \x03(\v2\x1a.profconv.plugin.v1.PluginR\aplugins\"\xf6\x03\n" +
 	"\x06Plugin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x124\n" +
@@ -4744,8 +4744,8 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\x0ekeeps_versions\x18\f \x01(\bR\rkeepsVersions\x12\x14\n" +
 	"\x05needs\x18\r \x01(\rR\x05needs\x12\x16\n" +
 	"\x06checks\x18\x0e \x01(\bR\x06checks\x12\x16\n" +
-	"\x06yields\x18\x0f \x01(\bR\x06yields\x12%\n" +
-	"\x0edetects_folder\x18\x10 \x01(\bR\rdetectsFolder\x12\x1a\n" +
+	"\x06yields\x18\x0f \x01(\bR\x06yields\x12+\n" +
+	"\x11detects_directory\x18\x10 \x01(\bR\x10detectsDirectory\x12\x1a\n" +
 	"\bconsumes\x18\x11 \x01(\rR\bconsumes\"\xdd\x02\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
@@ -4767,11 +4767,11 @@ const file_profconv_plugins_plugin_proto_rawDesc = "" +
 	"\n" +
 	"READS_FILE\x10\x01\x12\x0f\n" +
 	"\vWRITES_FILE\x10\x02\x12\x11\n" +
-	"\rCHOOSES_EVENT\x10\x03\"S\n" +
+	"\rCHOOSES_EVENT\x10\x03\"Y\n" +
 	"\rDetectRequest\x12\x16\n" +
 	"\x06plugin\x18\x01 \x01(\tR\x06plugin\x12\x12\n" +
-	"\x04head\x18\x02 \x01(\fR\x04head\x12\x16\n" +
-	"\x06folder\x18\x03 \x01(\fR\x06folder\"?\n" +
+	"\x04head\x18\x02 \x01(\fR\x04head\x12\x1c\n" +
+	"\tdirectory\x18\x03 \x01(\fR\tdirectory\"?\n" +
 	"\vDetectReply\x12\x1a\n" +
 	"\bdetected\x18\x01 \x01(\bR\bdetected\x12\x14\n" +
 	"\x05files\x18\x02 \x03(\fR\x05files\"\xe9\x01\n" +

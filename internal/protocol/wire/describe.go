@@ -18,7 +18,7 @@ func EncodePlugin(p plugins.Plugin) *pluginpb.Plugin {
 		Detects: p.Detect != nil, Reads: p.Read != nil, Transforms: p.Transform != nil, Writes: p.Write != nil,
 		Holds: uint32(p.Holds), Symbolizes: p.Symbolizes, Extensions: p.Extensions, Compilers: p.Compilers,
 		KeepsVersions: p.KeepsVersions, Needs: uint32(p.Needs), Consumes: uint32(p.Consumes),
-		Yields: p.Yields, Checks: p.Check != nil, DetectsFolder: p.DetectFolder != nil,
+		Yields: p.Yields, Checks: p.Check != nil, DetectsDirectory: p.DetectDirectory != nil,
 	}
 	for _, o := range p.Options {
 		described.Options = append(described.Options, &pluginpb.Option{

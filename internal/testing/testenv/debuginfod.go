@@ -27,7 +27,7 @@ func UseDebuginfod(t testing.TB, servers ...string) (cache string) {
 	return cache
 }
 
-// StartDebuginfod runs the server of elfutils on a folder until the test ends.
+// StartDebuginfod runs the server of elfutils on a directory until the test ends.
 // It returns the server's address once all files are indexed.
 func StartDebuginfod(t testing.TB, folder string) string {
 	t.Helper()

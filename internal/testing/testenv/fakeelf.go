@@ -73,7 +73,7 @@ func (f FakeELF) Bytes() []byte {
 	return append(data, content...)
 }
 
-// Write puts the file at a path, makes the folders on the way, and returns the path.
+// Write puts the file at a path, makes the directories on the way, and returns the path.
 func (f FakeELF) Write(t testing.TB, elements ...string) string {
 	t.Helper()
 	path := filepath.Join(elements...)

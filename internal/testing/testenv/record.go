@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// Sources returns a fresh folder with the sources of the example and of the other test programs.
+// Sources returns a fresh directory with the sources of the example and of the other test programs.
 func Sources(t testing.TB) string {
 	t.Helper()
 	dir := t.TempDir()
@@ -24,14 +24,14 @@ func Sources(t testing.TB) string {
 	return dir
 }
 
-// Shell runs a script in a folder, stopping at the first failure, once it has checked for the tools.
+// Shell runs a script in a directory, stopping at the first failure, once it has checked for the tools.
 func Shell(t testing.TB, dir, script string, tools ...string) {
 	t.Helper()
 	Need(t, tools...)
 	Run(t, dir, "sh", "-ec", script)
 }
 
-// RecordBranches runs a command in a folder and writes its branch stacks to perf.data there.
+// RecordBranches runs a command in a directory and writes its branch stacks to perf.data there.
 // The samples are the same on every machine, unless PROFCONV_TEST_PERIOD asks for others.
 func RecordBranches(t testing.TB, dir, command string, flags ...string) {
 	t.Helper()

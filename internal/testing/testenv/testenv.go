@@ -41,7 +41,7 @@ func Has(tool string) bool {
 	return err == nil
 }
 
-// Run runs a tool in a folder and returns its standard output. It ends the test if the tool is missing or fails.
+// Run runs a tool in a directory and returns its standard output. It ends the test if the tool is missing or fails.
 func Run(t testing.TB, dir, tool string, args ...string) []byte {
 	t.Helper()
 	if filepath.Base(tool) == tool {
@@ -79,7 +79,7 @@ func ReadFile(t testing.TB, path string) []byte {
 	return data
 }
 
-// PublicData returns a folder of other people's files under PROFCONV_PUBLIC_DATA.
+// PublicData returns a directory of other people's files under PROFCONV_PUBLIC_DATA.
 // They are not part of the project, so the test is always skipped without them.
 func PublicData(t testing.TB, folder string) string {
 	t.Helper()
