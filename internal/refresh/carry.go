@@ -3,10 +3,10 @@ package refresh
 import (
 	"cmp"
 	"context"
-	"math/bits"
 
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -111,16 +111,6 @@ func (way route) outcome(from symbolmap.Position) Outcome {
 	return Moved
 }
 
-// share returns the part of a weight that n is of a total.
-func share(weight, n, total uint64) uint64 {
-	if n >= total {
-		return weight
-	}
-	high, low := bits.Mul64(weight, n)
-	part, _ := bits.Div64(high, low, total)
-	return part
-}
-
 // carry returns the profile of a new function for a symbol, or nil if nothing is left of it, and the weight that it has lost.
 func (c *carrier) carry(s *symbolmap.Symbol, f *outline.Function, outcome Outcome) (carried *symbolmap.Symbol, lost uint64) {
 	src, self := c.byName[s.Name()], layout.Self(s)
@@ -166,12 +156,12 @@ func (c *carrier) carry(s *symbolmap.Symbol, f *outline.Function, outcome Outcom
 	// A total weighs instructions, so it is shared out in proportion to the counts.
 	rest, sum := self, counted.Total()
 	for o := Dropped; o > outcome && sum > 0; o-- {
-		part := min(share(self, counted[o], sum), rest)
+		part := min(weight.Part(self, counted[o], sum), rest)
 		src.change.Weights.add(o, part)
 		rest -= part
 	}
 	if src.change.Weights.add(outcome, rest); gone > 0 {
-		lost = share(self, gone, sum)
+		lost = weight.Part(self, gone, sum)
 	}
 	for at, callee := range s.Inlined() {
 		for version := range callee.Versions() {

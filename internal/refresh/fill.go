@@ -7,6 +7,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -121,7 +122,7 @@ func (s *reshaper) attach(symbol *symbolmap.Symbol, n *node, byPlace map[place]*
 		}
 	}
 	if goneSum > 0 {
-		lost = share(layout.Self(symbol), goneSum, sum)
+		lost = weight.Part(layout.Self(symbol), goneSum, sum)
 	}
 	for _, at := range slices.Backward(gone) {
 		symbol.DeleteCount(at)

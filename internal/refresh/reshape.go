@@ -7,6 +7,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -195,19 +196,19 @@ func (n *node) hasRoot(f *outline.Function) bool {
 // scale leaves n of every total of a tree's counts.
 func scale(root *symbolmap.Symbol, n, total uint64) {
 	for s := range root.Tree() {
-		s.Total, s.Head = share(s.Total, n, total), share(s.Head, n, total)
+		s.Total, s.Head = weight.Part(s.Total, n, total), weight.Part(s.Head, n, total)
 		for at, count := range s.Counts() {
-			s.SetCount(at, share(count, n, total))
+			s.SetCount(at, weight.Part(count, n, total))
 		}
 		vtables := s.VTables()
 		s.DeleteVTables(func(symbolmap.Target) bool { return true })
 		for _, vtable := range vtables {
-			s.AddVTable(vtable.At, vtable.Name, share(vtable.Count, n, total))
+			s.AddVTable(vtable.At, vtable.Name, weight.Part(vtable.Count, n, total))
 		}
 		targets := slices.Collect(s.Targets())
 		s.DeleteTargets(func(symbolmap.Target) bool { return true })
 		for _, target := range targets {
-			if count := share(target.Count, n, total); count > 0 {
+			if count := weight.Part(target.Count, n, total); count > 0 {
 				s.AddTarget(target.At, target.Name, count)
 			}
 		}

@@ -34,7 +34,7 @@ func checkScale(env *plugins.Env, _ plugins.Role) error {
 }
 
 func scale(env *plugins.Env, m *symbolmap.Map) error {
-	before := weight.Total(m)
+	before := m.Weight()
 	numerator, denominator := env.Options.Integer("total"), before
 	switch options := env.Options; {
 	case options.Has("factor"):
@@ -45,7 +45,7 @@ func scale(env *plugins.Env, m *symbolmap.Map) error {
 		return errors.New("the profile's total is too large to be known; scale it down with factor= first")
 	}
 	m.Scale(weight.Ratio(numerator, denominator))
-	env.Notef("scale: the total went from %s to %s", textio.Number(before), textio.Number(weight.Total(m)))
+	env.Notef("scale: the total went from %s to %s", textio.Number(before), textio.Number(m.Weight()))
 	return nil
 }
 

@@ -131,12 +131,12 @@ func TestScaleKeepsWhatRan(t *testing.T) {
 func TestScaleReachesTheTotal(t *testing.T) {
 	maptest.Check(t, func(t *rapid.T) {
 		m := drawSamples(t, false)
-		if weight.Total(m) == 0 {
+		if m.Weight() == 0 {
 			t.Skip()
 		}
 		want, slack := rapid.Uint64Range(1, 1<<50).Draw(t, "total"), uint64(m.Samples.Len())
 		mustApply(t, m, fmt.Sprint("scale:total=", want))
-		if got := weight.Total(m); got > want+slack || got+slack < want {
+		if got := m.Weight(); got > want+slack || got+slack < want {
 			t.Fatalf("the total is %d, want %d", got, want)
 		}
 	})
@@ -156,9 +156,9 @@ func TestFactorsAreDecimal(t *testing.T) {
 func TestPercentileKeepsJustEnough(t *testing.T) {
 	maptest.Check(t, func(t *rapid.T) {
 		m := drawSamples(t, false)
-		percent, before := rapid.Uint64Range(1, 100).Draw(t, "percent"), weight.Total(m)
+		percent, before := rapid.Uint64Range(1, 100).Draw(t, "percent"), m.Weight()
 		mustApply(t, m, fmt.Sprint("trim:percentile=", percent))
-		after, least, lightest := weight.Total(m), before, uint64(0)
+		after, least, lightest := m.Weight(), before, uint64(0)
 		for root := range m.Samples.Roots() {
 			if root.Total < least {
 				least, lightest = root.Total, 0

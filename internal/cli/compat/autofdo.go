@@ -11,7 +11,6 @@ import (
 	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/compiler"
-	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -83,7 +82,7 @@ func (a *autoFDO) addSteps() {
 	a.Job.Steps = append(a.Job.Steps, a.symbolize.spec("symbolize"))
 	if a.leastShare > 0 {
 		a.addStep("--sample_threshold_frac", func(_ context.Context, _ *plugins.Env, m *symbolmap.Map) error {
-			least := a.leastShare * float64(weight.Total(m))
+			least := a.leastShare * float64(m.Weight())
 			m.Samples.Delete(func(root symbolmap.Root) bool { return float64(root.Total) <= least })
 			return nil
 		})

@@ -56,7 +56,7 @@ func Equalize(m *symbolmap.Map, f Factor) Share {
 	// A merge would otherwise weigh recordings by their periods again.
 	m.Addresses.Normalize()
 	m.Addresses.SetPeriod(0)
-	total := Total(m)
+	total := m.Weight()
 	if total == 0 {
 		return Share{}
 	}
@@ -85,7 +85,7 @@ func (s Share) Add(other Share) Share {
 
 // Reweigh gives a restored map its share again, after symbolization has changed the unit of its counts.
 func (s Share) Reweigh(m *symbolmap.Map) Share {
-	if total := Total(m); total > 0 && s.units > 0 {
+	if total := m.Weight(); total > 0 && s.units > 0 {
 		m.Scale(Ratio(s.units, total))
 		s.Largest = Ratio(unit, s.units)(total)
 	}

@@ -4,12 +4,15 @@ package weight
 import (
 	"math"
 	"math/bits"
-
-	"github.com/profconv/profconv/symbolmap"
 )
 
-// Total returns the weight of a map.
-func Total(m *symbolmap.Map) uint64 { return m.Weight() }
+// Part returns what n of total are of a whole, rounded down. It is all of it if n is not less than total.
+func Part(whole, n, total uint64) uint64 {
+	if n >= total {
+		return whole
+	}
+	return Factor{n, total}.Times(whole)
+}
 
 // Ratio returns a function that multiplies by numerator/denominator and rounds to the nearest count.
 // What was executed never rounds to zero.

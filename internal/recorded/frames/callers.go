@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"iter"
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -196,9 +196,7 @@ func divide(n uint64, candidates []candidate) []uint64 {
 	}
 	shares, left := make([]uint64, len(candidates)), n
 	for i, c := range candidates {
-		high, low := bits.Mul64(n, c.weight)
-		share, _ := bits.Div64(high, low, total)
-		shares[i] = min(share, left)
+		shares[i] = min(weight.Part(n, c.weight, total), left)
 		left -= shares[i]
 	}
 	shares[0] += left

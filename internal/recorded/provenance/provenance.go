@@ -2,9 +2,9 @@
 package provenance
 
 import (
-	"math/bits"
 	"strings"
 
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -40,8 +40,7 @@ func Note(m *symbolmap.Map, time uint64) {
 	total := max(sum(weights), samples, 1)
 	for i, id := range ids {
 		before = symbolmap.Add(before, weights[i])
-		high, low := bits.Mul64(before, samples)
-		if upTo, _ := bits.Div64(high, low, total); upTo > shared {
+		if upTo := weight.Part(samples, before, total); upTo > shared {
 			m.Provenance.Add(Source(id, event, upTo-shared, time))
 			shared = upTo
 		}
