@@ -128,3 +128,20 @@ func TestCutFilesGiveAllOrSaySo(t *testing.T) {
 		}
 	}
 }
+
+// llvm-profdata writes no flag above front-end counters.
+func TestFrontEndTextAfterIRTextIsNoticed(t *testing.T) {
+	text := func(name string) []byte {
+		return testenv.ReadFile(t, testenv.Path("testdata", "instr", name+".proftext"))
+	}
+	for _, first := range []string{"ir-14", "ir-22", "temporal-22"} {
+		for _, second := range []string{"mcdc-19", "mcdc-22"} {
+			if joined := sum(t, slices.Concat(text(first), text(second))); joined.silent() {
+				t.Errorf("%s, then %s, is misread in silence", first, second)
+			}
+		}
+		if twice := sum(t, slices.Concat(text(first), text(first))); !twice.silent() {
+			t.Errorf("%s twice: %v, %q", first, twice.err, twice.warnings)
+		}
+	}
+}

@@ -35,6 +35,7 @@ func Codes() []string {
 		"flat-mark-dropped",
 		"flow-sensitive-dropped",
 		"front-end-hash",
+		"front-end-joined",
 		"gcc-version-unknown",
 		"gcov-version",
 		"generic-names",

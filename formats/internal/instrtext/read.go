@@ -23,10 +23,11 @@ type parser struct {
 	line []byte
 	// within names what is being read, for errors.
 	within string
+	seams  seamFinder
 	err    error
 }
 
-func read(ctx context.Context, _ *plugins.Env, _ plugins.Input, r io.Reader) (*symbolmap.Map, error) {
+func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
 	m := &symbolmap.Map{}
 	p := &parser{lines: textio.NewScanner(r), counters: &m.Counters}
 	for p.advance(); len(p.line) > 0; {
@@ -40,6 +41,10 @@ func read(ctx context.Context, _ *plugins.Env, _ plugins.Input, r io.Reader) (*s
 	}
 	if p.err != nil {
 		return nil, p.err
+	}
+	if name := p.seams.frontEnd; name != "" && m.Counters.Kind&symbolmap.IRLevel != 0 {
+		env.Warnf("front-end-joined", 1, "%s is marked as IR counters, but from %s on it looks like front-end counters, which a compiler would ignore; "+
+			"if files were joined, give each as an input of its own", input.Name, textio.Excerpt(name))
 	}
 	instrprof.InferVersion(&m.Counters)
 	return m, nil
@@ -169,6 +174,7 @@ func (p *parser) readFunction() {
 		}
 	}
 	if p.err == nil {
+		p.seams.add(f)
 		instrprof.DecodePseudo(f)
 		p.counters.Add(f)
 	}

@@ -92,6 +92,10 @@ func IsDigest(hash uint64) bool {
 	return hash > ShortHash
 }
 
+// MayBeIRHash reports whether IR instrumentation may have made a hash. That has a checksum in its low half and more above it,
+// and leaves the top three bits clear. Front-end hashes of up to five statements are shorter, and most digests before [WithShortHash] longer.
+func MayBeIRHash(hash uint64) bool { return hash >= 1<<32 && hash < 1<<61 }
+
 // InferVersion sets the producer's version where the format leaves [WithShortHash] open, or claims it
 // wrongly: llvm-profdata stamps its own version on whatever it reads. Only front-end hashes can tell.
 func InferVersion(c *symbolmap.Counters) {
