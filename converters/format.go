@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/mix"
+	"github.com/profconv/profconv/internal/stage"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -64,6 +65,22 @@ func (r *run) writerByExtension(parts symbolmap.Parts) *plugins.Plugin {
 		return p
 	}
 	return r.catalog.find(func(other *plugins.Plugin) bool { return fits(other) || other.Name == p.Name && takes(other, parts) })
+}
+
+// checkWriterByExtension lets the writer that the output's name stands for refuse the job before anything is read.
+// Where two formats share the ending, the data must decide first.
+func (r *run) checkWriterByExtension() error {
+	if r.To != "" || r.isStage(stage.Map) {
+		return nil
+	}
+	p := r.writerByExtension(0)
+	if p == nil || r.catalog.atHand(func(other *plugins.Plugin) bool {
+		return other.Name != p.Name && other.Write != nil && r.outputEndsLike(other)
+	}) != nil {
+		return nil
+	}
+	_, err := r.configure(p, p.Name, writing)
+	return err
 }
 
 func (r *run) outputEndsLike(p *plugins.Plugin) bool {

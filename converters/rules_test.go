@@ -321,3 +321,26 @@ func TestTwoProgramsCollide(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriterChosenByExtensionIsCheckedBeforeReading(t *testing.T) {
+	d, refusal := desk{t, t.TempDir()}, errors.New("it needs a binary")
+	picky := plugins.Plugin{
+		Name: "picky", Extensions: []string{".picky"}, Holds: symbolmap.CountersPart,
+		Check: func(*plugins.Env, plugins.Role) error { return refusal },
+		Write: func(context.Context, *plugins.Env, *symbolmap.Map, io.Writer) error { return nil },
+	}
+	input := strings.NewReader(irProfile)
+	_, _, err := d.try(converters.Job{Plugins: []plugins.Plugin{picky}, Stdin: input, Output: d.path("out.picky")}, "-")
+	if !errors.Is(err, refusal) || input.Len() < len(irProfile) {
+		t.Errorf("got %v with %d bytes unread", err, input.Len())
+	}
+
+	// It has no say where the data choose another format of the same ending.
+	other := picky
+	other.Name, other.Holds, other.Check = "other", symbolmap.SamplesPart, nil
+	other.Write = func(_ context.Context, _ *plugins.Env, _ *symbolmap.Map, w io.Writer) error {
+		_, err := io.WriteString(w, "samples")
+		return err
+	}
+	d.run(converters.Job{Plugins: []plugins.Plugin{picky, other}, Stdin: strings.NewReader(lineProfile), Output: d.path("out.picky")}, "-")
+}

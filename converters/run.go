@@ -75,6 +75,9 @@ func (r *run) do(ctx context.Context) error {
 	if mistake := r.planEach(); mistake != nil {
 		return mistake
 	}
+	if err == nil {
+		err = r.checkWriterByExtension()
+	}
 	if errors.Is(err, plugins.ErrUsage) {
 		return err
 	}
