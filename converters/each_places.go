@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/profconv/profconv/internal/output"
 )
 
 // claims knows the places that the outputs of branches may not take, without comparing each with all.
@@ -34,7 +36,7 @@ func (c *claims) claim(parent, child *run) error {
 			continue
 		}
 		if err := parent.outputs.makeDirectory(filepath.Dir(p.path)); err != nil {
-			return cannotWrite(p.path, err)
+			return output.Failed(p.path, err)
 		}
 		path := absolute(p.path)
 		what := c.paths[path]

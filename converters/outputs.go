@@ -12,16 +12,15 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/stage"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// outputs owns the rule of what a run may replace. No output replaces a binary, a recording that is an input,
-// a file that an option names, or another output. Only the main output may replace any other input, so that a
-// profile can grow in place.
+// outputs adds to the rule of package output what only a job knows. No output replaces a recording that is an input,
+// or another output. Only the main output may replace any other input, so that a profile can grow in place.
 type outputs struct {
 	lock   sync.Mutex
 	places []*place
@@ -132,7 +131,7 @@ func (r *run) planFiles() (missing error) {
 		}
 	}
 	if r.OutputEach != "" {
-		missing = cmp.Or(missing, cannotWrite(r.OutputEach, o.makeDirectory(pattern(r.OutputEach).directory())))
+		missing = cmp.Or(missing, output.Failed(r.OutputEach, o.makeDirectory(pattern(r.OutputEach).directory())))
 	}
 	missing = cmp.Or(missing, r.expandInputs())
 	for _, p := range o.places {
@@ -144,15 +143,7 @@ func (r *run) planFiles() (missing error) {
 	return missing
 }
 
-func (r *run) checkPlace(p *place) error {
-	if what := r.occupant(p); what != "" {
-		return plugins.Usagef("%s %s is %s; write elsewhere", p.noun, p.path, what)
-	}
-	if p.path == "-" {
-		return nil
-	}
-	return cannotWrite(p.path, fileio.CheckWritable(p.path))
-}
+func (r *run) checkPlace(p *place) error { return output.Check(p.noun, p.path, r.occupant(p)) }
 
 // occupant says what an output would destroy, if anything.
 func (r *run) occupant(p *place) string {
@@ -166,12 +157,11 @@ func (r *run) occupant(p *place) string {
 		return "also an input"
 	case p.old == nil:
 		return ""
-	case slices.ContainsFunc(r.Binaries, p.holds):
-		return "also given with --binary"
-	case slices.ContainsFunc(r.outputs.kept, p.holds):
-		return "also a file that the run reads"
-	case isBinary(p.path):
-		return "a program, a library or a debug file"
+	}
+	if what := (output.Reads{Binaries: r.Binaries, Others: r.outputs.kept}).Occupant(p.path); what != "" {
+		return what
+	}
+	switch {
 	case slices.ContainsFunc(r.filesOfOneInput(filepath.Dir(p.path)), p.holds):
 		return "part of a recording"
 	case !p.inDirectory:
@@ -186,15 +176,6 @@ func (r *run) occupant(p *place) string {
 		return "also an input (" + format.Name + ") in a directory that is read"
 	}
 	return ""
-}
-
-// isBinary goes by content, since a run also finds programs, debug files and split debug information by itself.
-func isBinary(path string) bool {
-	f, err := objfile.Open(path)
-	if err == nil {
-		f.Close()
-	}
-	return err == nil
 }
 
 func (r *run) isInput(p *place, path string) bool {

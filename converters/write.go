@@ -12,6 +12,7 @@ import (
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/mix"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/stage"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -46,13 +47,13 @@ func (r *run) write(ctx context.Context, m *symbolmap.Map) error {
 	}
 	out.ctx = ctx
 	if err := r.writer.Write(ctx, r.env(r.writer.values, "write "+r.writer.Name), m, out.buffer); err != nil {
-		return cannotWrite(r.Output, err)
+		return output.Failed(r.Output, err)
 	}
 	if err := r.checkStrict(); err != nil {
 		return err
 	}
 	if out.size == 0 && out.buffer.Buffered() == 0 && parts != 0 {
-		return cannotWrite(r.Output, cmp.Or(out.buffer.Flush(), fmt.Errorf("%s makes nothing of this profile; choose another format with --to", r.writer.Name)))
+		return output.Failed(r.Output, cmp.Or(out.buffer.Flush(), fmt.Errorf("%s makes nothing of this profile; choose another format with --to", r.writer.Name)))
 	}
 	if err := out.flush(); err != nil {
 		return err
@@ -96,7 +97,7 @@ func (r *run) create(path string) (*sink, error) {
 	if path != "-" {
 		var err error
 		if s.pending, err = fileio.Create(path); err != nil {
-			return nil, cannotWrite(path, err)
+			return nil, output.Failed(path, err)
 		}
 		s.w = s.pending
 	}
@@ -119,17 +120,7 @@ func (s *sink) flush() error {
 	if err == nil && s.pending != nil {
 		err = s.pending.Flush()
 	}
-	return cannotWrite(s.path, err)
-}
-
-func cannotWrite(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if path == "-" {
-		path = "standard output"
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return output.Failed(s.path, err)
 }
 
 // flushFurther ends the outputs that plugins made.
@@ -157,7 +148,7 @@ func (r *run) finish(err error) error {
 	}
 	for _, s := range r.outputs.open {
 		if err == nil && s.pending != nil {
-			err = cannotWrite(s.path, s.pending.Commit())
+			err = output.Failed(s.path, s.pending.Commit())
 		}
 	}
 	if err != nil {
@@ -192,7 +183,7 @@ func (r *run) writeReport(failure error) error {
 		fill = func(w io.Writer) error { _, err := namer.WriteString(w, text.String()); return err }
 	}
 	if r.Report == "-" {
-		return cannotWrite(r.Report, fill(r.Stdout))
+		return output.Failed(r.Report, fill(r.Stdout))
 	}
-	return cannotWrite(r.Report, fileio.Write(r.Report, fill))
+	return output.Failed(r.Report, fileio.Write(r.Report, fill))
 }

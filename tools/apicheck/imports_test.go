@@ -14,7 +14,7 @@ const modulePrefix = "github.com/profconv/profconv/"
 const (
 	base     = "symbolmap internal/cursor internal/fileio internal/inflate internal/parallel internal/textio"
 	contract = base + " plugins"
-	binary   = contract + " internal/binary/..."
+	binary   = contract + " internal/binary/... internal/output"
 	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/refresh internal/harness"
 	protocol = " internal/protocol/..."
 	report   = " internal/report/..."
@@ -28,7 +28,7 @@ var mayImport = []struct{ packages, allowed string }{
 	{"internal/mix", "symbolmap"},
 	{"plugins", "symbolmap internal/parallel internal/mix"},
 	{"internal/compiler", contract},
-	{"internal/binary/...", binary},
+	{"internal/binary/... internal/output", binary},
 	{"internal/profile/...", base + " internal/profile/..."},
 	{"internal/llvm/...", binary + " internal/llvm/..."},
 	{"internal/recorded/...", binary + " internal/profile/... internal/recorded/..."},
@@ -52,11 +52,11 @@ var mayImport = []struct{ packages, allowed string }{
 
 // onlyFor names packages that few may import, whatever mayImport says.
 var onlyFor = map[string]string{
-	"internal/cli/...":       "internal/cli/... cmd/profconv tools/...",
-	"github.com/spf13/pflag": "internal/cli/...",
-	"github.com/golang/glog": "internal/cli/...",
-	"internal/testenv":       "",
-	"C":                      "",
+	"internal/cli/...":         "internal/cli/... cmd/profconv tools/...",
+	"github.com/spf13/pflag":   "internal/cli/...",
+	"github.com/golang/glog":   "internal/cli/...",
+	"internal/testing/testenv": "",
+	"C":                        "",
 }
 
 func fits(path, names string) bool {

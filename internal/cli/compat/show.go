@@ -18,6 +18,7 @@ import (
 	"github.com/profconv/profconv/internal/llvm/correlate"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -29,6 +30,8 @@ type profdataReport struct {
 	*toolJob
 	kind, output   string
 	discriminators discriminatorFlags
+	// filesRead has those in the directories among the inputs too.
+	filesRead []string
 }
 
 func newProfdataReport(j *toolJob) profdataReport {
@@ -67,6 +70,9 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 	if err != nil {
 		return profile, err
 	}
+	for _, read := range result.Read {
+		r.filesRead = append(r.filesRead, read.Inputs...)
+	}
 	switch m := result.Map; {
 	case result.Read[0].Format == "memprof-raw" || result.Read[0].Format == "memprof-yaml":
 		err = errors.New("it is a heap profile; see it with show --memory")
@@ -97,14 +103,11 @@ func (r *profdataReport) stream(write func(io.Writer) error, inputs ...string) e
 	if r.output == "-" {
 		return fileio.Cause(write(os.Stdout))
 	}
-	if slices.ContainsFunc(inputs, fileio.SameAs(r.output)) {
-		return fmt.Errorf("the output %s is also an input; write elsewhere", r.output)
+	reads := output.Reads{Inputs: slices.Concat(inputs, r.filesRead)}
+	if err := output.Check("the output", r.output, reads.Occupant(r.output)); err != nil {
+		return err
 	}
-	err := fileio.Write(r.output, func(w io.Writer) error { return fileio.Cause(write(w)) })
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", r.output, err)
-	}
-	return nil
+	return output.Failed(r.output, fileio.Write(r.output, func(w io.Writer) error { return fileio.Cause(write(w)) }))
 }
 
 // profdataShow is llvm-profdata show.
