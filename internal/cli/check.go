@@ -95,7 +95,7 @@ func (c *checkFlags) check(ctx context.Context, env *runner.BinaryEnv, path stri
 	read, builtin := result.Read[0], runner.Builtin()
 	profile := check.Profile{Path: path, Format: read.Format, Compilers: read.Compilers, File: file.Data, Map: result.Map}
 	profile.MaxAge, profile.Now = time.Duration(c.maxAge), time.Now()
-	profile.Pprof = builtin[slices.IndexFunc(builtin, func(p plugins.Plugin) bool { return p.Name == "pprof" })]
+	profile.Pprof = builtin[slices.IndexFunc(builtin, func(p plugins.Plugin) bool { return p.Name == compiler.PprofFormat })]
 	if len(read.Versions) > 0 {
 		profile.Version = uint32(read.Versions[0])
 	}

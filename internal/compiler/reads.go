@@ -6,6 +6,16 @@ import (
 	"github.com/profconv/profconv/plugins"
 )
 
+// The built-in formats that compilers are particular about.
+const (
+	AFDOFormat         = "gcc-afdo"
+	IndexedFormat      = "instr-indexed"
+	PprofFormat        = "pprof"
+	SampleBinaryFormat = "sample-binary"
+	SampleTextFormat   = "sample-text"
+	ExtBinaryFormat    = "sample-extbinary"
+)
+
 // AFDOVersion returns the only version of its sample profile that a GCC reads.
 func AFDOVersion(gcc plugins.Compiler) uint32 {
 	switch {
@@ -75,7 +85,7 @@ const LegacyAFDO = 0x3430372a
 // Readers returns the compilers that read a file as it is, given those that the plugin of its format writes for.
 func Readers(format string, declared []string, version uint32) []string {
 	switch {
-	case format == "gcc-afdo" && version == LegacyAFDO:
+	case format == AFDOFormat && version == LegacyAFDO:
 		return []string{"clang", "rustc"}
 	case format == "instr-text" || len(declared) == 0: // the text is written for a compiler's llvm-profdata
 		return nil

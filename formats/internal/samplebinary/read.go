@@ -9,6 +9,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -68,6 +69,7 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 	if err != nil {
 		return nil, err
 	}
+	env.Version(sampleprof.VersionOf(buffer.Bytes()))
 	for _, what := range f.unknown {
 		env.Warnf("unknown-section", 1, "%s has %s, which is left out; a newer profconv may know it", input.Name, what)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/textio"
@@ -68,7 +69,7 @@ func (v *Verdict) warnf(format string, args ...any) {
 func Run(ctx context.Context, env *plugins.Env, p Profile) (*Verdict, error) {
 	v := &Verdict{Format: p.Format, Compiler: env.For.String(), Flags: []string{}, Problems: []string{}, Warnings: []string{}}
 	provenance := &p.Map.Provenance
-	if p.Format == pprofFormat && (env.For.Family == "" || env.For.Family == "go") {
+	if p.Format == compiler.PprofFormat && (env.For.Family == "" || env.For.Family == "go") {
 		var err error
 		if p.Map, err = v.goEdges(ctx, p); err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -23,7 +24,7 @@ func flags(p Profile, c plugins.Compiler) []string {
 			list = append(list, flags...)
 		}
 	}
-	switch family, instrumented := cmp.Or(c.Family, readers(p)[0]), p.Format == indexedFormat; {
+	switch family, instrumented := cmp.Or(c.Family, readers(p)[0]), p.Format == compiler.IndexedFormat; {
 	case family == "go":
 		return []string{"-pgo=" + p.Path}
 	case family == "gcc":

@@ -14,12 +14,6 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-const (
-	indexedFormat   = "instr-indexed"
-	afdoFormat      = "gcc-afdo"
-	extBinaryFormat = "sample-extbinary"
-)
-
 // The first LLVM that reads each feature.
 const (
 	firstWithProbes      = 12
@@ -42,10 +36,10 @@ func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 	case families == nil:
 		v.problemf("no compiler reads %s; %s", p.Format, remedy)
 		return
-	case p.Format != pprofFormat && inflate.IsCompressed(p.File):
+	case p.Format != compiler.PprofFormat && inflate.IsCompressed(p.File):
 		v.problemf("no compiler reads a file that is compressed as a whole; decompress it")
 		return
-	case p.Format == "sample-text" && startsWithMark(p.File):
+	case p.Format == compiler.SampleTextFormat && startsWithMark(p.File):
 		v.problemf("no compiler reads text with a byte-order mark; %s", remedy)
 		return
 	}
@@ -56,9 +50,9 @@ func (v *Verdict) checkFormat(p Profile, c plugins.Compiler) {
 			remedy = "make a sampled profile instead"
 		}
 		v.problemf("%s does not read this %s file, which is for %s; %s", c, p.Format, strings.Join(families, " and "), remedy)
-	case p.Format == afdoFormat && families[0] == "gcc":
+	case p.Format == compiler.AFDOFormat && families[0] == "gcc":
 		v.checkAFDO(&p.Map.Samples, c, remedy)
-	case p.Format == indexedFormat:
+	case p.Format == compiler.IndexedFormat:
 		if hasHeap(p) {
 			v.checkHeapVersion(p, c, remedy)
 		}
@@ -75,9 +69,9 @@ func startsWithMark(file []byte) bool {
 func (v *Verdict) checkAFDO(s *symbolmap.Samples, gcc plugins.Compiler, remedy string) {
 	switch wanted := compiler.AFDOVersion(gcc); {
 	case gcc.Family == "":
-		v.warnf("each GCC reads only one version of %s; add --for gcc-N to check version %d", afdoFormat, v.Version)
+		v.warnf("each GCC reads only one version of %s; add --for gcc-N to check version %d", compiler.AFDOFormat, v.Version)
 	case v.Version != wanted:
-		v.problemf("%s reads only version %d of %s, and the file has version %d; %s", gcc, wanted, afdoFormat, v.Version, remedy)
+		v.problemf("%s reads only version %d of %s, and the file has version %d; %s", gcc, wanted, compiler.AFDOFormat, v.Version, remedy)
 	case !compiler.MatchesDiscriminators(gcc) && hasDiscriminators(s):
 		v.warnf("%s misreads or skips the counts that have discriminators; %s", gcc, remedy)
 	}
@@ -91,7 +85,7 @@ func (v *Verdict) checkIndexed(counters *symbolmap.Counters, c plugins.Compiler,
 	}
 	switch {
 	case !compiler.ReadsIndexed(c, v.Version):
-		v.problemf("%s reads %s up to version %d, and the file has version %d; %s", c, indexedFormat, compiler.IndexedVersion(c), v.Version, remedy)
+		v.problemf("%s reads %s up to version %d, and the file has version %d; %s", c, compiler.IndexedFormat, compiler.IndexedVersion(c), v.Version, remedy)
 	case counters.Kind&symbolmap.LoopEntries != 0 && c.LLVM != 0 && c.LLVM < firstWithLoopEntries:
 		v.problemf("%s does not know profiles that count the entries of loops; profile a build without -pgo-instrument-loop-entries", c)
 	case frontEnd && counters.Len() > 0 && c.Family == "rustc":
@@ -107,11 +101,11 @@ func (v *Verdict) checkSamples(p Profile, c plugins.Compiler, remedy string) {
 	s := &p.Map.Samples
 	before := func(llvm int) bool { return c.LLVM != 0 && c.LLVM < llvm }
 	switch {
-	case strings.HasSuffix(p.Format, "binary") && len(p.File) > 0 && !compiler.ReadsSampleVersion(c, sampleprof.VersionOf(p.File)):
-		v.problemf("%s reads only version %d of %s, and the file has version %d; %s", c, sampleprof.Version, p.Format, sampleprof.VersionOf(p.File), remedy)
+	case (p.Format == compiler.ExtBinaryFormat || p.Format == compiler.SampleBinaryFormat) && !compiler.ReadsSampleVersion(c, uint64(p.Version)):
+		v.problemf("%s reads only version %d of %s, and the file has version %d; %s", c, sampleprof.Version, p.Format, p.Version, remedy)
 	case s.Probes && (c.Family == "rustc" || before(firstWithProbes)):
 		v.problemf("%s has no pseudo probes; profile a build without them", c)
-	case s.Contexts && (before(firstWithContexts) || p.Format == extBinaryFormat && before(firstWithContextList)):
+	case s.Contexts && (before(firstWithContexts) || p.Format == compiler.ExtBinaryFormat && before(firstWithContextList)):
 		v.problemf("%s does not read these calling contexts; convert it with --step nest", c)
 	case s.FlowSensitive && before(firstFlowSensitive):
 		v.problemf("%s has no flow-sensitive discriminators; profile a build without them", c)

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/report/overlap"
@@ -47,7 +48,7 @@ func errNoNames(env *plugins.Env) error {
 // MatchOf compares a map of samples or of counters with env.Binaries, as a check does for a file in no particular format.
 func MatchOf(ctx context.Context, env *plugins.Env, m *symbolmap.Map) (*Match, error) {
 	var v Verdict
-	err := v.checkMatch(ctx, env, Profile{Path: "PROFILE", Format: extBinaryFormat, Map: m})
+	err := v.checkMatch(ctx, env, Profile{Path: "PROFILE", Format: compiler.ExtBinaryFormat, Map: m})
 	return v.Match, err
 }
 

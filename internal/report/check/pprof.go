@@ -5,16 +5,15 @@ import (
 	"context"
 	"io"
 
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/inflate"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-const pprofFormat = "pprof"
-
 // goEdges asks the reader what Go's compiler takes from a pprof file, and notes why Go would refuse it.
 func (v *Verdict) goEdges(ctx context.Context, p Profile) (*symbolmap.Map, error) {
-	env, err := plugins.NewEnv(p.Pprof, pprofFormat+":go-edges", plugins.Env{SkipDamaged: true, Report: func(m plugins.Message) {
+	env, err := plugins.NewEnv(p.Pprof, compiler.PprofFormat+":go-edges", plugins.Env{SkipDamaged: true, Report: func(m plugins.Message) {
 		if m.Kind == plugins.DamagedMessage {
 			v.problemf("%s", m.Text)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/locate"
 	"github.com/profconv/profconv/internal/binary/outline"
+	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/refresh"
 	"github.com/profconv/profconv/internal/report/overlap"
@@ -33,7 +34,7 @@ const leastRecovery = 0.001
 
 func (v *Verdict) matchSamples(ctx context.Context, env *plugins.Env, p Profile) error {
 	// A compiler keeps the unique suffix only if the sample profile has such names, and Go's names are full of dots.
-	options := refresh.Options{CutSuffixes: p.Format != pprofFormat && (p.Format == afdoFormat || !hasUniqueNames(p))}
+	options := refresh.Options{CutSuffixes: p.Format != compiler.PprofFormat && (p.Format == compiler.AFDOFormat || !hasUniqueNames(p))}
 	for _, path := range env.Binaries {
 		found, err := locate.WithDebugFile(ctx, env, path)
 		if err != nil {
@@ -83,7 +84,7 @@ func (v *Verdict) matchSamples(ctx context.Context, env *plugins.Env, p Profile)
 		v.warnf("the file does not say that its hashed names have unique suffixes, so clang will miss the static functions; convert it, which sets that flag")
 	}
 	carried := result.Counts
-	if p.Format == pprofFormat && result.Calls.Total() > 0 {
+	if p.Format == compiler.PprofFormat && result.Calls.Total() > 0 {
 		carried = result.Calls
 	}
 	share := overlap.Share(carried.Total()-carried[refresh.Dropped], carried.Total())
@@ -108,16 +109,16 @@ func refreshCommand(env *plugins.Env, p Profile, binaries []plugins.Binary) stri
 		if len(binaries) > 1 {
 			spec += ",keep-missing"
 		}
-		if words = append(words, "--step", spec); b.DebugPath != b.Path && slices.Contains(env.Binaries, b.DebugPath) && p.Format != pprofFormat {
+		if words = append(words, "--step", spec); b.DebugPath != b.Path && slices.Contains(env.Binaries, b.DebugPath) && p.Format != compiler.PprofFormat {
 			words = append(words, "--binary", b.DebugPath)
 		}
 	}
 	switch {
 	case env.For.Family != "":
 		words = append(words, "--for", env.For.String())
-	case p.Format == pprofFormat:
+	case p.Format == compiler.PprofFormat:
 		words = append(words, "--for", "go")
-	case p.Format == afdoFormat && p.Version < 10:
+	case p.Format == compiler.AFDOFormat && p.Version < 10:
 		words = append(words, "--to", fmt.Sprintf("%s:version=%d", p.Format, p.Version))
 	default:
 		words = append(words, "--to", p.Format)
