@@ -195,6 +195,9 @@ func shareOf(g *group) (share weight.Share) {
 // account ends the weighing of the inputs that stay, and puts them and their messages in the result.
 func (r *run) account(kept *group) {
 	share := shareOf(kept)
+	overflows := share.HeapOverflows(kept.Map)
+	r.env(nil, "").Warnf("unequal-weight", overflows, "the totals of %s are too large for --equal-weight, so their means come out too low; give weights with --weighted-input instead",
+		textio.Plural(overflows, "allocation context"))
 	faded := share.Restore(kept.Map)
 	for _, m := range kept.Members {
 		format := m.Data.reader.Name

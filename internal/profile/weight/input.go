@@ -1,9 +1,11 @@
 package weight
 
 import (
+	"iter"
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -70,6 +72,23 @@ func Equalize(m *symbolmap.Map, f Factor) Share {
 
 // heapShift gives heap profiles a smaller unit, as their totals are far larger than their counts and follow them.
 const heapShift = 13
+
+// HeapOverflows counts the allocation contexts with a total that the common unit has brought to the largest value.
+// Ask before [Share.Restore], which scales such a total down like any other.
+func (s Share) HeapOverflows(m *symbolmap.Map) (contexts uint64) {
+	if s.Largest == 0 {
+		return 0
+	}
+	totals := []symbolmap.HeapField{symbolmap.TotalAccessCount, symbolmap.TotalSize, symbolmap.TotalLifetime, symbolmap.TotalAccessDensity, symbolmap.TotalLifetimeAccessDensity}
+	for _, sites := range []iter.Seq2[symbolmap.HeapSite, *symbolmap.HeapStats]{m.Heap.All(), m.HeapAddresses.All()} {
+		for _, stats := range sites {
+			if slices.ContainsFunc(totals, func(field symbolmap.HeapField) bool { n, _ := stats.Get(field); return n == math.MaxUint64 }) {
+				contexts++
+			}
+		}
+	}
+	return contexts
+}
 
 func takeHeap(m *symbolmap.Map) *symbolmap.Map {
 	var none symbolmap.Map
