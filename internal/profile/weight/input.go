@@ -76,9 +76,10 @@ const heapShift = 13
 // HeapOverflows counts the allocation contexts with a total that the common unit has brought to the largest value.
 // Ask before [Share.Restore], which scales such a total down like any other.
 func (s Share) HeapOverflows(m *symbolmap.Map) (contexts uint64) {
-	if s.Largest == 0 {
+	if s.Largest == 0 || m.Parts().Symbolized()&symbolmap.HeapPart == 0 {
 		return 0
 	}
+	m.SettleWith(symbolmap.Choice{KeepAll: true}) // adds up what merges have left apart
 	totals := []symbolmap.HeapField{symbolmap.TotalAccessCount, symbolmap.TotalSize, symbolmap.TotalLifetime, symbolmap.TotalAccessDensity, symbolmap.TotalLifetimeAccessDensity}
 	for _, sites := range []iter.Seq2[symbolmap.HeapSite, *symbolmap.HeapStats]{m.Heap.All(), m.HeapAddresses.All()} {
 		for _, stats := range sites {
