@@ -53,9 +53,11 @@ type Job struct {
 	For string
 	// Strict makes any warning an error, and leaves the old output in place.
 	Strict bool
-	// AllowEmpty accepts, with a warning, inputs that are whole but have no function, and steps that leave none.
+	// AllowEmpty accepts, with a warning, inputs that have no bytes or no function, and steps that leave none.
 	// That suits coverage, where nothing may have run.
 	AllowEmpty bool
+	// AllowAllDamaged lets AllowEmpty also accept that SkipDamaged leaves no input.
+	AllowAllDamaged bool
 	// Allow lists the codes of the warnings that Strict accepts.
 	Allow []string
 	// Report is a file, or "-" for Stdout, for the result as JSON. It is also written after a failure, but not after a

@@ -32,6 +32,9 @@ func (r *run) read(ctx context.Context) (*symbolmap.Map, error) {
 		}
 	}
 	if len(all.Groups) == 0 {
+		if r.AllowEmpty && (r.AllowAllDamaged || !r.log.warnings.Has("damaged-input")) {
+			return &symbolmap.Map{}, nil
+		}
 		return nil, r.noData()
 	}
 	if err := r.agreeOnEvent(ctx, &all); err != nil {

@@ -15,7 +15,7 @@ const (
 	base     = "symbolmap internal/cursor internal/fileio internal/inflate internal/parallel internal/textio"
 	contract = base + " plugins"
 	binary   = contract + " internal/binary/... internal/output"
-	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/refresh internal/harness"
+	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/refresh internal/contexts internal/harness"
 	protocol = " internal/protocol/..."
 	report   = " internal/report/..."
 )
@@ -33,6 +33,7 @@ var mayImport = []struct{ packages, allowed string }{
 	{"internal/llvm/...", binary + " internal/llvm/..."},
 	{"internal/recorded/...", binary + " internal/profile/... internal/recorded/..."},
 	{"internal/refresh", binary + " internal/profile/..."},
+	{"internal/contexts", binary + " internal/profile/... internal/llvm/... internal/recorded/..."},
 	{"internal/harness", contract},
 	{"internal/stage", shared},
 	{"internal/protocol/...", contract + " internal/harness" + protocol},

@@ -30,6 +30,7 @@ func (c *conversion) checkDescribed() error {
 	switch total := t.Total(); {
 	case t[counts.Attributed] == 0 && len(p.Missing) > 0:
 		return nothingError{fmt.Errorf("%s: %w", p.Code.Path, p.Missing[0])}
+	case total == 0 && len(p.Functions) > 0 && c.env.Options.Flag("zero-all"):
 	case t[counts.Attributed] == 0:
 		return nothingError{fmt.Errorf("none of the %s %s in %s is in code with debug information; build all of it with -g, or record a longer run",
 			textio.Number(total), unit, p.Code.Path)}

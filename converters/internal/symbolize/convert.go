@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/profconv/profconv/converters/internal/contexts"
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/contexts"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
@@ -34,10 +34,8 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	}
 	defer p.Close()
 	var probeFile *objfile.File
-	for _, f := range []*objfile.File{p.Debug, p.Code} {
-		if probe.Present(f) && env.Options.Flag("probes") && !forGCC {
-			probeFile = f
-		}
+	if env.Options.Flag("probes") && !forGCC {
+		probeFile = p.ProbeFile()
 	}
 	if probeFile == nil && !p.Debug.HasDWARF() {
 		for _, m := range b.Mappings {
@@ -52,11 +50,18 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if c.Recorded, err = b.Gather(p, kind); err != nil {
 		return err
 	}
+	if pairing.TrustsRanges(env) {
+		c.Trust()
+	}
 	withContexts := false
 	if !kind.HasBranches() {
 		c.WantStacks(recording)
 	} else if kind != counts.LoneBranches && env.Options.Flag("contexts") && !forGCC {
 		withContexts = c.allowContexts(b, c.WantStacks(recording))
+	}
+	accesses, err := c.readAccesses(ctx, b, probeFile != nil || withContexts)
+	if err != nil {
+		return err
 	}
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
@@ -94,6 +99,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err := c.countFolded(samples, probeFile); err != nil {
 		return err
 	}
+	c.countVTables(accesses, samples)
 	return c.finish(ctx, samples)
 }
 
@@ -117,23 +123,11 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 		c.checkStartLines()
 		return nil
 	}
-	p.AddSymbols()
-	var names []string
-	var symbols []objfile.Symbol
-	for _, f := range p.Functions {
-		names = append(names, f.Name)
-		for _, part := range f.Ranges {
-			symbols = append(symbols, p.SymbolsAt(part.Start)...)
-		}
+	if c.env.Options.Flag("symbols") {
+		p.AddSymbols()
 	}
-	if c.probes, err = probe.Read(probeFile, names, symbols); err != nil {
-		return err
-	}
-	c.env.Warnf("undescribed-probes", c.probes.Undescribed, "%s has probes of functions that have no descriptor, which are skipped; link with a linker that keeps .pseudo_probe_desc whole", probeFile.Path)
-	if len(c.probes.Probes) == 0 && !p.SymbolFile().Has(".symtab") {
-		return fmt.Errorf("%s has no symbol table, without which its pseudo probes cannot be placed; give the unstripped binary", p.Code.Path)
-	}
-	return nil
+	c.probes, err = p.LoadProbes(c.env)
+	return err
 }
 
 func (c *conversion) finish(ctx context.Context, samples *symbolmap.Samples) error {

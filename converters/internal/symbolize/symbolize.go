@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/profconv/profconv/converters/internal/contexts"
+	"github.com/profconv/profconv/internal/contexts"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/frames"
@@ -35,6 +35,11 @@ func Plugin() plugins.Plugin {
 			{Name: "sum-totals", Doc: "make each total the sum of the counts under it"},
 			{Name: "symbol-list", Doc: "list all functions of the binary, so that the compiler takes those without samples for cold"},
 			{Name: "dwp", Kind: plugins.Text, Doc: "the package of split debug information, if it is not BINARY.dwp"},
+			{Name: "symbols", Default: "true", Doc: "with pseudo probes, take the functions that debug information lacks from the symbol table"},
+			{Name: accessesOption, Kind: plugins.Text, Use: plugins.ReadsFile, Doc: "count vtables from this text of perf report -D, for a recording of data addresses"},
+			{Name: accessesPIDOption, Kind: plugins.Integer, Doc: "count only this process of that text"},
+			{Name: "refine", Doc: "without addresses, give a sample profile of the one binary what these options ask for"},
+			pairing.FitOption(),
 		}, contexts.Options()),
 		Transform: transform,
 	}
@@ -47,6 +52,9 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 		}
 	}
 	if m.Parts()&symbolmap.AddressesPart == 0 {
+		if env.Options.Flag("refine") {
+			return refine(ctx, env, m)
+		}
 		env.Notef("there are no addresses, so %s does nothing", Name)
 		return nil
 	}
@@ -54,6 +62,9 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	m.Addresses = symbolmap.Addresses{}
 	if env.For.Family == "go" {
 		return frames.AddGoEdges(ctx, env, &recording, &m.Samples)
+	}
+	if env.Options.Flag("zero-all") && len(env.Binaries) > 0 && isIdle(&recording) {
+		return zeroGiven(ctx, env, m)
 	}
 	paired, err := pairing.Pair(ctx, env, &recording, pairing.Chosen)
 	if err != nil {

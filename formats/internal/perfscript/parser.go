@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
@@ -36,6 +37,8 @@ type parser struct {
 	passed  perfcount.Passed
 	started bool
 	lacking string
+	// assumed is the process of samples that name none, or zero.
+	assumed int32
 
 	pending
 	sample perfcount.Sample
@@ -77,7 +80,7 @@ func newParser(env *plugins.Env, lines *textio.Scanner) *parser {
 	tasks.selection, _ = perfcount.NewSelection(env.Options) // the plugin's Check has seen them
 	return &parser{
 		env: env, lines: lines, tasks: tasks, periods: env.Options.Flag(perfcount.PeriodsOption),
-		byName: map[string]*perfcount.Event{}, paths: map[string]string{},
+		byName: map[string]*perfcount.Event{}, paths: map[string]string{}, assumed: int32(min(env.Options.Integer(assumeOption), math.MaxInt32)),
 	}
 }
 
@@ -89,7 +92,8 @@ func (p *parser) readLine(line []byte) error {
 		p.recorded.read(line)
 		return nil
 	}
-	if isListing(line) {
+	// Annotated scripts, which llvm-profgen takes, quote branches in such comments.
+	if isListing(line) || bytes.HasPrefix(line, []byte("//")) {
 		return nil
 	}
 	prefix, branches := cutBranches(line)
@@ -262,7 +266,12 @@ func (p *parser) flush() error {
 		return err
 	}
 	var known bool
-	if s.Space, known = p.tasks.space(p.task); !known {
+	if p.assumed != 0 && p.task == 0 && !p.identity.hasTask {
+		p.identity.task, p.identity.hasTask = p.assumed, true
+		if s.Space = p.tasks.unplaced; len(p.tasks.byPath) > 0 {
+			s.Space = p.tasks.processes.At(0, p.assumed)
+		}
+	} else if s.Space, known = p.tasks.space(p.task); !known {
 		p.anonymous++
 	}
 	if p.loose {

@@ -20,15 +20,19 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
+const assumeOption = "assume-pid"
+
 // Plugin returns the format "perf-script".
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
-		Name:    "perf-script",
-		Doc:     "the text of perf script --show-mmap-events",
-		Options: perfcount.Options(),
-		Check:   perfcount.Check,
-		Detect:  detect,
-		Read:    plugins.ReadEach(read),
+		Name: "perf-script",
+		Doc:  "the text of perf script --show-mmap-events",
+		Options: append(perfcount.Options(), plugins.Option{
+			Name: assumeOption, Kind: plugins.Integer, Doc: "take samples that name no process for those of this one, and use only its mappings",
+		}),
+		Check:  perfcount.Check,
+		Detect: detect,
+		Read:   plugins.ReadEach(read),
 	}
 }
 

@@ -24,6 +24,7 @@ func Plugin() plugins.Plugin {
 	return plugins.Plugin{
 		Name:       name,
 		Doc:        "LLVM's sample profile as text",
+		Options:    []plugins.Option{{Name: "flat-marks", Doc: "mark each function without inlined ones with !Flat, which ThinLTO skips before linking"}},
 		Detect:     detect,
 		Read:       plugins.ReadEach(read),
 		Write:      write,

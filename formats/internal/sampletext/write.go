@@ -31,6 +31,9 @@ func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer)
 		if w.root(root); w.err != nil {
 			return w.err
 		}
+		if _, _, inlined := root.Len(); inlined == 0 && env.Options.Flag("flat-marks") {
+			w.put(" " + flatWord + "\n")
+		}
 		if _, err := out.Write(w.text); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/contexts"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/pairing"
@@ -15,9 +16,28 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// place turns what was recorded of one binary into the numbers to write, which count from base. llvm-profgen
+// placedCounts is the numbers to write, by the headings of their contexts. Without contexts, the one heading is empty.
+type placedCounts map[string]*symbolmap.Binary
+
+func (p placedCounts) add(heading string, base uint64, ranges []counts.Range, branches []counts.Branch) {
+	if p[heading] == nil {
+		p[heading] = new(symbolmap.Addresses).Binary(symbolmap.BinaryID{})
+	}
+	for _, r := range ranges {
+		p[heading].AddRange(symbolmap.Range{First: r.First - base, Last: r.Last - base}, r.Count)
+	}
+	for _, b := range branches {
+		branch := symbolmap.Branch{From: b.From - base, To: b.To - base}
+		if b.From == counts.External {
+			branch.From = symbolmap.External
+		}
+		p[heading].AddBranch(branch, b.Count)
+	}
+}
+
+// place turns what was recorded of one binary into the numbers to write, by their headings. llvm-profgen
 // checks ranges while it reads a recording and not when it reads this form, so they are checked here.
-func place(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses) (placed *symbolmap.Binary, base uint64, err error) {
+func place(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses) (placed placedCounts, base uint64, err error) {
 	paired, err := pairing.Pair(ctx, env, recording, pairing.Chosen)
 	switch {
 	case len(env.Binaries) == 0 && errors.Is(err, plugins.ErrNoBinary):
@@ -29,14 +49,15 @@ func place(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses
 	}
 	kind, binary := counts.KindOf(recording), paired.Binaries[0]
 	paired.TallyUnpaired(env, kind)
-	p, err := program.Open(binary.Binary, program.Options{})
+	p, err := program.Open(binary.Binary, program.Options{Package: env.Options["dwp"]})
 	if err != nil {
 		return nil, 0, err
 	}
 	defer p.Close()
-	p.NamesOnly = true
 	var recorded *counts.Recorded
-	if err := parallel.Guard(func() error { recorded, err = binary.Load(ctx, env, p, kind); return err }); err != nil {
+	var groups []*contexts.Group
+	err = parallel.Guard(func() error { recorded, groups, err = load(ctx, env, recording, binary, p, kind); return err })
+	if err != nil {
 		return nil, 0, err
 	}
 	recorded.Tallies.Hits.MarkWritten()
@@ -45,22 +66,19 @@ func place(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses
 	if recorded.Report(env); len(recorded.Hits)+len(recorded.Ranges)+len(recorded.Branches) == 0 {
 		return nil, 0, fmt.Errorf("nothing was recorded in the code of %s itself; record a longer run", p.Code.Path)
 	}
-	if originOf(env) == symbolmap.CodePage {
-		base = p.Code.CodePage()
-	}
-	placed = new(symbolmap.Addresses).Binary(symbolmap.BinaryID{})
-	for _, hit := range recorded.Hits {
-		placed.AddRange(symbolmap.Range{First: hit.Address - base, Last: hit.Address - base}, hit.Count)
-	}
-	for _, r := range recorded.Ranges {
-		placed.AddRange(symbolmap.Range{First: r.First - base, Last: r.Last - base}, r.Count)
-	}
-	for _, b := range recorded.Branches {
-		branch := symbolmap.Branch{From: b.From - base, To: b.To - base}
-		if b.From == counts.External {
-			branch.From = symbolmap.External
+	placed, base = placedCounts{}, baseOf(env, binary.Binary)
+	for _, group := range groups {
+		heading, err := headingOf(group, base)
+		if err != nil {
+			return nil, 0, err
 		}
-		placed.AddBranch(branch, b.Count)
+		placed.add(heading, base, group.Ranges, group.Branches)
+	}
+	if groups == nil {
+		for _, hit := range recorded.Hits {
+			recorded.Ranges = append(recorded.Ranges, counts.Range{First: hit.Address, Last: hit.Address, Count: hit.Count})
+		}
+		placed.add("", base, recorded.Ranges, recorded.Branches)
 	}
 	switch kind {
 	case counts.AddressCounts:
@@ -69,6 +87,32 @@ func place(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses
 		env.Notef("each sample has only one branch, so the ranges are estimated from the branches")
 	}
 	return placed, base, nil
+}
+
+// load returns groups only if contexts are wanted, and the recording has some.
+func load(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, b *pairing.Binary, p *program.Program, kind counts.Kind) (*counts.Recorded, []*contexts.Group, error) {
+	recorded, err := b.Gather(p, kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	withContexts := env.Options.Flag("contexts") && kind == counts.BranchStacks && recorded.WantStacks(recording) > 0
+	byProbes := env.Options.Flag("probes") && p.ProbeFile() != nil
+	p.NamesOnly = !withContexts || byProbes
+	if err := p.Load(ctx, env); err != nil {
+		return nil, nil, err
+	}
+	if withContexts && byProbes {
+		p.AddSymbols()
+	}
+	if err := b.CheckFit(env, recorded); err != nil || !withContexts {
+		return recorded, nil, err
+	}
+	groups, used, err := contexts.Unwind(ctx, env, p, byProbes, recorded.Stacks(recording))
+	if groups != nil {
+		recorded.Tallies.Ranges.KeepOnly(used.Ranges)
+		recorded.Tallies.Branches.KeepOnly(used.Branches)
+	}
+	return recorded, groups, err
 }
 
 func sampledIn(recording *symbolmap.Addresses) (sampled []*symbolmap.Binary) {

@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/profconv/profconv/internal/contexts"
+	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -20,7 +23,7 @@ func detect(head []byte) bool {
 	}
 	lines := textio.FirstLines(head, 4)
 	if len(lines) > 0 && isContext([]byte(lines[0])) {
-		lines = lines[1:] // to be refused with a reason
+		lines = lines[1:]
 	}
 	for _, sign := range []string{rangeSign, branchSign} {
 		if len(lines) == 0 {
@@ -41,6 +44,7 @@ func detect(head []byte) bool {
 }
 
 func isContext(line []byte) bool {
+	line = bytes.TrimSpace(line)
 	return bytes.HasPrefix(line, []byte("[")) && bytes.HasSuffix(line, []byte("]"))
 }
 
@@ -69,6 +73,10 @@ type reader struct {
 	*textio.Scanner
 	binary    *symbolmap.Binary
 	backwards uint64
+	// base is added to every number.
+	base uint64
+	// groups has the contexts so far. Their numbers are addresses.
+	groups []*contexts.Group
 }
 
 func read(ctx context.Context, env *plugins.Env, from plugins.Input, input io.Reader) (*symbolmap.Map, error) {
@@ -81,11 +89,27 @@ func read(ctx context.Context, env *plugins.Env, from plugins.Input, input io.Re
 		return readAutoFDO(ctx, env, from, input)
 	}
 	m := &symbolmap.Map{}
-	r := reader{Scanner: textio.NewScanner(input), binary: m.Addresses.Binary(symbolmap.BinaryID{Origin: originOf(env)})}
+	r := reader{Scanner: textio.NewScanner(input)}
+	more := r.next()
+	origin, withContexts := originOf(env), more && isContext(r.Line())
+	var binary *pairing.Binary
+	if withContexts || fromFirstSegment(env) {
+		var err error
+		if binary, err = pairing.Only(ctx, env); err != nil {
+			return nil, r.Errorf("it has calling contexts or counts from the first segment, and %w", err)
+		}
+		origin, r.base = symbolmap.AddressZero, baseOf(env, binary.Binary)
+	}
+	r.binary = m.Addresses.Binary(symbolmap.BinaryID{Origin: origin})
 	// Files that are joined with cat add up.
-	for r.next() && ctx.Err() == nil {
-		if isContext(r.Line()) {
-			return nil, r.Errorf("it has calling contexts, which cannot be read in this form; give the recording itself, or run llvm-profgen with --ignore-stack-samples")
+	for ; more && ctx.Err() == nil; more = r.next() {
+		if isContext(r.Line()) != withContexts {
+			return nil, r.Errorf("lists with and without a [context] do not mix; keep them in separate files")
+		}
+		if withContexts {
+			if err := r.readHeading(); err != nil {
+				return nil, err
+			}
 		}
 		if err := r.readList("ranges", rangeSign, r.addRange); err != nil {
 			return nil, err
@@ -98,7 +122,11 @@ func read(ctx context.Context, env *plugins.Env, from plugins.Input, input io.Re
 		}
 	}
 	env.Tally("ranges", "dropped: backwards", r.backwards)
-	return m, errors.Join(r.Err(), context.Cause(ctx))
+	if err := errors.Join(r.Err(), context.Cause(ctx)); err != nil || !withContexts {
+		return m, err
+	}
+	binary.Mappings = []*pairing.Mapping{{Recorded: r.binary}}
+	return symbolizeGroups(ctx, env, binary, r.groups)
 }
 
 // keptError gives its error again to a second reader.
@@ -144,7 +172,7 @@ func (r *reader) readList(name, sign string, add func(entry)) error {
 		if !ok {
 			return r.Errorf("%s is not one of %d %s; write each as %s:COUNT", textio.Excerpt(r.Line()), length, name, strings.Replace("HEX"+sign+"HEX", "HEXHEX", "HEX", 1))
 		}
-		if e.count > 0 {
+		if e.from, e.to = e.from+r.base, e.to+r.base; e.count > 0 {
 			add(e)
 		}
 	}
@@ -156,6 +184,9 @@ func (r *reader) addRange(e entry) {
 		r.backwards = symbolmap.Add(r.backwards, e.count)
 	} else {
 		r.binary.AddRange(symbolmap.Range{First: e.from, Last: e.to}, e.count)
+		if last := len(r.groups) - 1; last >= 0 {
+			r.groups[last].Ranges = append(r.groups[last].Ranges, counts.Range{First: e.from, Last: e.to, Count: e.count})
+		}
 	}
 }
 
@@ -164,4 +195,7 @@ func (r *reader) addBranch(e entry) {
 		e.from = symbolmap.External
 	}
 	r.binary.AddBranch(symbolmap.Branch{From: e.from, To: e.to}, e.count)
+	if last := len(r.groups) - 1; last >= 0 {
+		r.groups[last].Branches = append(r.groups[last].Branches, counts.Branch{From: e.from, To: e.to, Count: e.count})
+	}
 }

@@ -33,6 +33,7 @@ func TestRead(t *testing.T) {
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"[main:1 @ foo]\n  1\n  10-20:1\n  0\n": "line 1: it has calling contexts",
+		"1\n10-20:1\n0\n[main]\n0\n0\n":         "line 4: lists with and without a [context] do not mix",
 		"2\n10-20:1\n":                          "it has 1 of its 2 ranges",
 		"1\n10-20:1\n":                          "the number of branches is missing",
 		"1\n10-20:1\n30-40:1\n0\n":              `line 3: "30-40:1" is not the number of branches`,

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
@@ -17,12 +20,10 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 	if len(sampled) == 0 {
 		return errors.New("there are no samples in any binary; record a longer run")
 	}
-	env.Warnf("stacks-dropped", uint64(m.Addresses.NumStacks()), "unsymbolized holds no call stacks, so they are left out; to keep them, write symbolmap")
-
-	placed, external := sampled[0], symbolmap.External
-	if hits, _, _ := placed.Totals(); len(env.Binaries) == 0 && len(sampled) == 1 && hits == 0 && placed.ID() == (symbolmap.BinaryID{Origin: originOf(env)}) {
+	placed, external := placedCounts{"": sampled[0]}, symbolmap.External
+	if hits, _, _ := sampled[0].Totals(); len(env.Binaries) == 0 && len(sampled) == 1 && hits == 0 && !fromFirstSegment(env) && sampled[0].ID() == (symbolmap.BinaryID{Origin: originOf(env)}) {
 		// It is in this form already, so no binary is needed.
-		if counts.ReportWhole(env, placed, counts.BranchStacks, counts.Written); originOf(env) == symbolmap.AddressZero {
+		if counts.ReportWhole(env, sampled[0], counts.BranchStacks, counts.Written); originOf(env) == symbolmap.AddressZero {
 			external = externalAddress
 		}
 	} else {
@@ -33,6 +34,23 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 		}
 		external = externalAddress - base
 	}
+	if placed[""] != nil {
+		env.Warnf("stacks-dropped", uint64(m.Addresses.NumStacks()), "unsymbolized holds no call stacks, so they are left out; to keep them, write symbolmap")
+		return writeLists(w, "", placed[""], external)
+	}
+	inside := func(heading string) string { return heading[1 : len(heading)-1] }
+	for _, heading := range slices.SortedFunc(maps.Keys(placed), func(a, b string) int { return strings.Compare(inside(a), inside(b)) }) {
+		if _, err := fmt.Fprintln(w, heading); err != nil {
+			return err
+		}
+		if err := writeLists(w, "  ", placed[heading], external); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeLists(w io.Writer, indent string, placed *symbolmap.Binary, external uint64) error {
 	var ranges, branches, inward []entry
 	for r, n := range placed.Ranges() {
 		ranges = append(ranges, entry{r.First, r.Last, n})
@@ -44,20 +62,20 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 			branches = append(branches, entry{b.From, b.To, n})
 		}
 	}
-	if err := writeList(w, rangeSign, ranges); err != nil {
+	if err := writeList(w, indent, rangeSign, ranges); err != nil {
 		return err
 	}
 	// llvm-profgen sorts by address, so those from outside come first.
-	return writeList(w, branchSign, append(inward, branches...))
+	return writeList(w, indent, branchSign, append(inward, branches...))
 }
 
-func writeList(w io.Writer, sign string, list []entry) error {
-	if _, err := fmt.Fprintln(w, len(list)); err != nil {
+func writeList(w io.Writer, indent, sign string, list []entry) error {
+	if _, err := fmt.Fprintf(w, "%s%d\n", indent, len(list)); err != nil {
 		return err
 	}
 	var line []byte
 	for _, e := range list {
-		line = append(strconv.AppendUint(line[:0], e.from, 16), sign...)
+		line = append(strconv.AppendUint(append(line[:0], indent...), e.from, 16), sign...)
 		line = append(strconv.AppendUint(line, e.to, 16), ':')
 		line = append(strconv.AppendUint(line, e.count, 10), '\n')
 		if _, err := w.Write(line); err != nil {

@@ -20,6 +20,8 @@ type file struct {
 	format            objfile.Format
 	hasCode, hasDWARF bool
 	segments          []objfile.Segment
+	// text is the address and the size of .text, which a debug file keeps.
+	text [2]uint64
 	// supplement marks the file in which dwz keeps what several debug files share.
 	supplement bool
 	// linkName and linkCRC describe the debug file, if there is a .gnu_debuglink.
@@ -38,6 +40,9 @@ func inspect(path string) (*file, error) {
 		path: object.Path, buildID: object.BuildID, format: object.Format, segments: object.Segments,
 		hasCode: object.HasCode(), hasDWARF: object.HasDWARF(), supplement: object.IsSupplement(),
 		crc: sync.OnceValues(func() (uint32, error) { return checksum(object.Path) }),
+	}
+	if text := object.Section(".text"); text != nil {
+		f.text = [2]uint64{text.Address, text.Size}
 	}
 	// A link that cannot be read is like none: the build id may still lead to the debug file.
 	_ = parallel.Guard(func() error {
@@ -85,6 +90,12 @@ func (f *file) describes(binary *file) bool {
 	}
 	crc, err := f.crc()
 	return err == nil && crc == binary.linkCRC
+}
+
+// seemsToDescribe serves a stripped binary and a debug file that were both given, and that nothing else ties together.
+func (f *file) seemsToDescribe(binary *file) bool {
+	return f.hasDWARF && !f.hasCode && binary.hasCode && !binary.hasDWARF &&
+		f.buildID+binary.buildID+binary.linkName == "" && f.text == binary.text && f.text[1] > 0
 }
 
 // sameBuild reports whether the two are copies, or a binary and its debug file.

@@ -66,7 +66,9 @@ func (g given) builds() given {
 
 // kin returns the files of the same build as f.
 func (g given) kin(f *file) given {
-	return g.where(f.sameBuild)
+	return g.where(func(other *file) bool {
+		return f.sameBuild(other) || f.seemsToDescribe(other) || other.seemsToDescribe(f)
+	})
 }
 
 func (g given) String() string {

@@ -140,7 +140,9 @@ func (s *search) amongGiven() error {
 		s.byName = byName
 		s.take(build)
 		for _, f := range s.given.kin(build) {
-			s.take(f)
+			if s.take(f); f == s.debug && f.seemsToDescribe(build) {
+				s.env.Warnf("paired-by-guess", 1, "%s is taken for the debug file of %s, as their code has one place and size; link with --build-id to be sure", f.path, build.path)
+			}
 		}
 	}
 	return nil

@@ -1,6 +1,8 @@
 package compat
 
 import (
+	"strconv"
+
 	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
@@ -9,28 +11,41 @@ import (
 
 const coldFlags = "profile-summary-cutoff-cold profile-summary-cold-count"
 
-// coldThreshold is LLVM's way to say below which weight code is cold.
-type coldThreshold struct {
+// threshold is LLVM's way to say from which weight on code is hot, or below which it is cold.
+type threshold struct {
 	flags         *toolflags.Set
+	heat          string
 	cutoff, count uint64
 }
 
-func declareColdThreshold(flags *toolflags.Set) *coldThreshold {
-	t := &coldThreshold{flags: flags, cutoff: summary.ColdCutoff}
+func declareColdThreshold(flags *toolflags.Set) *threshold {
+	t := &threshold{flags: flags, heat: "cold", cutoff: summary.ColdCutoff}
 	flags.Number(&t.cutoff, "profile-summary-cutoff-cold", "what is beyond this share of all counts, in parts per million, is cold")
 	flags.Number(&t.count, "profile-summary-cold-count", "what weighs less is cold, whatever its share")
 	return t
 }
 
-func (t *coldThreshold) of(s *symbolmap.Samples) uint64 {
-	if t.flags.Has("profile-summary-cold-count") {
-		return t.count
-	}
-	return countAtCutoff(s, t.cutoff)
+func declareHotThreshold(flags *toolflags.Set) *threshold {
+	t := &threshold{flags: flags, heat: "hot", cutoff: summary.HotCutoff}
+	flags.Number(&t.cutoff, "profile-summary-cutoff-hot", "what makes up this share of all counts, in parts per million, is hot")
+	flags.Number(&t.count, "profile-summary-hot-count", "what weighs this much is hot, whatever its share")
+	return t
 }
 
-func countAtCutoff(s *symbolmap.Samples, cutoff uint64) uint64 {
-	return sampleprof.Summarize(s, []uint64{cutoff}).Entries[0].MinCount
+func (t *threshold) hasCount() bool { return t.flags.Has("profile-summary-" + t.heat + "-count") }
+
+func (t *threshold) of(s *symbolmap.Samples) uint64 {
+	if t.hasCount() {
+		return t.count
+	}
+	return sampleprof.Summarize(s, summary.Cutoffs).Entries[summary.RowOf(t.cutoff)].MinCount
+}
+
+// pass sets the options of the step symbolize.
+func (t *threshold) pass(symbolize options) {
+	if symbolize[t.heat+"-cutoff"] = strconv.FormatUint(t.cutoff, 10); t.hasCount() {
+		symbolize[t.heat+"-count"] = strconv.FormatUint(t.count, 10)
+	}
 }
 
 // mergeColdContexts cuts the contexts that weigh less than a threshold to their innermost frames, and sums them.

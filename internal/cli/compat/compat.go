@@ -72,7 +72,7 @@ func (f Tool) Answer(ctx context.Context, release int, args []string) error {
 		return runner.PrintText(f.version(release))
 	case err != nil:
 		remedy, _ := errors.AsType[plugins.Remedy](err)
-		return errors.New(runner.Wording(f.word).Apply(err.Error(), remedy))
+		return errors.New(f.reword(runner.Wording(f.word).Apply(err.Error(), remedy)))
 	}
 	return nil
 }
@@ -168,7 +168,7 @@ func (f Tool) word(remedy plugins.Remedy) string {
 	return map[string]string{
 		"for":                        "check PROFCONV_FOR",
 		"skip-damaged":               "leave the file out with PROFCONV_SKIP_DAMAGED=1",
-		"sample-extbinary:vtables":   "write ext-binary with llvm-profdata merge --extbinary-write-vtable-type-prof to keep them",
+		"sample-extbinary:vtables":   "write ext-binary with --extbinary-write-vtable-type-prof to keep them",
 		"instr-indexed:heap-version": "leave out --memprof-version",
 		"gcc-afdo:version":           "leave out -gcov_version",
 	}[remedy.Setting]

@@ -10,9 +10,12 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/profconv/profconv/converters"
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
 	"github.com/profconv/profconv/internal/cli/compat/toolflags"
 	"github.com/profconv/profconv/internal/cli/runner"
@@ -121,6 +124,55 @@ func (h *heapMerge) randomize(profile *symbolmap.Map) {
 	profile.Settle()
 }
 
+// checkHeapBinaries finds a raw heap profile of another program, which in a sum would only lose all its frames.
+func (j *toolJob) checkHeapBinaries(inputs ...converters.Input) error {
+	for _, input := range inputs {
+		if info, err := os.Stat(input.Path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		file, err := j.MapInput(input.Path)
+		if err != nil {
+			continue // the reader says why
+		}
+		err = parallel.Guard(func() error {
+			if dumps, err := memprof.Dumps(file.Data); err == nil && bytes.HasPrefix(file.Data, []byte(memprof.RawMagic)) {
+				return j.checkSegments(dumps)
+			}
+			return nil
+		})
+		if file.Close(); err != nil && !j.Job.SkipDamaged {
+			return fmt.Errorf("%s: %w", input.Path, err)
+		} else if err != nil {
+			j.warn("other-build", input.Path+": "+err.Error())
+		}
+	}
+	return nil
+}
+
+// checkSegments fails if build ids prove that no given binary was part of the program.
+func (j *toolJob) checkSegments(dumps []*memprof.Dump) error {
+	var recorded []string
+	for _, dump := range dumps {
+		for _, segment := range dump.Segments {
+			if segment.BuildID != "" && !slices.Contains(recorded, segment.BuildID) {
+				recorded = append(recorded, segment.BuildID)
+			}
+		}
+	}
+	for _, path := range j.Job.Binaries {
+		f, err := objfile.Open(path)
+		if err != nil {
+			return err
+		}
+		id := f.BuildID
+		if f.Close(); id == "" || recorded == nil || slices.ContainsFunc(recorded, func(other string) bool { return objfile.SameBuildID(id, other) }) {
+			return nil
+		}
+	}
+	return fmt.Errorf("it is of another program: No matching executable segments found in binary %s; give --profiled-binary the program that wrote it, whose build id is one of %s",
+		textio.Some(j.Job.Binaries), textio.Some(recorded))
+}
+
 // showHeap prints a file in its own order, which a map does not keep. Any other input is printed as memprof-yaml.
 func (s *profdataShow) showHeap(ctx context.Context, path string) error {
 	s.warnUnused(counterViews+" "+sampleViews+" all-functions function topn hot-func-list detailed-summary", "other profiles than "+heapProfiles)
@@ -177,6 +229,9 @@ func (s *profdataShow) openHeap(ctx context.Context, file []byte, thresholds mem
 			ids.WriteString("\n BuildId: " + segment.BuildID)
 		}
 		return nil, fmt.Errorf("give --profiled-binary. Path to profiled binary is empty, expected binary with one of the following build ids:\n%s", &ids)
+	}
+	if err := s.checkSegments(dumps); err != nil {
+		return nil, err
 	}
 	raw, err := llvmtext.NewRawHeap(dumps)
 	if err != nil {

@@ -28,17 +28,15 @@ type toolJob struct {
 	warnings harness.Warnings
 	// written is the format that chooseWriterBy has chosen, if any.
 	written string
+	// result is that of convert.
+	result *converters.Result
 }
 
 // convert does a job that writes a profile.
 func (j *toolJob) convert(ctx context.Context, inputs []converters.Input) error {
 	result, err := j.Run(ctx, inputs)
-	for i, warning := range result.Warnings {
-		// Build scripts search for one spelling or the other.
-		if warning.Code == "counter-overflow" {
-			result.Warnings[i].Text = "counter overflow: " + warning.Text + " (Counter overflow)"
-		}
-	}
+	j.result = result
+	result.Warnings = inLLVMWords(result, inputs)
 	if result.Written != nil && j.written != "" {
 		result.Written.Format = j.written
 	}

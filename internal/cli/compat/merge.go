@@ -43,7 +43,7 @@ type profdataMerge struct {
 	mergeCold, trimCold           bool
 	copyToBase, dropSymbolList    bool
 	coldFrames, sizeLimit         uint64
-	cold                          *coldThreshold
+	cold                          *threshold
 	counterOptions, sampleOptions options
 	heap                          heapMerge
 	discriminators                discriminatorFlags
@@ -113,7 +113,7 @@ func (m *profdataMerge) declareSampleFlags() {
 	f.BoolFunc("compress-all-sections", "compress an ext-binary profile", m.sampleOptions.flag("compress"))
 	f.BoolFunc("use-md5", "store the MD5 of each name in an ext-binary profile", m.sampleOptions.flag("md5"))
 	f.BoolFunc("gen-partial-profile", "mark an ext-binary profile as partial", m.sampleOptions.flag("partial"))
-	f.BoolFunc("split-layout", "split an ext-binary profile for ThinLTO", m.sampleOptions.flag("split"))
+	f.BoolFunc("split-layout", "split an ext-binary profile for ThinLTO, or mark the flat functions of a text", m.sampleOptions.flag("split"))
 	f.Func("prof-sym-list", "FILE", "add these names to the symbol list of an ext-binary profile", m.sampleOptions.text("symbol-list-file"))
 	f.Bool(&m.dropSymbolList, "drop-profile-symbol-list", "drop the symbol lists of the inputs")
 	f.Number(&m.sizeLimit, "output-size-limit", "drop the coldest functions until a sample profile has at most N bytes")
@@ -134,7 +134,7 @@ func (m *profdataMerge) run(ctx context.Context, args []string) error {
 	case err != nil:
 		return err
 	case len(inputs) == 0:
-		return errors.New("no input files specified; name a file, a directory or a list with -f")
+		return errors.New("no input files specified. See llvm-profdata merge -help, and name a file, a directory or a list with -f")
 	case m.listInputs:
 		return listInputs(inputs)
 	case m.supplement != "" && (m.kind == "sample" || m.encoding == "gcc"):
@@ -146,7 +146,12 @@ func (m *profdataMerge) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if m.failureMode != "" {
-		m.Job.SkipDamaged = m.failureMode != "any"
+		m.Job.SkipDamaged, m.Job.AllowAllDamaged = m.failureMode != "any", m.failureMode == "warn"
+	}
+	if m.flags.Has("profiled-binary") {
+		if err := m.checkHeapBinaries(inputs...); err != nil {
+			return err
+		}
 	}
 	if m.Job.Keep = m.inputs.Lists; m.supplement != "" {
 		m.Job.Keep = append(m.Job.Keep, m.supplement)
@@ -216,6 +221,9 @@ func (m *profdataMerge) isCounted(profile *symbolmap.Map) bool {
 // review checks the kind of the profile, and warns of the flags that neither a step nor its writer takes.
 func (m *profdataMerge) review(profile *symbolmap.Map) error {
 	counted := m.isCounted(profile)
+	if counted && m.encoding == "gcc" {
+		return errors.New("unknown format is specified: GCC reads no instrumented profile of LLVM; leave out --gcc")
+	}
 	if m.supplement == "" {
 		m.warnUnused("instr-prof-cold-threshold suppl-min-size-threshold zero-counter-threshold", "--supplement-instr-with-sample")
 	}
@@ -229,7 +237,10 @@ func (m *profdataMerge) review(profile *symbolmap.Map) error {
 		}
 	}
 	if counted || !isExtended(m.encoding) {
-		m.warnUnused("compress-all-sections use-md5 gen-partial-profile split-layout prof-sym-list sample-profile-format-version extbinary-write-vtable-type-prof", extBinary)
+		m.warnUnused("compress-all-sections use-md5 gen-partial-profile prof-sym-list sample-profile-format-version extbinary-write-vtable-type-prof", extBinary)
+	}
+	if counted || !isExtended(m.encoding) && m.encoding != "text" {
+		m.warnUnused("split-layout", extBinary+" and those in text")
 	}
 	if !m.mergeCold {
 		m.warnUnused("sample-frame-depth-for-cold-context", "--sample-merge-cold-context")
@@ -268,10 +279,13 @@ func (m *profdataMerge) chooseWriter(profile *symbolmap.Map) (string, error) {
 
 func isExtended(encoding string) bool { return encoding == "" || encoding == "extbinary" }
 
-// sampleSpec returns the SPEC for one of LLVM's names of an encoding. Only ext-binary, the default, has options.
+// sampleSpec returns the SPEC for one of LLVM's names of an encoding. The options are those of ext-binary, the default.
 func sampleSpec(encoding string, extended options) string {
 	if isExtended(encoding) {
 		return extended.spec("sample-extbinary")
+	}
+	if encoding == "text" && extended["split"] == "true" {
+		return "sample-text:flat-marks"
 	}
 	return "sample-" + encoding
 }

@@ -74,6 +74,8 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 		r.filesRead = append(r.filesRead, read.Inputs...)
 	}
 	switch m := result.Map; {
+	case len(result.Read) == 0:
+		err = errors.New("it is empty; profile the program again")
 	case result.Read[0].Format == "memprof-raw" || result.Read[0].Format == "memprof-yaml":
 		err = errors.New("it is a heap profile; see it with show --memory")
 	case m.Parts().Unsymbolized() != 0:
@@ -105,6 +107,9 @@ func (r *profdataReport) stream(write func(io.Writer) error, inputs ...string) e
 	}
 	reads := output.Reads{Inputs: slices.Concat(inputs, r.filesRead)}
 	if err := output.Check("the output", r.output, reads.Occupant(r.output)); err != nil {
+		if slices.ContainsFunc(inputs, fileio.SameAs(r.output)) {
+			return fmt.Errorf("%w (%s: Input file name cannot be the same as the output file name!)", err, r.name)
+		}
 		return err
 	}
 	return output.Failed(r.output, fileio.Write(r.output, func(w io.Writer) error { return fileio.Cause(write(w)) }))

@@ -23,6 +23,12 @@ var Cutoffs = []uint64{
 	800000, 900000, 950000, 990000, 999000, 999900, 999990, 999999,
 }
 
+// RowOf returns the index of the first of [Cutoffs] that covers a share, which is the one that LLVM takes for it.
+func RowOf(cutoff uint64) int {
+	row, _ := slices.BinarySearch(Cutoffs, cutoff)
+	return min(row, len(Cutoffs)-1)
+}
+
 // Entry says that the Counts largest counts, of which the smallest is MinCount, make up Cutoff of the total.
 type Entry struct{ Cutoff, MinCount, Counts uint64 }
 

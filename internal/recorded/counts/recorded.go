@@ -15,11 +15,14 @@ type Recorded struct {
 	Branches []Branch
 	// Tallies is filled by [Recorded.Validate].
 	Tallies struct{ Hits, Ranges, Branches Tally }
+	// KeptMisfits counts the ranges that the code rules out, and that stay after [Recorded.Trust].
+	KeptMisfits uint64
 
 	// notTaken counts the conditional branches that fell through, where lone branches include those.
 	notTaken map[uint64]uint64
 	program  *program.Program
 	kind     Kind
+	trusted  bool
 	// kernel says that the program patches its own code.
 	kernel bool
 	// addressers turn the offsets of each recorded name of the program into addresses.

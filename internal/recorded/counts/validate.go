@@ -111,6 +111,10 @@ func (r *Recorded) Validate() {
 			o = offInstruction
 		case !text.FallsThrough(code.First, code.Last):
 			o = impossible
+		}
+		if r.trusted && (o == offInstruction || o == impossible) && r.touchesFunction(code) {
+			o, r.KeptMisfits = Attributed, symbolmap.Add(r.KeptMisfits, code.Count)
+		} else if o == impossible {
 			doubled[Branch{From: code.Last, To: code.First}] += code.Count
 		}
 		return r.Tallies.Ranges.add(o, code.Count)

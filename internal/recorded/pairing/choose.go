@@ -117,13 +117,17 @@ func (r *Result) outweighed(b *Binary) bool {
 		if m.Binary == b {
 			break
 		}
-		name := path.Base(m.ID.Path)
-		isLibrary := strings.Contains(name, ".so") || strings.Contains(name, ".ko") || !strings.HasPrefix(m.ID.Path, "/") || objfile.IsPseudoPath(m.ID.Path)
-		if !isLibrary && (m.Binary == nil || m.Binary.InPlace) {
+		if !m.isLibrary() && (m.Binary == nil || m.Binary.InPlace) {
 			return true
 		}
 	}
 	return false
+}
+
+// isLibrary judges by the path, and takes all for one that is no program's file.
+func (m *Mapping) isLibrary() bool {
+	name := path.Base(m.ID.Path)
+	return strings.Contains(name, ".so") || strings.Contains(name, ".ko") || !strings.HasPrefix(m.ID.Path, "/") || objfile.IsPseudoPath(m.ID.Path)
 }
 
 // FirstMissing says why the heaviest file that is not at hand is not. It is nil if all are.

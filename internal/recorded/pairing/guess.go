@@ -33,7 +33,7 @@ func (r *Result) NameGuesses(env *plugins.Env) {
 		var paths []string
 		guessed := false
 		for _, m := range b.Mappings {
-			if !m.sampled() {
+			if !m.sampled() || b.renamed {
 				continue
 			}
 			if !slices.Contains(paths, m.ID.Path) && m.ID.Path != "" {

@@ -39,6 +39,8 @@ type Binary struct {
 	// HasDWARF is about its debug file.
 	HasDWARF bool
 	Format   objfile.Format
+	// renamed says that not even its name ties it to its mapping.
+	renamed bool
 	// Mappings are the names that it was recorded under, the heaviest first.
 	Mappings []*Mapping
 }
@@ -106,6 +108,9 @@ func PairMappings(ctx context.Context, env *plugins.Env, mappings []*Mapping, sc
 	switch {
 	case err != nil:
 	case len(given) > 0:
+		if len(r.Binaries) == 0 && isLenient(env) {
+			r.guessRenamed(ctx, env)
+		}
 		err = r.checkGiven(env, given)
 	case scope == Chosen:
 		err = r.chooseAmongFound(env)

@@ -8,27 +8,41 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
+	"strconv"
 
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// Options returns the options that Generate reads. The defaults are those of llvm-profgen.
-func Options() []plugins.Option {
+// StackOptions returns the options that say which frames make a context.
+func StackOptions() []plugins.Option {
 	return []plugins.Option{
 		{Name: "compress-recursion", Kind: plugins.Integer, Doc: "fold repeats of up to this many frames in a context; 0 folds none, and by default there is no limit"},
 		{Name: "context-depth", Kind: plugins.Integer, Doc: "keep this many callers in a context; by default all"},
 		{Name: "stack-depth", Kind: plugins.Integer, Doc: "keep this many frames of a call stack, before inlined ones are added; by default all"},
 		{Name: "tail-calls", Default: "true", Doc: "restore frames that tail calls removed, where only one path fits (probes only)"},
+		{Name: "tail-call-depth", Kind: plugins.Integer, Doc: "restore at most this many in a row; by default any number"},
+	}
+}
+
+// Options returns the options that [Generate] and [Refine] read. The defaults are those of llvm-profgen.
+func Options() []plugins.Option {
+	return slices.Concat(StackOptions(), []plugins.Option{
 		{Name: "preinline", Default: "true", Doc: "keep only the contexts that a compiler would inline, and merge the others into their functions"},
 		{Name: "merge-cold", Doc: "merge cold contexts; by default only without the pre-inliner"},
 		{Name: "cold-depth", Kind: plugins.Integer, Default: "1", Doc: "keep this many frames of a cold context when merging"},
 		{Name: "nest", Default: "true", Doc: "write contexts as inline trees"},
-	}
+		{Name: "hot-cutoff", Kind: plugins.Integer, Default: strconv.Itoa(summary.HotCutoff), Doc: "the counts that make up this share, in parts per million, are hot"},
+		{Name: "cold-cutoff", Kind: plugins.Integer, Default: strconv.Itoa(summary.ColdCutoff), Doc: "those beyond this share are cold"},
+		{Name: "hot-count", Kind: plugins.Integer, Doc: "the least hot count, whatever its share"},
+		{Name: "cold-count", Kind: plugins.Integer, Doc: "the largest cold count, whatever its share"},
+	}, preinlineOptions())
 }
 
 // Used is how much of the recording went into contexts.
@@ -36,6 +50,7 @@ type Used struct{ Ranges, Branches uint64 }
 
 // generator holds what all phases share.
 type generator struct {
+	options plugins.Values
 	program *program.Program
 	probes  *probe.Table // nil for a profile by lines
 	tree    *tree
@@ -43,17 +58,22 @@ type generator struct {
 	recursion, contextDepth, stackDepth int
 }
 
+func newGenerator(env *plugins.Env, p *program.Program, probes *probe.Table) *generator {
+	g := &generator{options: env.Options, program: p, probes: probes, tree: newTree()}
+	g.recursion, g.contextDepth, g.stackDepth = g.limit("compress-recursion"), g.limit("context-depth"), g.limit("stack-depth")
+	return g
+}
+
+func (g *generator) limit(name string) int {
+	if !g.options.Has(name) {
+		return math.MaxInt32
+	}
+	return int(min(g.options.Integer(name), math.MaxInt32))
+}
+
 // Generate fills samples, by probes if there are any, and else by lines.
 func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes *probe.Table, stacks iter.Seq[counts.Stack], samples *symbolmap.Samples) (Used, error) {
-	options := env.Options
-	limit := func(name string) int {
-		if !options.Has(name) {
-			return math.MaxInt32
-		}
-		return int(min(options.Integer(name), math.MaxInt32))
-	}
-	g := &generator{p, probes, newTree(), limit("compress-recursion"), limit("context-depth"), limit("stack-depth")}
-	u := newUnwinder(p, probes == nil)
+	g, u := newGenerator(env, p, probes), newUnwinder(p, probes == nil)
 	if err := u.unwindAll(ctx, env, stacks); err != nil {
 		return Used{}, err
 	}
@@ -64,7 +84,7 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 			g.countLines(u)
 		case task == 0:
 			return g.countProbes(ctx, env, u)
-		case options.Flag("preinline"):
+		case g.options.Flag("preinline"):
 			sizes = g.sizes()
 		}
 		return nil
@@ -72,23 +92,48 @@ func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes 
 	if err != nil {
 		return Used{}, err
 	}
-	limits, err := g.tree.finish(ctx, env.Threads())
+	return u.used, g.prune(ctx, env.Threads(), sizes, samples)
+}
+
+// Refine pre-inlines, merges and nests the contexts of a profile as [Generate] does. The program has its functions loaded.
+func Refine(ctx context.Context, env *plugins.Env, p *program.Program, probes *probe.Table, samples *symbolmap.Samples) error {
+	g := newGenerator(env, p, probes)
+	for root := range samples.Roots() {
+		g.named(root.Callers, root.Name()).profile().Merge(root.Symbol)
+	}
+	samples.Delete(func(symbolmap.Root) bool { return true })
+	return g.prune(ctx, env.Threads(), g.sizes(), samples)
+}
+
+// named returns the node of a context that is spelled out.
+func (g *generator) named(callers []symbolmap.Frame, name string) *node {
+	frames := make([]frame, len(callers))
+	for i, caller := range callers {
+		frames[i] = frame{g.tree.function(caller.Name), caller.At}
+	}
+	return g.tree.context(frames, g.tree.function(name))
+}
+
+// prune moves what is worth keeping of the tree into samples.
+func (g *generator) prune(ctx context.Context, threads int, sizes sizes, samples *symbolmap.Samples) error {
+	options := g.options
+	limits, err := g.tree.finish(ctx, threads, options)
 	if err != nil {
-		return Used{}, err
+		return err
 	}
 	if options.Flag("preinline") {
-		preinline(g.tree, sizes, limits)
+		preinline(g.tree, sizes, limits, options)
 		samples.PreInlined = true
 	}
 	if options.Flag("merge-cold") || !options.Has("merge-cold") && !options.Flag("preinline") {
-		g.tree.mergeCold(limits.hot, max(limit("cold-depth"), 1))
+		g.tree.mergeCold(limits.hot, max(g.limit("cold-depth"), 1))
 	}
 	if samples.Contexts = !options.Flag("nest"); samples.Contexts {
 		g.tree.root.export(nil, samples)
 	} else {
 		g.tree.root.exportNested(samples)
 	}
-	return u.used, ctx.Err()
+	return ctx.Err()
 }
 
 // shorten folds recursion in a sequence of callers, in place, and keeps its innermost frames.

@@ -11,6 +11,7 @@ import (
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/recorded/counts"
+	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -186,12 +187,12 @@ func (n *node) exportNested(samples *symbolmap.Samples) {
 	layout.Inline(n.symbol, callees)
 }
 
-// thresholds are the smallest counts among the hottest that make up 10%, 99% and 99.9999% of a profile.
+// thresholds are the smallest counts among the hottest that make up 10% and, by default, 99% and 99.9999% of a profile.
 type thresholds struct{ hottest, hot, cold uint64 }
 
 // finish completes the counts and finds the thresholds. It adds up the contexts of each function for that,
 // so that splitting a function does not make it look colder.
-func (t *tree) finish(ctx context.Context, threads int) (thresholds, error) {
+func (t *tree) finish(ctx context.Context, threads int, options plugins.Values) (thresholds, error) {
 	var functions []*function
 	for n := range t.nodes() {
 		if n.symbol != nil {
@@ -218,8 +219,15 @@ func (t *tree) finish(ctx context.Context, threads int) (thresholds, error) {
 			builder.Add(count)
 		}
 	}
-	entries := builder.Entries([]uint64{100000, 990000, 999999})
-	return thresholds{entries[0].MinCount, entries[1].MinCount, entries[2].MinCount}, err
+	entries := builder.Entries(summary.Cutoffs)
+	at := func(cutoff uint64) uint64 { return entries[summary.RowOf(cutoff)].MinCount }
+	threshold := func(heat string) uint64 {
+		if options.Has(heat + "-count") {
+			return options.Integer(heat + "-count")
+		}
+		return at(options.Integer(heat + "-cutoff"))
+	}
+	return thresholds{at(summary.Scale / 10), threshold("hot"), threshold("cold")}, err
 }
 
 // mergeCold moves each context whose total is below a threshold to the context of its innermost frames.

@@ -18,6 +18,8 @@ type tailCalls struct {
 	paths   map[[2]*program.Function]route
 	// visiting holds the functions on the path that is being searched.
 	visiting map[*program.Function]bool
+	// depth is the most jumps that a path may have.
+	depth    int
 	restored []uint64
 }
 
@@ -35,7 +37,7 @@ type route struct {
 func newTailCalls(p *program.Program, stacks []stack) *tailCalls {
 	t := &tailCalls{
 		program: p, callees: map[uint64][]*program.Function{}, jumps: map[*program.Function][]tailCall{},
-		paths: map[[2]*program.Function]route{}, visiting: map[*program.Function]bool{},
+		paths: map[[2]*program.Function]route{}, visiting: map[*program.Function]bool{}, depth: symbolmap.MaxDepth,
 	}
 	var branches []counts.Branch
 	seen := map[counts.Branch]bool{}
@@ -99,7 +101,7 @@ func (t *tailCalls) search(from, to *program.Function) route {
 	switch {
 	case from == to:
 		return route{ways: 1}
-	case t.visiting[from] || len(t.jumps[from]) == 0 || len(t.visiting) > symbolmap.MaxDepth:
+	case t.visiting[from] || len(t.jumps[from]) == 0 || len(t.visiting) >= t.depth:
 		return route{}
 	}
 	key := [2]*program.Function{from, to}

@@ -1,6 +1,7 @@
 package contexts
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/program"
@@ -15,6 +16,8 @@ type lineCounter struct {
 	// executions adds up the stacks that have one context, before each line takes the largest of its instructions.
 	executions map[execution]uint64
 
+	// given, if there is one, is the context of every instruction, with the inlined frames in it.
+	given   *node
 	callers []frame
 	nodes   map[scopeID]*node
 	scratch []frame
@@ -42,33 +45,50 @@ type execution struct {
 // countLines differs from the count without contexts as llvm-profgen's does: lines that did not run
 // get no zero, and totals weigh instructions, not bytes.
 func (g *generator) countLines(u *unwinder) {
-	c := lineCounter{generator: g, places: map[uint64]*place{}, executions: map[execution]uint64{}, nodes: map[scopeID]*node{}}
+	c := g.newLineCounter()
 	for calls, s := range u.busy() {
-		c.callers = c.callers[:0]
-		for _, call := range calls[max(len(calls)-g.stackDepth, 0):] {
-			if p := c.placeAt(call); p != nil {
-				c.callers = append(c.callers, p.frames...)
-			} else {
-				c.callers = c.callers[:0]
-			}
-		}
-		clear(c.nodes)
-		levels := counts.Sum(s.ranges)
-		for i, level := range levels {
-			if level.Count > 0 {
-				c.countCode(level.Start, levels[i+1].Start, level.Count)
-			}
-		}
-		for _, branch := range s.branches {
-			c.countBranch(branch)
+		c.enter(calls)
+		c.count(s.ranges, s.branches)
+	}
+	c.finish()
+}
+
+func (g *generator) newLineCounter() *lineCounter {
+	return &lineCounter{generator: g, places: map[uint64]*place{}, executions: map[execution]uint64{}, nodes: map[scopeID]*node{}}
+}
+
+// enter makes a stack the current one.
+func (c *lineCounter) enter(calls []uint64) {
+	c.callers, c.given = c.callers[:0], nil
+	for _, call := range calls[max(len(calls)-c.stackDepth, 0):] {
+		if p := c.placeAt(call); p != nil {
+			c.callers = append(c.callers, p.frames...)
+		} else {
+			c.callers = c.callers[:0]
 		}
 	}
+	clear(c.nodes)
+}
+
+func (c *lineCounter) count(ranges []counts.Range, branches []counts.Branch) {
+	levels := counts.Sum(ranges)
+	for i, level := range levels {
+		if level.Count > 0 {
+			c.countCode(level.Start, levels[i+1].Start, level.Count)
+		}
+	}
+	for _, branch := range branches {
+		c.countBranch(branch)
+	}
+}
+
+func (c *lineCounter) finish() {
 	for e, n := range c.executions {
 		s := e.context.symbol
 		s.RaiseCount(e.place.leaf().at, symbolmap.Multiply(n, e.place.copies))
 		s.Total = symbolmap.Add(s.Total, n)
 	}
-	for _, n := range slices.Backward(slices.Collect(g.tree.nodes())) {
+	for _, n := range slices.Backward(slices.Collect(c.tree.nodes())) {
 		inferCall(n)
 	}
 }
@@ -92,7 +112,7 @@ func (c *lineCounter) placeAt(address uint64) *place {
 
 // contextOf returns the node of an instruction under the current stack, with a profile.
 func (c *lineCounter) contextOf(p *place) *node {
-	context := c.nodes[p.scope]
+	context := cmp.Or(c.given, c.nodes[p.scope])
 	if context == nil {
 		c.scratch = append(append(c.scratch[:0], c.callers...), p.frames[:len(p.frames)-1]...)
 		context = c.tree.context(shorten(c.scratch, c.recursion, c.contextDepth), p.leaf().function)

@@ -44,6 +44,7 @@ func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwind
 	}
 	if env.Options.Flag("tail-calls") {
 		c.tailCalls = newTailCalls(g.program, u.stacks)
+		c.tailCalls.depth = min(g.limit("tail-call-depth"), symbolmap.MaxDepth)
 	}
 	for calls, s := range u.busy() {
 		c.calls, c.part = shorten(calls, g.recursion, min(g.contextDepth, g.stackDepth)), nil
