@@ -2,7 +2,6 @@ package converters
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,10 +45,7 @@ func (c *claims) claim(parent, child *run) error {
 		if p.old != nil && slices.ContainsFunc(c.files[p.old.Size()], func(info fs.FileInfo) bool { return os.SameFile(info, p.old) }) {
 			what = "also an input"
 		}
-		if what != "" {
-			return fmt.Errorf("%s %s is %s; write elsewhere", p.noun, p.path, what)
-		}
-		if err := child.checkPlace(p); err != nil {
+		if err := output.Check(p.noun, p.path, cmp.Or(what, child.occupant(p))); err != nil {
 			return err
 		}
 		c.paths[path] = "also that of " + child.Binaries[0]

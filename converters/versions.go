@@ -2,9 +2,11 @@ package converters
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/binary/probe"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/refresh"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -48,4 +50,31 @@ func probeDescriptors(path string) (map[uint64]*probe.Descriptor, error) {
 		return nil, nil
 	}
 	return probe.Descriptors(file)
+}
+
+// finalize follows every change of the map by a plugin, so that the next can trust it.
+func (r *run) finalize(m *symbolmap.Map, author string) error {
+	if err := m.Validate(); err != nil {
+		return fmt.Errorf("%s gives an invalid profile: %w", author, err)
+	}
+	losses := m.SettleWith(symbolmap.Choice{KeepAll: true})
+	r.undecided = losses.Undecided
+	r.warnOfOverflow(losses.Saturated)
+	return nil
+}
+
+// chooseVersions waits for the first plugin that holds only one, so that a tree of merges gives the bytes of one merge.
+// Without a plugin, the map is for the caller.
+func (r *run) chooseVersions(m *symbolmap.Map, next *choice) {
+	if r.undecided && (next == nil || !next.KeepsVersions) {
+		r.undecided = false
+		r.warnOfOverflow(harness.Finalize(m, r.env(nil, "")))
+	}
+}
+
+func (r *run) warnOfOverflow(saturated []string) {
+	if !r.log.warnings.Has("counter-overflow") {
+		r.env(nil, "").Warnf("counter-overflow", uint64(len(saturated)),
+			"counts of %s have reached the largest value; use smaller weights, or scale the inputs down", textio.Some(saturated))
+	}
 }
