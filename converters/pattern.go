@@ -72,7 +72,7 @@ func nameOf(s *pairing.Subject) string {
 	if len(s.Mappings) == 0 || s.Given && slices.Contains(s.Files, s.Path) {
 		return safeName(filepath.Base(s.Path))
 	}
-	recorded := strings.TrimSuffix(s.Mappings[0].ID.Path, " (deleted)")
+	recorded := strings.TrimSuffix(s.Mappings[0].ID.Path, objfile.DeletedMark)
 	switch {
 	case objfile.IsKernelPath(recorded):
 		return "vmlinux"

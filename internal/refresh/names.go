@@ -9,8 +9,6 @@ import (
 	"github.com/profconv/profconv/internal/profile/names"
 )
 
-const uniqueSuffix = ".__uniq."
-
 // spelling is a name as it reads in the source, without the versions of its namespaces and packages.
 type spelling struct {
 	// short stands for the name without parameters and template arguments, and last for its last word.
@@ -93,7 +91,7 @@ func (r *Refresher) spelling(name string) *spelling {
 func (r *Refresher) fullSpelling(name string) *spelling {
 	s := r.spelling(name)
 	if s.pairs == nil {
-		plain, _, _ := strings.Cut(name, uniqueSuffix)
+		plain, _, _ := strings.Cut(name, names.UniqueSuffix)
 		all := append(words(names.Demangle(plain)), 0)
 		s.whole, s.pairs = mix(all...), []uint64{0}
 		// A pair that recurs is another each time, so that the set tells how often.

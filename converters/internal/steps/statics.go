@@ -21,7 +21,7 @@ func staticNamesOfC(m *symbolmap.Map) map[string]string {
 	m.Rename(func(name string) string {
 		match := uniqueStatic.FindStringSubmatch(name)
 		if match == nil || strings.ContainsAny(names.Demangle(name), "&:<") {
-			_, file, _ := strings.Cut(name, ".__uniq.")
+			_, file, _ := strings.Cut(name, names.UniqueSuffix)
 			if strings.HasPrefix(name, "_Z") {
 				cpp[file], anyCPP = true, true
 			}

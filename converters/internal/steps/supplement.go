@@ -12,6 +12,7 @@ import (
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/layout"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -137,14 +138,12 @@ type local struct {
 
 type heat struct{ entries, largest uint64 }
 
-const uniqueSuffix = ".__uniq."
-
 func newHeatMap(m *symbolmap.Map) *heatMap {
 	h := &heatMap{contexts: m.Samples.Contexts, functions: map[uint64]*symbolmap.Function{}, locals: map[uint64]local{}, heat: map[uint64]heat{}}
 	var unique, hashed bool
 	for root := range m.Samples.Roots() {
-		unique = unique || strings.Contains(root.Name(), uniqueSuffix) ||
-			slices.ContainsFunc(root.Callers, func(caller symbolmap.Frame) bool { return strings.Contains(caller.Name, uniqueSuffix) })
+		unique = unique || strings.Contains(root.Name(), names.UniqueSuffix) ||
+			slices.ContainsFunc(root.Callers, func(caller symbolmap.Frame) bool { return strings.Contains(caller.Name, names.UniqueSuffix) })
 		hashed = hashed || symbolmap.IsGUID(root.Name())
 	}
 	separator := ";"
@@ -161,14 +160,14 @@ func newHeatMap(m *symbolmap.Map) *heatMap {
 			continue
 		}
 		// Either build may have -funique-internal-linkage-names. Hashes hide whether the sampled one has.
-		plain, _, suffixed := strings.Cut(name, uniqueSuffix)
+		plain, _, suffixed := strings.Cut(name, names.UniqueSuffix)
 		if !unique {
 			h.addLocal(plain, f)
 		}
 		if unique || hashed {
 			if !suffixed {
 				sum := md5.Sum([]byte(file))
-				name += uniqueSuffix + new(big.Int).SetBytes(sum[:]).String()
+				name += names.UniqueSuffix + new(big.Int).SetBytes(sum[:]).String()
 			}
 			h.addLocal(name, f)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -26,7 +27,7 @@ type dso struct {
 }
 
 const (
-	deletedMark = " (deleted)"
+	deletedMark = objfile.DeletedMark
 	// replacedMark keeps a build whose id is lost from being paired, by its name, with its successor.
 	replacedMark = " (replaced)"
 )

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -12,7 +13,7 @@ import (
 const KernelPID = -1
 
 // KernelPath is the path of the kernel itself.
-const KernelPath = "[kernel.kallsyms]"
+const KernelPath = objfile.KernelPath
 
 // Mapping is an MMAP or MMAP2 record.
 type Mapping struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/testing/plugintest"
 	"github.com/profconv/profconv/internal/testing/testenv"
 	"github.com/profconv/profconv/symbolmap"
@@ -117,7 +118,7 @@ func TestGoPrograms(t *testing.T) {
 
 	t.Run("time in the kernel counts for the interrupted function", func(t *testing.T) {
 		b := p.record("cycles")
-		kernel := p.m.Addresses.Binary(symbolmap.BinaryID{Path: kernelPath, Origin: symbolmap.KernelText})
+		kernel := p.m.Addresses.Binary(symbolmap.BinaryID{Path: objfile.KernelPath, Origin: symbolmap.KernelText})
 		kernel.AddHit(8, 6)
 		p.m.Addresses.AddStack(symbolmap.Stack{Frames: []symbolmap.Address{{Binary: kernel, Offset: 8}, {Binary: b, Offset: p.at(fold, "")}, {Binary: b, Offset: inMain}}}, 6)
 		expectEdges(t, map[string]int{"main.run 4 " + fold: 6})

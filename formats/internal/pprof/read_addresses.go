@@ -11,22 +11,20 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-const kernelPath = "[kernel.kallsyms]"
-
 // identify names the binary of a mapping. Without a mapping, or with one that has no extent, addresses are the linker's.
 func identify(m *profile.Mapping) symbolmap.BinaryID {
 	if m == nil {
 		return symbolmap.BinaryID{Origin: symbolmap.AddressZero}
 	}
-	id := symbolmap.BinaryID{Path: strings.TrimSuffix(m.File, " (deleted)")}
+	id := symbolmap.BinaryID{Path: strings.TrimSuffix(m.File, objfile.DeletedMark)}
 	if raw, err := hex.DecodeString(m.BuildID); err == nil && strings.Trim(m.BuildID, "0") != "" {
 		id.BuildID = hex.EncodeToString(raw)
 	}
-	switch anchor, isKernel := strings.CutPrefix(m.File, kernelPath); {
+	switch anchor, isKernel := strings.CutPrefix(m.File, objfile.KernelPath); {
 	case isKernel && anchor == "_stext":
-		id.Path, id.Origin = kernelPath, symbolmap.KernelStext
+		id.Path, id.Origin = objfile.KernelPath, symbolmap.KernelStext
 	case isKernel:
-		id.Path, id.Origin = kernelPath, symbolmap.KernelText
+		id.Path, id.Origin = objfile.KernelPath, symbolmap.KernelText
 	case m.Start == 0 && m.Offset == 0 && (m.Limit == 0 || id.Path == ""):
 		id.Origin = symbolmap.AddressZero
 	}

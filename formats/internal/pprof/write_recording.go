@@ -81,9 +81,9 @@ func (w *recordingWriter) mappingOf(m *frames.Mapping) *profile.Mapping {
 	w.mappings[m], w.profile.Mapping = mapping, append(w.profile.Mapping, mapping)
 	switch {
 	case id.Origin == symbolmap.KernelText:
-		mapping.File, mapping.Start = kernelPath+"_text", kernelStart
+		mapping.File, mapping.Start = objfile.KernelPath+"_text", kernelStart
 	case id.Origin == symbolmap.KernelStext:
-		mapping.File, mapping.Start = kernelPath+"_stext", kernelStart
+		mapping.File, mapping.Start = objfile.KernelPath+"_stext", kernelStart
 	case id.Origin == symbolmap.AddressZero && f == nil:
 		mapping.Start = 0
 	}

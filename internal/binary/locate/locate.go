@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/binary/debuginfod"
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/plugins"
 )
@@ -69,7 +70,7 @@ func New(config Config, env *plugins.Env) (*Locator, error) {
 // and says where it looked.
 func (l *Locator) Find(ctx context.Context, query plugins.BinaryQuery) (plugins.Binary, error) {
 	query.BuildID = strings.ToLower(query.BuildID)
-	query.Path = strings.TrimSuffix(query.Path, " (deleted)")
+	query.Path = strings.TrimSuffix(query.Path, objfile.DeletedMark)
 	return l.answers.get(ctx, query, func() (plugins.Binary, error) {
 		s := search{Locator: l, ctx: ctx, query: query, id: query.BuildID}
 		return s.run()

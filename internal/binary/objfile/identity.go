@@ -31,7 +31,13 @@ func SameName(file, recorded string) bool {
 func BaseName(recorded string) string { return recorded[strings.LastIndexAny(recorded, `/\`)+1:] }
 
 // IsKernelPath reports whether a recorded path is perf's name for the kernel.
-func IsKernelPath(recorded string) bool { return strings.HasPrefix(recorded, "[kernel.kallsyms]") }
+func IsKernelPath(recorded string) bool { return strings.HasPrefix(recorded, KernelPath) }
+
+// KernelPath is what perf calls the kernel's code.
+const KernelPath = "[kernel.kallsyms]"
+
+// DeletedMark follows the recorded path of a file that was removed or replaced while it ran.
+const DeletedMark = " (deleted)"
 
 // IsPseudoPath reports whether a recorded path stands for no file, as [vdso] and //anon do.
 func IsPseudoPath(recorded string) bool {

@@ -11,6 +11,9 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
+// UniqueSuffix and a number follow the name of a static function under -funique-internal-linkage-names.
+const UniqueSuffix = ".__uniq."
+
 // A short mangled name can stand for an exponentially long one.
 const (
 	longestMangled      = 1 << 14
@@ -26,7 +29,7 @@ func WithoutParameters(name string) string { return demangleWith(name, demangle.
 
 // Short is Demangle without parameters, template arguments and the suffixes of clones.
 func Short(name string) string {
-	name, _, _ = strings.Cut(name, ".__uniq.")
+	name, _, _ = strings.Cut(name, UniqueSuffix)
 	return demangleWith(name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones, demangle.NoABITags)
 }
 

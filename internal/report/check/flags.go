@@ -6,11 +6,10 @@ import (
 
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
-
-const uniqueSuffix = ".__uniq."
 
 // flags returns what makes a compiler that reads the file apply it.
 func flags(p Profile, c plugins.Compiler) []string {
@@ -76,10 +75,10 @@ func hasDiscriminators(s *symbolmap.Samples) bool {
 // hasUniqueNames decides, as LLVM does, whether the compiler looks up functions with their unique suffixes.
 func hasUniqueNames(p Profile) bool {
 	for f := range p.Map.Counters.Functions() {
-		if strings.Contains(f.Name, uniqueSuffix) {
+		if strings.Contains(f.Name, names.UniqueSuffix) {
 			return true
 		}
 	}
 	return hasFlag(p, sampleprof.NamesSection, sampleprof.NamesUniqueSuffix) ||
-		anySymbol(&p.Map.Samples, func(symbol *symbolmap.Symbol) bool { return strings.Contains(symbol.Name(), uniqueSuffix) })
+		anySymbol(&p.Map.Samples, func(symbol *symbolmap.Symbol) bool { return strings.Contains(symbol.Name(), names.UniqueSuffix) })
 }

@@ -115,14 +115,7 @@ func (v *Verdict) checkSamples(p Profile, c plugins.Compiler, remedy string) {
 }
 
 func hasVTables(samples *symbolmap.Samples) bool {
-	for root := range samples.Roots() {
-		for s := range root.Tree() {
-			if s.VTables() != nil {
-				return true
-			}
-		}
-	}
-	return false
+	return anySymbol(samples, func(s *symbolmap.Symbol) bool { return s.VTables() != nil })
 }
 
 func hasFlag(p Profile, kind sampleprof.SectionType, flag uint64) bool {

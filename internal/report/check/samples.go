@@ -11,6 +11,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/refresh"
 	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
@@ -61,7 +62,7 @@ func (v *Verdict) matchSamples(ctx context.Context, env *plugins.Env, p Profile)
 	// Without the flag that says so, a compiler hashes a name after it has cut the suffix.
 	hashed, missed := options.CutSuffixes && hasFlag(p, sampleprof.NamesSection, sampleprof.NamesMD5), false
 	landing := r.Landing(result.Samples, func(name string, f *outline.Function) bool {
-		hidden := hashed && strings.Contains(f.Name, uniqueSuffix) && symbolmap.GUID(name) == symbolmap.GUID(f.Name)
+		hidden := hashed && strings.Contains(f.Name, names.UniqueSuffix) && symbolmap.GUID(name) == symbolmap.GUID(f.Name)
 		missed = missed || hidden
 		return hidden
 	})
