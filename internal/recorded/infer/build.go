@@ -20,6 +20,7 @@ type instruction struct {
 	linked bool
 	// class is that of its own samples, and causes what it would make that of the next instruction.
 	class, causes class
+	traits        traits
 	op            operation
 }
 
@@ -152,7 +153,7 @@ func (b *builder) addBlock(code []instruction, slots []slot, aside bool) {
 	var call *site
 	for i := range slots {
 		in := &code[i]
-		in.block, slots[i] = index, slot{float32(in.samples), in.class}
+		in.block, slots[i] = index, slot{float32(in.samples), in.class, in.traits}
 		if added.samples += in.samples; call != nil && in.samples > 0 {
 			call.returned = true
 		}

@@ -29,6 +29,7 @@ const (
 	afterMultiplying
 	afterCrawling
 	afterPop
+	afterPush
 	afterLocalStore
 	afterStore
 	afterLocalLoad
@@ -38,6 +39,9 @@ const (
 	afterDependentLoad
 	classes
 )
+
+// isCalm reports whether the samples of a class wait for neither memory, a division nor a misprediction.
+func (k class) isCalm() bool { return k >= afterCopy && k <= afterRepeatedLoad && k != afterCrawling }
 
 // classifier takes the instructions of a function in order.
 type classifier struct {
@@ -51,7 +55,7 @@ type classifier struct {
 func (c *classifier) next(op operation) class {
 	result := [...]class{
 		computes: afterComputing, copies: afterCopy, multiplies: afterMultiplying, crawls: afterCrawling,
-		loads: afterLoad, stores: afterStore, pops: afterPop,
+		loads: afterLoad, stores: afterStore, pushes: afterPush, pops: afterPop,
 	}[op.work]
 	switch {
 	case result == afterStore && op.address == 0:
@@ -97,6 +101,7 @@ func classify(code []instruction, entry *instruction) {
 		case before.class <= atJoin:
 			in.class = pick(load, afterForksLoad, afterFork)
 		}
+		in.traits = traitsOf(code[:i+1])
 	}
 }
 

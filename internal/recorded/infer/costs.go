@@ -4,28 +4,14 @@ package infer
 type slot struct {
 	samples float32
 	class   class
+	traits  traits
 }
+
+func (s slot) pooled() float64 { return mul(usualCosts[s.class].pooled, factorOf[s.traits]) }
 
 // spread says how readily the cost of an instruction lies far below and far above the typical one of its class.
 // Unlike chance, that error does not shrink in a longer recording.
 type spread struct{ below, above float64 }
-
-var (
-	// swift instructions mostly retire along with others, and hardly ever take more than a cycle.
-	// So their samples prove that they ran, and a lack of samples proves little.
-	swift    = spread{4, 0.25}
-	fused    = spread{4, 0.6}
-	chained  = spread{1.6, 0.15}
-	entering = spread{0.3, 0.4}
-	storing  = spread{1, 0.25}
-	cached   = spread{1.6, 0.25}
-	// The others may wait for any time: for a branch that was mispredicted, or for memory.
-	leading = spread{0.6, 2}
-	landing = spread{1.5, 2}
-	waiting = spread{2, 2}
-	// exact is for samples that count instructions.
-	exact = spread{0.01, 0.01}
-)
 
 // cost is the number of samples that one unit of flow draws at an instruction.
 type cost struct {
@@ -33,50 +19,62 @@ type cost struct {
 	spread
 }
 
-// usualCosts were fitted to exact counts on AMD Zen 5 and Intel Ice Lake. Learning starts from them.
-var usualCosts = [classes]cost{
-	atEntry:               {1.2, entering},
-	atReturn:              {0.8, leading},
-	atFallThrough:         {0.15, leading},
-	atTarget:              {0.5, leading},
-	atFallThroughOrTarget: {0.3, leading},
-	atJoin:                {0.7, leading},
+// usualCosts were fitted together with the pools, to bring the estimates of some twenty programs near their exact counts.
+// So they are no times. An instruction that is wide below mostly retires along with others, and a lack of samples proves
+// little. One that is wide above may wait for a mispredicted branch or for memory, and its samples prove little.
+var usualCosts = [classes]struct {
+	cost
+	// pooled is its part in the cost of a pool. That is not learnt, since processors differ far less in the time of a block.
+	pooled float64
+}{
+	atEntry:               {cost{1.3, spread{0.2, 1.5}}, 3.3},
+	atReturn:              {cost{0.34, spread{0.23, 1.4}}, 0.22},
+	atFallThrough:         {cost{0.06, spread{0.69, 8.2}}, 0.27},
+	atTarget:              {cost{0.16, spread{3.9, 0.85}}, 0.37},
+	atFallThroughOrTarget: {cost{0.15, spread{3.1, 1.6}}, 0.32},
+	atJoin:                {cost{0.33, spread{2.9, 0.4}}, 1.1},
 
-	afterTarget:      {1.4, landing},
-	afterTargetsLoad: {2.5, waiting},
-	afterFork:        {0.9, landing},
-	afterForksLoad:   {1.5, waiting},
+	afterTarget:      {cost{0.5, spread{1.8, 4.2}}, 0.27},
+	afterTargetsLoad: {cost{1.2, spread{6.8, 6.3}}, 0.94},
+	afterFork:        {cost{0.21, spread{6.9, 3.4}}, 0.1},
+	afterForksLoad:   {cost{0.6, spread{1, 4.7}}, 0.27},
 
-	afterCopy:               {0.4, swift},
-	afterComputing:          {0.5, swift},
-	afterDependentComputing: {0.8, chained},
-	beforeBranch:            {0.5, fused},
-	afterMultiplying:        {2.3, chained},
-	afterCrawling:           {10, waiting},
-	afterPop:                {0.7, storing},
-	afterLocalStore:         {0.5, storing},
-	afterStore:              {0.7, storing},
-	afterLocalLoad:          {0.45, cached},
-	afterRepeatedLoad:       {1.5, cached},
-	afterLoad:               {2, waiting},
-	afterDependentLoad:      {3.5, waiting},
+	afterCopy:               {cost{0.1, spread{8.6, 0.96}}, 0.028},
+	afterComputing:          {cost{0.26, spread{4.2, 0.14}}, 0.4},
+	afterDependentComputing: {cost{0.42, spread{5.3, 0.029}}, 0.2},
+	beforeBranch:            {cost{0.3, spread{6.6, 0.54}}, 0.18},
+	afterMultiplying:        {cost{0.77, spread{27, 0.14}}, 0.99},
+	afterCrawling:           {cost{8.2, spread{0.39, 0.45}}, 13},
+	afterPop:                {cost{0.4, spread{1.2, 0.15}}, 0.47},
+	afterPush:               {cost{0.53, spread{3.8, 0.27}}, 0.42},
+	afterLocalStore:         {cost{0.45, spread{3, 0.23}}, 1.7},
+	afterStore:              {cost{0.35, spread{0.96, 0.55}}, 0.22},
+	afterLocalLoad:          {cost{0.36, spread{0.88, 0.13}}, 0.52},
+	afterRepeatedLoad:       {cost{0.51, spread{0.15, 1.7}}, 0.26},
+	afterLoad:               {cost{0.55, spread{5.7, 1.3}}, 0.35},
+	afterDependentLoad:      {cost{0.66, spread{0.33, 1.4}}, 0.41},
 }
 
 // costs is the model of the processor that was recorded.
 type costs struct {
-	of [classes]cost
+	// learnt multiplies the usual cost of each class.
+	learnt [classes]float64
 	// even says that the samples count instructions, not time.
 	even bool
 }
 
 func newCosts(graphs []*graph) *costs {
-	c := &costs{of: usualCosts, even: evenlySampled(graphs)}
+	c := &costs{even: evenlySampled(graphs)}
 	for k := range classes {
-		if c.even {
-			c.of[k] = cost{1, exact}
-		}
+		c.learnt[k] = 1
 	}
 	return c
+}
+
+func (c *costs) of(s slot) cost {
+	of := usualCosts[s.class].cost
+	of.typical = mul(of.typical, c.learnt[s.class]*factorOf[s.traits])
+	return of
 }
 
 // evenlySampled reports whether two samples of a block share an instruction about as seldom as chance has it.
@@ -105,72 +103,127 @@ func (c *cost) trust(samples, flow float64) float64 {
 	return 1 / (1 + mul(c.below*c.typical, flow) + mul(c.above, samples))
 }
 
+// tally is the evidence of some instructions: their samples, and what one unit of flow draws there.
+type tally struct{ samples, price float64 }
+
+func (t *tally) add(weight, samples, price float64) {
+	t.samples, t.price = t.samples+mul(weight, samples), t.price+mul(weight, price)
+}
+
+// pool is a way to judge instructions together. Samples move freely among neighbours, so their sum is steadier than
+// any one of them. Its cost is a multiple of their pooled costs.
+type pool struct {
+	weight float64
+	cost
+	// few is the number of instructions at which the spread is twice that of many.
+	few float64
+}
+
+var (
+	// wholeBlock says above all that a block with few samples cannot have run often.
+	wholeBlock = pool{0.15, cost{7.6, spread{0.19, 0.49}}, 0.96}
+	// calmPart leaves out the instructions that may wait for any time.
+	calmPart = pool{0.16, cost{3.1, spread{0.22, 0.081}}, 7.5}
+)
+
+// addTo adds the evidence of so many instructions at a flow.
+func (p *pool) addTo(sum *tally, all tally, size, flow float64) {
+	if size > 0 {
+		widening := 1 + p.few/size
+		of := cost{mul(p.typical, all.price), spread{mul(p.below, widening), mul(p.above, widening)}}
+		sum.add(p.weight*of.trust(all.samples, flow), all.samples, of.typical)
+	}
+}
+
 const (
 	// ample is the number of samples in a block at which the error that its instructions share is as large as that of chance.
-	ample = 10
-	// unseenSpread is the spread below for an instruction of a block without samples.
-	unseenSpread = 0.8
+	ample = 92
+	// evenAmple is that for samples that count instructions.
+	evenAmple = 10
+	// slotWeight is that of an instruction by itself. Its samples also count in the pools.
+	slotWeight = 0.34
+	// These are the spread below and the weight for an instruction of a block without samples.
+	unseenSpread = 5.8
+	unseenWeight = 0.78
 )
 
 // evidence returns what the instructions of a block say at a flow, as one Poisson count.
 func (c *costs) evidence(b *block, flow float64) (samples, price float64) {
 	if c.even {
-		trust := ample / (ample + flow)
+		trust := evenAmple / (evenAmple + flow)
 		return mul(trust, b.samples), mul(trust, b.size())
 	}
+	var sum tally
 	if b.samples == 0 && b.blurred == 0 {
-		price = b.price / (1 + unseenSpread*b.price*flow/b.size())
+		sum.price = unseenWeight * b.pooled / (1 + unseenSpread*b.pooled*flow/b.size())
 	} else {
+		var all, calm tally
+		var calmSize float64
 		for _, s := range b.slots {
-			of := &c.of[s.class]
+			of := c.of(s)
 			seen := mul(1-b.blur, float64(s.samples)) + mul(b.blur*b.blurred, of.typical)
-			trust := of.trust(seen, flow)
-			samples, price = samples+mul(trust, seen), price+mul(trust, of.typical)
+			sum.add(slotWeight*of.trust(seen, flow), seen, of.typical)
+			if all.add(1, seen, s.pooled()); s.class.isCalm() {
+				calm.add(1, seen, s.pooled())
+				calmSize++
+			}
 		}
+		wholeBlock.addTo(&sum, all, b.size(), flow)
+		calmPart.addTo(&sum, calm, calmSize, flow)
 	}
-	trust := ample / (ample + mul(price, flow))
-	return mul(trust, samples), mul(trust, price)
+	trust := ample / (ample + mul(sum.price, flow))
+	return mul(trust, sum.samples), mul(trust, sum.price)
 }
 
 // price adds up the costs of each block.
 func (g *graph) price(c *costs) {
 	for i := range g.blocks {
 		b := &g.blocks[i]
-		b.price = 0
-		for _, s := range b.slots {
-			b.price += c.of[s.class].typical
-		}
+		b.price, b.pooled = c.total(b)
 		b.blur, b.blurred = blockBlur, b.samples/b.price
 	}
 }
 
+func (c *costs) total(b *block) (price, pooled float64) {
+	for _, s := range b.slots {
+		price += c.of(s).typical
+		pooled += s.pooled()
+	}
+	return price, pooled
+}
+
+const (
+	// The usual cost of a class is worth priorSamples.
+	priorSamples = 20
+	// A function with fewer than teaching samples has too vague a flow to learn from.
+	teaching = 30
+)
+
 // learn fits the costs to the recording. Processors differ above all in where the time of a branch shows.
 func (c *costs) learn(graphs []*graph) {
-	// The usual cost of a class is worth prior samples. A function with fewer than enough has too vague a flow to teach.
-	const prior, enough = 20, 30
-	var seen, flows [classes]float64
+	var seen [classes]tally
 	for _, g := range graphs {
-		if g.samples < enough || g.network == nil {
+		if g.samples < teaching || g.network == nil {
 			continue
 		}
 		for i := range g.blocks {
-			if g.blocks[i].blur == straightBlur {
+			if g.blocks[i].blur > forkedBlur {
 				continue
 			}
 			flow := g.arcs[i].flow
 			for _, s := range g.blocks[i].slots {
-				trust := c.of[s.class].trust(float64(s.samples), flow)
-				seen[s.class] += mul(trust, float64(s.samples))
-				flows[s.class] += mul(trust, flow)
+				of := c.of(s)
+				seen[s.class].add(of.trust(float64(s.samples), flow), float64(s.samples), mul(flow, of.typical))
 			}
 		}
 	}
-	allSeen, allExpected := float64(prior), float64(prior)
-	for k := range classes {
-		allSeen, allExpected = allSeen+seen[k], allExpected+mul(flows[k], c.of[k].typical)
+	all := tally{priorSamples, priorSamples}
+	for _, t := range seen {
+		all.add(1, t.samples, t.price)
 	}
 	// Only the proportions are learnt, so that flows keep their unit.
-	for k := range classes {
-		c.of[k].typical = (seen[k]*allExpected/allSeen + prior) / (flows[k] + prior/usualCosts[k].typical)
+	for k, t := range seen {
+		samples, usual := t.samples*all.price/all.samples, t.price/c.learnt[k]
+		c.learnt[k] = (samples + priorSamples) / (usual + priorSamples)
 	}
 }

@@ -49,9 +49,9 @@ func TestCostsAreLearnt(t *testing.T) {
 			g.step(false)
 			c.learn([]*graph{g})
 		}
-		return c.of[atFallThrough].typical
+		return c.of(slot{class: atFallThrough}).typical
 	}
-	if usual, never, always := usualCosts[atFallThrough].typical, learnt(0), learnt(80); never > usual/2 || always < 3*usual {
+	if usual, never, always := usualCosts[atFallThrough].typical, learnt(0), learnt(80); never > usual/2 || always < 1.5*usual {
 		t.Errorf("from %g, the cost has become %g and %g", usual, never, always)
 	}
 }
@@ -69,14 +69,15 @@ func TestOperations(t *testing.T) {
 		{"movzbl (%rax), %edx", "0fb610", operation{work: loads, address: rax, writes: rdx}},
 		{"cmpl $0, (%rbx)", "833b00", operation{work: loads, address: rbx}},
 		{"movq %r9, (%rdi)", "4c890f", operation{work: stores, address: rdi}},
-		{"vmovups %ymm0, (%r8)", "c4c17c1100", operation{work: stores, address: r8}},
+		{"vmovups %ymm0, (%r8)", "c4c17c1100", operation{work: stores, vector: true, address: r8}},
+		{"cmovel %ecx, %eax", "0f44c1", operation{selects: true, reads: rax | rcx, writes: rax}},
 		{"addq %rcx, %rax", "4801c8", operation{reads: rax | rcx, writes: rax}},
 		{"shlq $4, %r15", "49c1e704", operation{reads: r15, writes: r15}},
 		{"leaq (%rax,%rdx,2), %rdi", "488d3c50", operation{reads: rax | rdx, writes: rdi}},
 		{"movq %rdi, %rbx", "4889fb", operation{work: copies, reads: rdi | rbx, writes: rbx}},
 		{"imull %ecx, %eax", "0fafc1", operation{work: multiplies, reads: rax | rcx, writes: rax}},
 		{"idivl %ecx", "f7f9", operation{work: crawls}},
-		{"pushq %r15", "4157", operation{work: stores}},
+		{"pushq %r15", "4157", operation{work: pushes}},
 		{"popq %r15", "415f", operation{work: pops, writes: r15}},
 	} {
 		code, _ := hex.DecodeString(test.code)

@@ -3,9 +3,9 @@ package infer
 // Each prior is worth a small part of one sample, so it decides only where the samples say nothing.
 const (
 	// forkPrior pulls the two ways of a branch towards their usual odds.
-	forkPrior = 0.05
+	forkPrior = 0.03
 	// faintPrior keeps the other arcs above zero.
-	faintPrior = 0.01
+	faintPrior = 0.005
 	// unlikelyCost is that of an unlikely arc, in instructions.
 	unlikelyCost = 2
 )

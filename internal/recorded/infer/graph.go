@@ -33,8 +33,8 @@ type block struct {
 	first, last uint64
 	slots       []slot
 	samples     float64
-	// price is the cost of all its instructions.
-	price float64
+	// price is the typical cost of all its instructions, and pooled their cost in a pool.
+	price, pooled float64
 	// The share blur of its evidence is not where its samples fell, but as if they were spread to suit a flow of blurred.
 	blur, blurred float64
 	ran           bool

@@ -22,8 +22,10 @@ const (
 	forkedBlur = 0.35
 	// One that loads from addresses that cannot be foreseen may wait for memory.
 	waitingBlur = 0.015
+	// The samples beside a loop show that it is often entered and left, and that takes time at certain places.
+	exitWeight = 2
 	// blockBlur is for the samples of any other block.
-	blockBlur = 0.005
+	blockBlur = 0.002
 )
 
 // findLoops finds the innermost tight loops that have samples and make no calls.
@@ -41,10 +43,22 @@ func (b *builder) findLoops() {
 		if head := &b.code[start]; head.address == last.target && head.block >= free {
 			l := loop{first: head.block, end: last.block + 1}
 			if l.measure(b.code[start : i+1]) {
+				l.blur = max(l.blur*l.samples/(l.samples+mul(exitWeight, b.samplesAround(l))), blockBlur)
 				b.loops, free = append(b.loops, l), l.end
 			}
 		}
 	}
+}
+
+// samplesAround returns the samples of the blocks before and after a loop.
+func (g *graph) samplesAround(l loop) (sum float64) {
+	if l.first > 0 {
+		sum = g.blocks[l.first-1].samples
+	}
+	if int(l.end) < len(g.blocks) {
+		sum += g.blocks[l.end].samples
+	}
+	return sum
 }
 
 // measure reports whether the code is that of a tight loop with samples.

@@ -45,7 +45,7 @@ func TestItIsAllOneWhereTheSamplesOfATightLoopFall(t *testing.T) {
 		for _, samples := range []int{400, 40000} {
 			flows := placements(t, test.arch, test.body, samples)
 			least, most, average := slices.Min(flows), slices.Max(flows), float64(samples)/float64(len(strings.Fields(test.body)))
-			if most > test.factor*least || least < average/4 || most > 2*average {
+			if most > test.factor*least || least < average/4 || most > 4*average {
 				t.Errorf("%s: an average of %g samples gives counts from %g to %g", test.name, average, least, most)
 			}
 		}

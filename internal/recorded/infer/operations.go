@@ -17,12 +17,15 @@ const (
 	crawls
 	loads
 	stores
+	pushes
 	pops
 )
 
 // operation describes an instruction. It may be wrong about rare ones, which costs only a little accuracy.
 type operation struct {
 	work work
+	// selects says that it is a conditional move, and vector that it works on vectors or floating-point numbers.
+	selects, vector bool
 	// These are sets of general registers. The address is empty on the stack and for globals.
 	address, reads, writes uint32
 }
@@ -98,7 +101,10 @@ func describeAMD64(instruction []byte) operation {
 		}
 		shape = group[modRM>>3&7]
 	}
-	var op operation
+	escaped := opcode == 0x0f || opcode == 0xc4 || opcode == 0xc5 || opcode == 0x62
+	const vectorRows uint16 = 1<<0x2 | 1<<0x5 | 1<<0x6 | 1<<0x7 | 1<<0xd | 1<<0xe | 1<<0xf
+	row := code[at] >> 4
+	op := operation{selects: opcode == 0x0f && row == 4, vector: escaped && (vectorRows>>row&1 != 0 || code[at]&0xf8 == 0x10)}
 	switch shape {
 	case '.':
 		return op
@@ -107,7 +113,7 @@ func describeAMD64(instruction []byte) operation {
 	case '!':
 		return operation{work: crawls}
 	case '<':
-		return operation{work: stores}
+		return operation{work: pushes}
 	case '>':
 		return operation{work: pops, writes: 1 << (rex&1<<3 | opcode&7)}
 	case 'i':
@@ -117,13 +123,13 @@ func describeAMD64(instruction []byte) operation {
 	case 'r':
 		op.writes = register
 	case 'R':
-		op = operation{work: copies, writes: register}
+		op.work, op.writes = copies, register
 	case '*':
-		op = operation{work: multiplies, writes: register}
+		op.work, op.writes = multiplies, register
 	case 'm':
 		op.writes = other
 	case 'M':
-		op = operation{work: copies, writes: other}
+		op.work, op.writes = copies, other
 	}
 	if modRM>>6 == 3 {
 		op.reads = register | other
