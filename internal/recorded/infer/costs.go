@@ -154,7 +154,7 @@ func (c *costs) evidence(b *block, flow float64) (samples, price float64) {
 		return mul(trust, b.samples), mul(trust, b.size())
 	}
 	var sum tally
-	if b.samples == 0 && b.blurred == 0 {
+	if b.blurred == 0 {
 		sum.price = unseenWeight * b.pooled / (1 + unseenSpread*b.pooled*flow/b.size())
 	} else {
 		var all, calm tally
@@ -175,12 +175,13 @@ func (c *costs) evidence(b *block, flow float64) (samples, price float64) {
 	return mul(trust, sum.samples), mul(trust, sum.price)
 }
 
-// price adds up the costs of each block.
+// price adds up the costs of each block. Most have no samples, and then what is learnt does not concern them.
 func (g *graph) price(c *costs) {
 	for i := range g.blocks {
-		b := &g.blocks[i]
-		b.price, b.pooled = c.total(b)
-		b.blur, b.blurred = blockBlur, b.samples/b.price
+		if b := &g.blocks[i]; b.price == 0 || b.blurred > 0 {
+			b.price, b.pooled = c.total(b)
+			b.blur, b.blurred = blockBlur, b.samples/b.price
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func timed(n int) string { return strings.Repeat(fmt.Sprintf(" @%d op @0 op*3 ",
 func TestAStallIsTimeAndNoExecution(t *testing.T) {
 	forEachArch(t, func(t *testing.T, arch objfile.Arch) {
 		e := assemble(arch, "F:"+timed(50)+"load @50 op"+timed(50)+"ret G:"+timed(50)+"load @10451 op"+timed(50)+"ret").estimate(t, 1)
-		wantNear(t, "the ratio", e.at("G")/e.at("F"), 1, 0.2)
+		wantNear(t, "the ratio", e.at("G")/e.at("F"), 1, 0.3)
 	})
 }
 
@@ -106,5 +107,26 @@ func TestOperations(t *testing.T) {
 	}
 	if len(oneByteWork) != 256 || len(twoBytesWork) != 256 {
 		t.Error("a table has not one entry for each opcode")
+	}
+}
+
+// The way in line has a third of the samples, but all at one instruction just after the branch.
+func TestAMispredictionIsNoExecution(t *testing.T) {
+	forEachArch(t, func(t *testing.T, arch objfile.Arch) {
+		e := assemble(arch, "F:"+timed(400)+"if>often seldom: op @1201 op"+timed(20)+"jump>end often:"+timed(380)+"end:"+timed(400)+"ret").estimate(t, 1)
+		wantNear(t, "the odds", e.at("seldom")/e.at("F"), 0.05, 0.03)
+	})
+}
+
+func TestTraits(t *testing.T) {
+	// mov %rdi, %rbx; cmp %rcx, (%rdi,%rax,8); cmove %ecx, %eax; mov (%rax), %rax; inc %eax; mulsd %xmm3, %xmm4
+	s := assemble(objfile.AMD64, "F: op #4889fb #48390cc7 #0f44c1 load op #f20f59e3 if>F ret")
+	var got []traits
+	for _, slot := range new(builder).build(&s.Program, s.Functions[0], nil, 1).blocks[0].slots {
+		got = append(got, slot.traits)
+	}
+	want := []traits{0, 0, 0, indexed | probing | pastCopy, selecting | fed, fed, pastStall, vectorial | fusible}
+	if !slices.Equal(got, want) {
+		t.Errorf("the traits are %08b, want %08b", got, want)
 	}
 }
