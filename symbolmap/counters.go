@@ -80,9 +80,15 @@ func (c *Counters) Add(f *Function) {
 
 func (c *Counters) compact() {
 	if len(c.appended) > 0 {
-		c.sorted = mergeSorted(c.sorted, sortAndCombine(c.appended, compareFunctions, addFunctions), compareFunctions, addFunctions)
+		c.sorted = mergeSorted(c.sorted, sortFunctions(c.appended), compareFunctions, addFunctions)
 		c.appended = nil
 	}
+}
+
+// sortFunctions sums those that compare equal.
+func sortFunctions(functions []*Function) []*Function {
+	sortByName(functions, func(f *Function) string { return f.Name }, compareFunctions)
+	return combineSorted(functions, compareFunctions, addFunctions)
 }
 
 // Functions yields the functions by name, then hash. Their counts may be changed in place, but not their
@@ -170,7 +176,7 @@ func (c *Counters) Rename(rename func(name string) string) {
 	for _, f := range c.sorted {
 		f.combineRepeatedValues()
 	}
-	c.sorted = sortAndCombine(c.sorted, compareFunctions, addFunctions)
+	c.sorted = sortFunctions(c.sorted)
 	c.traces = sortAndCombine(c.traces, compareTraces, addTraces)
 }
 

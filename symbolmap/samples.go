@@ -24,10 +24,8 @@ type Samples struct {
 	// NoLines says that there are only stacks of names, with all counts at the zero position. No compiler can use such a profile.
 	NoLines bool
 
-	roots  map[string]Root
+	roots  *rootSet
 	listed map[string]struct{}
-	// order holds the sorted keys of roots from Settle until a root is added. Some may have been deleted since.
-	order []string
 }
 
 // Frame is a call site in a calling context.
@@ -44,26 +42,28 @@ type Root struct {
 }
 
 // Len returns the number of roots.
-func (s *Samples) Len() int { return len(s.roots) }
+func (s *Samples) Len() int { return len(s.roots.all()) }
 
 // Root returns the function of that name in the given calling context, outermost caller first,
 // and creates it if there is none.
 func (s *Samples) Root(name string, callers ...Frame) *Symbol {
 	key := rootKey(name, callers)
-	root, found := s.roots[key]
-	if !found {
-		if s.roots == nil {
-			s.roots = map[string]Root{}
-		}
-		root = Root{slices.Clone(callers), &Symbol{name: name}}
-		s.roots[key], s.order = root, nil
+	hash := hashKey(key)
+	root := s.roots.find(key, hash)
+	if root == nil {
+		root = &storedRoot{key: key, callers: slices.Clone(callers), Symbol: Symbol{name: name}}
+		s.roots = s.roots.add(root, hash)
 	}
-	return root.Symbol
+	return &root.Symbol
 }
 
 // Find returns the function of that name in the given calling context, or nil.
 func (s *Samples) Find(name string, callers ...Frame) *Symbol {
-	return s.roots[rootKey(name, callers)].Symbol
+	key := rootKey(name, callers)
+	if root := s.roots.find(key, hashKey(key)); root != nil {
+		return &root.Symbol
+	}
+	return nil
 }
 
 // rootKey is unique, as valid names hold no NUL, and sorts as LLVM sorts contexts.
@@ -83,27 +83,16 @@ func rootKey(name string, callers []Frame) string {
 // Roots that are added on the way are not yielded.
 func (s *Samples) Roots() iter.Seq[Root] {
 	return func(yield func(Root) bool) {
-		for _, key := range s.sortedKeys() {
-			if root, found := s.roots[key]; found && !yield(root) {
+		for _, root := range s.roots.sorted() {
+			if !root.deleted && !yield(root.root()) {
 				return
 			}
 		}
 	}
 }
 
-func (s *Samples) sortedKeys() []string {
-	if s.order != nil {
-		return s.order
-	}
-	keys := slices.AppendSeq(make([]string, 0, len(s.roots)), maps.Keys(s.roots))
-	slices.Sort(keys)
-	return keys
-}
-
 // Delete removes the roots for which drop returns true. It asks in no fixed order.
-func (s *Samples) Delete(drop func(Root) bool) {
-	maps.DeleteFunc(s.roots, func(_ string, root Root) bool { return drop(root) })
-}
+func (s *Samples) Delete(drop func(Root) bool) { s.roots.delete(drop) }
 
 // List adds a function to the symbol list: those that the profiled binary held.
 // A compiler takes a listed function with no samples for cold, and an unlisted one for new.
@@ -125,17 +114,27 @@ func (s *Samples) Unlist(drop func(name string) bool) {
 // Rename replaces every name: of symbols, callers, call targets and in the symbol list.
 // What then has the same name is merged.
 func (s *Samples) Rename(rename func(name string) string) {
-	roots, listed := s.roots, s.listed
+	roots, listed := s.roots.all(), s.listed
 	s.roots, s.listed = nil, nil
 	for _, root := range roots {
-		for i := range root.Callers {
-			root.Callers[i].Name = rename(root.Callers[i].Name)
+		for i := range root.callers {
+			root.callers[i].Name = rename(root.callers[i].Name)
 		}
 		root.rename(rename)
-		s.Root(root.name, root.Callers...).Merge(root.Symbol)
+		root.key = rootKey(root.name, root.callers)
+		s.takeRoot(root)
 	}
 	for name := range listed {
 		s.List(rename(name))
+	}
+}
+
+func (s *Samples) takeRoot(root *storedRoot) {
+	hash := hashKey(root.key)
+	if ours := s.roots.find(root.key, hash); ours != nil {
+		ours.Merge(&root.Symbol)
+	} else {
+		s.roots = s.roots.add(root, hash)
 	}
 }
 
@@ -166,29 +165,24 @@ func (s *Samples) merge(m *Map) {
 	if other.Len() == 0 {
 		return
 	}
-	s.order = nil
 	if s.Len() == 0 {
 		s.Probes, s.Contexts, s.NoLines, s.roots = other.Probes, other.Contexts, other.NoLines, other.roots
 		return
 	}
-	for key, root := range other.roots {
-		if ours, found := s.roots[key]; found {
-			ours.Merge(root.Symbol)
-		} else {
-			s.roots[key] = root
-		}
+	for _, root := range other.roots.all() {
+		s.takeRoot(root)
 	}
 }
 
 func (s *Samples) scale(scale func(uint64) uint64) {
-	for _, root := range s.roots {
+	for _, root := range s.roots.all() {
 		root.scale(scale)
 	}
 }
 
 func (s *Samples) weight() (sum uint64) {
-	for _, root := range s.roots {
-		for version := root.Symbol; version != nil; version = version.conflict {
+	for _, root := range s.roots.all() {
+		for version := &root.Symbol; version != nil; version = version.conflict {
 			sum = Add(sum, version.Total)
 		}
 	}

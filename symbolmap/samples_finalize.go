@@ -1,6 +1,7 @@
 package symbolmap
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 )
@@ -10,18 +11,15 @@ const MaxDepth = 10000
 
 func (s *Samples) finalize(choice Choice, losses *Losses) {
 	var found findings
-	for _, root := range s.roots {
-		for _, caller := range root.Callers {
-			found.name(caller.Name)
-		}
-		found.symbol(root.Symbol)
+	for _, part := range surveyRoots(s.roots, survey) {
+		found = findings{found.hashed || part.hashed, found.plain || part.plain, found.losses || part.losses}
 	}
 	mixed := found.hashed && found.plain
 	if mixed {
 		s.nameGUIDs()
 	}
 	if mixed || found.losses {
-		for _, root := range s.roots {
+		for _, root := range s.roots.all() {
 			if choice.KeepAll {
 				root.keepVersions(losses)
 			} else {
@@ -29,14 +27,24 @@ func (s *Samples) finalize(choice Choice, losses *Losses) {
 			}
 		}
 	}
-	s.order = s.sortedKeys()
+	s.roots.settle()
 }
 
 // findings is what one walk learns. Most profiles need no second.
 type findings struct{ hashed, plain, losses bool }
 
+func survey(roots []*storedRoot) (found findings) {
+	for _, root := range roots {
+		for _, caller := range root.callers {
+			found.name(caller.Name)
+		}
+		found.symbol(&root.Symbol)
+	}
+	return found
+}
+
 func (f *findings) name(name string) {
-	if IsGUID(name) {
+	if name != "" && name[0] <= '9' && IsGUID(name) {
 		f.hashed = true
 	} else {
 		f.plain = true
@@ -78,8 +86,8 @@ func (s *Samples) nameGUIDs() {
 }
 
 func (s *Samples) eachName(visit func(string)) {
-	for _, root := range s.roots {
-		for _, caller := range root.Callers {
+	for _, root := range s.roots.all() {
+		for _, caller := range root.callers {
 			visit(caller.Name)
 		}
 		root.eachName(visit)
@@ -133,22 +141,29 @@ func (s *Symbol) saturated() bool {
 }
 
 func (s *Samples) validate() error {
-	for _, root := range s.roots {
-		if len(root.Callers) > 0 && !s.Contexts {
+	if err := cmp.Or(surveyRoots(s.roots, s.validateRoots)...); err != nil {
+		return err
+	}
+	for name := range s.listed {
+		if !validName(name) {
+			return invalidName(name)
+		}
+	}
+	return nil
+}
+
+func (s *Samples) validateRoots(roots []*storedRoot) error {
+	for _, root := range roots {
+		if len(root.callers) > 0 && !s.Contexts {
 			return fmt.Errorf("function %q has callers, but the profile is not marked as having contexts", root.name)
 		}
-		for _, caller := range root.Callers {
+		for _, caller := range root.callers {
 			if !validName(caller.Name) {
 				return invalidName(caller.Name)
 			}
 		}
 		if err := root.validate(0); err != nil {
 			return err
-		}
-	}
-	for name := range s.listed {
-		if !validName(name) {
-			return invalidName(name)
 		}
 	}
 	return nil

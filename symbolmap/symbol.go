@@ -85,9 +85,15 @@ func (s *Symbol) Len() (counts, targets, inlined int) {
 
 // Grow makes room for that many more entries, for a reader that knows how many will come.
 func (s *Symbol) Grow(counts, targets, inlined int) {
-	s.counts = slices.Grow(s.counts, counts)
-	s.targets = slices.Grow(s.targets, targets)
-	s.inlined = slices.Grow(s.inlined, inlined)
+	s.counts, s.targets, s.inlined = grow(s.counts, counts), grow(s.targets, targets), grow(s.inlined, inlined)
+}
+
+// grow spares a new list the cost of copying an old one.
+func grow[T any](list []T, n int) []T {
+	if list == nil && n > 0 {
+		return make([]T, 0, n)
+	}
+	return slices.Grow(list, n)
 }
 
 // Counts yields the counts by position. A count of zero means cold; a missing position, unknown.
@@ -147,6 +153,9 @@ func (s *Symbol) findCount(at Position) (int, bool) {
 	if high == 0 || s.counts[high-1].at.key() < key {
 		return high, false
 	}
+	if s.counts[high-1].at == at {
+		return high - 1, true
+	}
 	for low < high {
 		if middle := (low + high) / 2; s.counts[middle].at.key() < key {
 			low = middle + 1
@@ -158,6 +167,10 @@ func (s *Symbol) findCount(at Position) (int, bool) {
 }
 
 func (s *Symbol) countAt(at Position) *uint64 {
+	if n := len(s.counts); s.backlog == nil && (n == 0 || s.counts[n-1].at.key() < at.key()) {
+		s.counts = append(s.counts, count{at: at}) // as files have them
+		return &s.counts[n].n
+	}
 	i, found := s.findCount(at)
 	if !found {
 		i = s.place(countList, len(s.counts), i, Frame{At: at})

@@ -122,6 +122,10 @@ func mergeSorted[T any](a, b []T, compare func(T, T) int, add func(*T, T)) []T {
 // sortAndCombine sorts items and adds up those that compare equal.
 func sortAndCombine[T any](items []T, compare func(T, T) int, add func(*T, T)) []T {
 	slices.SortFunc(items, compare)
+	return combineSorted(items, compare, add)
+}
+
+func combineSorted[T any](items []T, compare func(T, T) int, add func(*T, T)) []T {
 	combined := items[:0]
 	for _, item := range items {
 		if last := len(combined) - 1; last >= 0 && compare(combined[last], item) == 0 {

@@ -16,9 +16,13 @@ func (s *Symbol) AddVTable(at Position, name string, n uint64) {
 
 // VTables returns the counts of vtables by position, then name. Few profiles have any.
 func (s *Symbol) VTables() (vtables []Target) {
-	if len(s.vtables) == 0 {
+	if s.vtables == nil {
 		return nil
 	}
+	return s.sortedVTables()
+}
+
+func (s *Symbol) sortedVTables() (vtables []Target) {
 	for key, n := range s.vtables {
 		vtables = append(vtables, Target{key.At, key.Name, n})
 	}
