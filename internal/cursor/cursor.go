@@ -159,6 +159,10 @@ func (c *Cursor) ULEB() uint64 {
 		c.offset++
 		return uint64(c.data[c.offset-1])
 	}
+	if b := c.data[c.offset:]; len(b) > 1 && b[1] < 0x80 {
+		c.offset += 2
+		return uint64(b[0]&0x7f) | uint64(b[1])<<7
+	}
 	return c.longULEB()
 }
 

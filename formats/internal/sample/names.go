@@ -2,7 +2,7 @@ package sample
 
 import (
 	"cmp"
-	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -11,52 +11,87 @@ import (
 
 // Names is the table by which a binary format refers to functions.
 type Names struct {
-	Sorted  []string
-	numbers map[string]uint64
-	vtables bool
+	Sorted []string
+	// Attributes and VTables say whether any symbol has some, which the walk for the names finds at no cost.
+	Attributes, VTables bool
+
+	met *Interner
+	// places has the index in Sorted of each name that was met.
+	places []uint32
 }
 
 // NumberNames lists the names of all symbols, callers and call targets, and on request those of vtables.
 func NumberNames(samples *symbolmap.Samples, vtables bool) Names {
-	n := Names{vtables: vtables, numbers: make(map[string]uint64, 2*samples.Len())}
+	n := Names{met: &Interner{}}
+	if !samples.Contexts {
+		n.met.grow(2 << bits.Len(uint(samples.Len())))
+		for root := range samples.Roots() {
+			n.met.add(root.Name())
+		}
+	}
+	inOrder := len(n.met.names)
 	for root := range samples.Roots() {
 		for _, caller := range root.Callers {
-			n.numbers[caller.Name] = 0
+			n.met.add(caller.Name)
 		}
-		n.collect(root.Symbol)
+		if samples.Contexts {
+			n.met.add(root.Name())
+		}
+		n.collect(root.Symbol, vtables)
 	}
-	n.Sorted = slices.AppendSeq(make([]string, 0, len(n.numbers)), maps.Keys(n.numbers))
-	if slices.ContainsFunc(n.Sorted, symbolmap.IsGUID) {
-		slices.SortFunc(n.Sorted, compareNames)
-	} else {
-		slices.Sort(n.Sorted)
-	}
-	for i, name := range n.Sorted {
-		n.numbers[name] = uint64(i)
-	}
+	n.sort(inOrder)
 	return n
 }
 
-func (n Names) collect(s *symbolmap.Symbol) {
-	n.numbers[s.Name()] = 0
+func (n *Names) collect(s *symbolmap.Symbol, vtables bool) {
+	n.Attributes = n.Attributes || s.Attributes != 0
 	for target := range s.Targets() {
-		n.numbers[target.Name] = 0
+		n.met.add(target.Name)
 	}
-	if n.vtables {
-		for _, vtable := range s.VTables() {
-			n.numbers[vtable.Name] = 0
+	for _, vtable := range s.VTables() {
+		if n.VTables = true; vtables {
+			n.met.add(vtable.Name)
 		}
 	}
 	for _, callee := range s.Inlined() {
-		n.collect(callee)
+		n.met.add(callee.Name())
+		n.collect(callee, vtables)
 	}
 }
 
-// Number returns the index of a name in Sorted.
-func (n Names) Number(name string) uint64 { return n.numbers[name] }
+// sort merges the first names, which came in the order of their bytes, with the others.
+func (n *Names) sort(inOrder int) {
+	met, compare := n.met.names, strings.Compare
+	if slices.ContainsFunc(met, symbolmap.IsGUID) {
+		inOrder, compare = 0, compareNames
+	}
+	type numbered struct {
+		name   string
+		number int
+	}
+	others := make([]numbered, len(met)-inOrder)
+	for i := range others {
+		others[i] = numbered{met[inOrder+i], inOrder + i}
+	}
+	slices.SortFunc(others, func(a, b numbered) int { return compare(a.name, b.name) })
+	n.Sorted, n.places = make([]string, len(met)), make([]uint32, len(met))
+	first := 0
+	for place := range n.Sorted {
+		number := first
+		if first < inOrder && (len(others) == 0 || met[first] < others[0].name) {
+			first++
+		} else {
+			number, others = others[0].number, others[1:]
+		}
+		n.Sorted[place], n.places[number] = met[number], uint32(place)
+	}
+}
+
+// Number returns the index in Sorted of a name that is there.
+func (n *Names) Number(name string) uint64 { return uint64(n.places[n.met.known(name)]) }
 
 // Hashed returns how many of the names are GUIDs.
-func (n Names) Hashed() (hashed int) {
+func (n *Names) Hashed() (hashed int) {
 	for hashed < len(n.Sorted) && symbolmap.IsGUID(n.Sorted[hashed]) {
 		hashed++
 	}
@@ -74,17 +109,4 @@ func compareNames(a, b string) int {
 		return -1
 	}
 	return 1
-}
-
-// Interner keeps one copy of each name that a reader meets.
-type Interner map[string]string
-
-// Intern returns the copy of a name.
-func (names Interner) Intern(name []byte) string {
-	known, found := names[string(name)]
-	if !found {
-		known = string(name)
-		names[known] = known
-	}
-	return known
 }

@@ -6,19 +6,23 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 // Heaviest returns the roots as LLVM writes them: by descending total, then by name or context.
 func Heaviest(samples *symbolmap.Samples) []symbolmap.Root {
 	roots := slices.AppendSeq(make([]symbolmap.Root, 0, samples.Len()), samples.Roots())
-	slices.SortFunc(roots, func(a, b symbolmap.Root) int {
-		if a.Total != b.Total {
-			return cmp.Compare(b.Total, a.Total)
-		}
-		return compareContexts(a, b)
-	})
+	// The model's order is LLVM's but for GUIDs.
+	if slices.ContainsFunc(roots, hasGUID) {
+		slices.SortFunc(roots, compareContexts)
+	}
+	weight.SortHeaviest(roots, func(root symbolmap.Root) uint64 { return root.Total })
 	return roots
+}
+
+func hasGUID(root symbolmap.Root) bool {
+	return symbolmap.IsGUID(root.Name()) || slices.ContainsFunc(root.Callers, func(f symbolmap.Frame) bool { return symbolmap.IsGUID(f.Name) })
 }
 
 func compareContexts(a, b symbolmap.Root) int {

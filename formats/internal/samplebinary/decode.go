@@ -1,12 +1,16 @@
 package samplebinary
 
 import (
+	"context"
+	"encoding/binary"
 	"fmt"
 	"math"
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -17,47 +21,70 @@ const (
 	inlinedSize = 6
 )
 
-func position(c *cursor.Cursor) symbolmap.Position {
+// place reads a position, as an entry holds it.
+func place(c *cursor.Cursor) uint64 {
 	offset, discriminator := c.ULEB(), c.ULEB()
 	if offset > sample.MaxOffset || discriminator > math.MaxUint32 {
 		c.Failf("the position %d.%d is out of range", offset, discriminator)
+		return 0
 	}
-	return symbolmap.Position{Offset: uint32(offset), Discriminator: uint32(discriminator)}
+	return offset<<32 | discriminator
 }
+
+func position(c *cursor.Cursor) symbolmap.Position { return key{place: place(c)}.position() }
 
 func (f *file) name(c *cursor.Cursor) string { return sample.NameAt(c, f.names, c.ULEB()) }
 
-// root reads the reference to a function that is not inlined.
-func (f *file) root(c *cursor.Cursor) (name string, callers []symbolmap.Frame) {
+func (f *file) nameNumber(c *cursor.Cursor) uint32 {
+	number := c.ULEB()
+	// Fetching each name only to check it would take a fifth of a merge.
+	if number >= uint64(len(f.names)) || f.emptyName {
+		sample.NameAt(c, f.names, number)
+	}
+	return uint32(number)
+}
+
+// reference reads the number of a function that is not inlined: that of its name, or of its context.
+func (f *file) reference(c *cursor.Cursor) uint32 {
 	if !f.kind.Contexts {
-		return f.name(c), nil
+		return f.nameNumber(c)
 	}
-	i := c.ULEB()
-	if i >= uint64(len(f.contexts)) {
-		c.Failf("there is no context number %d", i)
-		return "", nil
+	number := c.ULEB()
+	if number >= uint64(len(f.contexts)) {
+		c.Failf("there is no context number %d", number)
 	}
-	frames := f.contexts[i]
+	return uint32(number)
+}
+
+func (f *file) root(reference uint32) (name string, callers []symbolmap.Frame) {
+	if !f.kind.Contexts {
+		return f.names[reference], nil
+	}
+	frames := f.contexts[reference]
 	return frames[len(frames)-1].Name, frames[:len(frames)-1]
 }
 
-// decoder adds the functions of a file to symbols. Given a nil symbol, its methods only check the data.
+// decoder reads one function after another into the same storage.
 type decoder struct {
 	*file
-	weight uint64
+	planter
+	// These are the last function.
+	head      uint64
+	reference uint32
+	entries   []entry
 }
 
-// eachFunction leaves it to visit to read the body that follows a function's head.
-func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name string, callers []symbolmap.Frame)) error {
+// eachFunction decodes all functions, and calls visit with the bytes of each that is whole.
+func (d *decoder) eachFunction(visit func(encoded []byte)) error {
 	var functions uint64
 	for _, c := range d.profiles {
 		for ; c.Len() > 0; functions++ {
 			if functions > 0 && functions == d.promised && sampleprof.Magic(c.Rest()) == sampleprof.BinaryMagic {
 				c.End()
 			}
-			head := d.count(&c)
-			if name, callers := d.root(&c); c.Err() == nil {
-				visit(&c, head, name, callers)
+			rest := c.Rest()
+			if d.function(&c); c.Err() == nil {
+				visit(rest[:len(rest)-c.Len()])
 			}
 		}
 		if c.Err() != nil {
@@ -70,22 +97,17 @@ func (d *decoder) eachFunction(visit func(c *cursor.Cursor, head uint64, name st
 	return nil
 }
 
-func (d *decoder) check() error {
-	return d.eachFunction(func(c *cursor.Cursor, _ uint64, _ string, _ []symbolmap.Frame) { d.body(c, nil, 0) })
-}
-
 // decode fills a profile that holds no other file's functions.
-func (d *decoder) decode(into *symbolmap.Samples) error {
-	err := d.eachFunction(func(c *cursor.Cursor, head uint64, name string, callers []symbolmap.Frame) {
-		d.function(c, into.Root(name, callers...), head)
-	})
-	if err != nil {
+func (d *decoder) decode(ctx context.Context, threads int, into *symbolmap.Samples) error {
+	if err := d.plantFunctions(ctx, threads, into); err != nil {
 		return err
 	}
 	for _, c := range d.metadata {
 		for c.Len() > 0 {
-			name, callers := d.root(&c)
-			d.annotate(&c, into.Find(name, callers...), 0)
+			if reference := d.file.reference(&c); c.Err() == nil {
+				name, callers := d.root(reference)
+				d.annotate(&c, into.Find(name, callers...), 0)
+			}
 		}
 		if c.Err() != nil {
 			return sample.Damaged(c.Err())
@@ -94,60 +116,92 @@ func (d *decoder) decode(into *symbolmap.Samples) error {
 	return nil
 }
 
-func (d *decoder) count(c *cursor.Cursor) uint64 { return symbolmap.Multiply(c.ULEB(), d.weight) }
+const functionsInChunk = 128
 
-func (d *decoder) function(c *cursor.Cursor, s *symbolmap.Symbol, head uint64) {
-	s.Head = symbolmap.Add(s.Head, head)
-	d.body(c, s, 0)
+// plantFunctions first finds the functions. They can then be made side by side, and in the order of their
+// names, so that every later walk goes straight through memory.
+func (d *decoder) plantFunctions(ctx context.Context, threads int, into *symbolmap.Samples) error {
+	type function struct {
+		encoded   []byte
+		reference uint32
+		symbol    *symbolmap.Symbol
+	}
+	var all, repeated []function
+	if err := d.eachFunction(func(encoded []byte) { all = append(all, function{encoded, d.reference, nil}) }); err != nil {
+		return err
+	}
+	weight.SortHeaviest(all, func(f function) uint64 { return uint64(^f.reference) })
+	distinct := all[:0]
+	for _, f := range all {
+		name, callers := d.root(f.reference)
+		if f.symbol = into.Root(name, callers...); into.Len() > len(distinct) {
+			distinct = append(distinct, f)
+		} else {
+			repeated = append(repeated, f)
+		}
+	}
+	plant := func(d *decoder, functions []function) {
+		for _, f := range functions {
+			c := cursor.New("a function", f.encoded)
+			d.function(&c)
+			d.plant(f.symbol, d.head, d.entries, d.names)
+		}
+	}
+	plant(d, repeated)
+	decoders := make([]*decoder, threads)
+	return parallel.Chunks(ctx, threads, len(distinct), functionsInChunk, func(worker, start, end int) error {
+		if decoders[worker] == nil {
+			decoders[worker] = &decoder{file: d.file}
+		}
+		plant(decoders[worker], distinct[start:end])
+		return nil
+	})
 }
 
-func (d *decoder) body(c *cursor.Cursor, s *symbolmap.Symbol, depth int) {
+func (d *decoder) function(c *cursor.Cursor) {
+	d.head, d.reference, d.entries = c.ULEB(), d.file.reference(c), d.entries[:0]
+	d.body(c, key{}, 0)
+}
+
+// weigh multiplies the counts of the last function.
+func (d *decoder) weigh(factor uint64) {
+	d.head = symbolmap.Multiply(d.head, factor)
+	for i := range d.entries {
+		d.entries[i].count = symbolmap.Multiply(d.entries[i].count, factor)
+	}
+}
+
+func (d *decoder) body(c *cursor.Cursor, symbol key, depth int) {
 	if sample.TooDeep(c, depth) {
 		return
 	}
-	if total := d.count(c); s != nil {
-		s.Total = symbolmap.Add(s.Total, total)
-	}
-	d.lines(c, s)
-	for inlined := c.Count(c.ULEB(), inlinedSize); inlined > 0 && c.Err() == nil; inlined-- {
-		var callee *symbolmap.Symbol
-		if at, name := position(c), d.name(c); s != nil {
-			callee = s.Inline(at, name)
+	self := uint32(len(d.entries))
+	d.entries = append(d.entries, entry{symbol, c.ULEB()})
+	for lines := c.Count(c.ULEB(), lineSize); lines > 0 && c.Err() == nil; lines-- {
+		// Most lines are four numbers of one byte each, of which the last says that there are no targets.
+		if b := c.Rest(); len(b) >= lineSize && binary.LittleEndian.Uint32(b)&0xff808080 == 0 {
+			d.entries = append(d.entries, entry{key{place: uint64(b[0])<<32 | uint64(b[1]), owner: self}, uint64(b[2])})
+			c.Skip(lineSize)
+			continue
 		}
-		d.body(c, callee, depth+1)
+		at := place(c)
+		d.entries = append(d.entries, entry{key{place: at, owner: self}, c.ULEB()})
+		d.targets(c, targetEntry<<kindShift|at, self)
+	}
+	for inlined := c.Count(c.ULEB(), inlinedSize); inlined > 0 && c.Err() == nil; inlined-- {
+		d.body(c, key{inlinedEntry<<kindShift | place(c), self, d.nameNumber(c)}, depth+1)
 	}
 	if d.vtables {
-		d.vtableCounts(c, s)
-	}
-}
-
-func (d *decoder) lines(c *cursor.Cursor, s *symbolmap.Symbol) {
-	lines := c.Count(c.ULEB(), lineSize)
-	if s != nil {
-		known, _, _ := s.Len()
-		s.Grow(max(lines-known, 0), 0, 0)
-	}
-	for ; lines > 0 && c.Err() == nil; lines-- {
-		at, count := position(c), d.count(c)
-		if s != nil {
-			s.AddCount(at, count)
-		}
-		for targets := c.Count(c.ULEB(), targetSize); targets > 0 && c.Err() == nil; targets-- {
-			if name, count := d.name(c), d.count(c); s != nil {
-				s.AddTarget(at, name, count)
-			}
+		for sites := c.Count(c.ULEB(), 3); sites > 0 && c.Err() == nil; sites-- {
+			d.targets(c, vtableEntry<<kindShift|place(c), self)
 		}
 	}
 }
 
-func (d *decoder) vtableCounts(c *cursor.Cursor, s *symbolmap.Symbol) {
-	for sites := c.Count(c.ULEB(), 3); sites > 0 && c.Err() == nil; sites-- {
-		at := position(c)
-		for vtables := c.Count(c.ULEB(), targetSize); vtables > 0 && c.Err() == nil; vtables-- {
-			if name, count := d.name(c), d.count(c); s != nil {
-				s.AddVTable(at, name, count)
-			}
-		}
+// targets reads a list of names with counts.
+func (d *decoder) targets(c *cursor.Cursor, place uint64, owner uint32) {
+	for n := c.Count(c.ULEB(), targetSize); n > 0 && c.Err() == nil; n-- {
+		d.entries = append(d.entries, entry{key{place, owner, d.nameNumber(c)}, c.ULEB()})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -35,7 +36,16 @@ func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples, vtab
 		func() { x.heaviest = sample.Heaviest(samples) },
 		x.listRoots,
 	}
-	return x, parallel.For(ctx, threads, len(tasks), func(_, i int) error { tasks[i](); return nil })
+	err := parallel.For(ctx, threads, len(tasks), func(_, i int) error { tasks[i](); return nil })
+	x.attributes = samples.Contexts || samples.PreInlined || x.names.Attributes
+	return x, err
+}
+
+// warnOfVTables spares nearly all profiles the walk that counts them.
+func (x *index) warnOfVTables(env *plugins.Env) {
+	if x.names.VTables && !x.vtables {
+		sample.WarnOfVTables(env, x.samples)
+	}
 }
 
 func (x *index) listRoots() {
@@ -46,16 +56,6 @@ func (x *index) listRoots() {
 			x.contexts[root.Symbol] = uint64(i)
 		}
 	}
-	x.attributes = x.samples.Contexts || x.samples.PreInlined || slices.ContainsFunc(x.roots, hasAttributes)
-}
-
-func hasAttributes(root symbolmap.Root) bool {
-	for s := range root.Tree() {
-		if s.Attributes != 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // encodeFunctions returns the encoded roots, and where each starts.

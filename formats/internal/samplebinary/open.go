@@ -25,7 +25,9 @@ type file struct {
 	// promised is how many functions a plain file must have. Nothing else shows that it was cut between two.
 	promised uint64
 
-	names []string
+	nameTable
+	// emptyName says that the table has a name which nothing may refer to.
+	emptyName bool
 	// contexts end with the function itself.
 	contexts [][]symbolmap.Frame
 	profiles []cursor.Cursor
@@ -166,14 +168,16 @@ func (f *file) readNames(c *cursor.Cursor, section sampleprof.Section) {
 		c.Failf("it is the second table of names")
 	}
 	var digits [20]byte
-	f.names = f.pool.table(f.entries(c, 1), func() []byte {
+	f.nameTable = f.pool.table(f.entries(c, 1), func() []byte {
 		switch {
 		case section.Has(sampleprof.NamesFixedLength):
 			return strconv.AppendUint(digits[:0], c.U64(), 10)
 		case section.Has(sampleprof.NamesMD5):
 			return strconv.AppendUint(digits[:0], c.ULEB(), 10)
 		}
-		return c.CString()
+		name := c.CString()
+		f.emptyName = f.emptyName || len(name) == 0
+		return name
 	})
 }
 

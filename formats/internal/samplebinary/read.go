@@ -3,12 +3,9 @@ package samplebinary
 import (
 	"bytes"
 	"context"
-	"hash/maphash"
 	"io"
 	"sync"
 
-	"github.com/profconv/profconv/formats/internal/sample"
-	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -17,38 +14,32 @@ import (
 type opener func(data []byte, pool *namePool) (*file, error)
 
 // reader merges the inputs of one run. Profiles of one program have nearly the same tree, so all threads
-// add their files straight into one, and allocate only for what is new. A file with checksums cannot
+// add their files straight into one set of sums, and allocate only for what is new. A file with checksums cannot
 // be added that way: they come after the counts, and decide whether the counts may be added at all.
 type reader struct {
 	open    opener
 	names   namePool
 	buffers sync.Pool
-
-	// lock guards the set of roots.
-	lock   sync.Mutex
-	shared symbolmap.Map
-	// treeLocks guard the trees, by a hash of the root's name.
-	treeLocks [256]sync.Mutex
-	seed      maphash.Seed
+	shared  sums
 }
 
 func readAll(open opener) func(context.Context, *plugins.Env, []plugins.Input) (*symbolmap.Map, error) {
 	return func(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
-		r := &reader{open: open, names: namePool{known: sample.Interner{}}, seed: maphash.MakeSeed()}
+		r := &reader{open: open, names: namePool{alone: len(inputs) == 1}}
 		r.buffers.New = func() any { return &bytes.Buffer{} }
 		m, err := plugins.ReadEach(r.read)(ctx, env, inputs)
 		if err != nil {
 			return nil, err
 		}
 		if m.Samples.Probes || m.Samples.Contexts {
-			return m, nil // the inputs of the shared tree, if any, were the minority
+			return m, nil // the inputs of the shared sums, if any, were the minority
 		}
-		return m, m.Merge(&r.shared)
+		return m, r.shared.plant(ctx, env.Threads(), r.names.names(), &m.Samples)
 	}
 }
 
-// read returns what it does not add to the shared tree.
-func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, in io.Reader) (*symbolmap.Map, error) {
+// read returns what it does not add to the shared sums.
+func (r *reader) read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Reader) (*symbolmap.Map, error) {
 	buffer := r.buffers.Get().(*bytes.Buffer)
 	defer r.buffers.Put(buffer)
 	buffer.Reset()
@@ -60,9 +51,9 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 	if err != nil {
 		return nil, err
 	}
-	m, d := &symbolmap.Map{Samples: f.kind}, &decoder{file: f, weight: 1}
-	if f.kind.Contexts || len(f.metadata) > 0 {
-		err = d.decode(&m.Samples)
+	m, d := &symbolmap.Map{Samples: f.kind}, &decoder{file: f}
+	if r.names.alone || f.kind.Contexts || len(f.metadata) > 0 {
+		err = d.decode(ctx, env.Threads(), &m.Samples)
 	} else {
 		err = r.addToShared(d, input, env.SkipDamaged, &m.Samples)
 	}
@@ -80,21 +71,18 @@ func (r *reader) read(_ context.Context, env *plugins.Env, input plugins.Input, 
 // It leaves one empty function in own, by which the input takes part in deciding what mixes.
 func (r *reader) addToShared(d *decoder, input plugins.Input, mayBeSkipped bool, own *symbolmap.Samples) error {
 	if mayBeSkipped {
-		if err := d.check(); err != nil {
+		if err := d.eachFunction(func([]byte) {}); err != nil {
 			return err
 		}
 	}
-	d.weight = max(input.Weight, 1)
-	return d.eachFunction(func(c *cursor.Cursor, head uint64, name string, _ []symbolmap.Frame) {
+	functions := r.shared.upTo(len(r.names.names()))
+	return d.eachFunction(func([]byte) {
 		if own.Len() == 0 {
-			own.Root(name)
+			own.Root(d.names[d.reference])
 		}
-		r.lock.Lock()
-		s := r.shared.Samples.Root(name)
-		r.lock.Unlock()
-		treeLock := &r.treeLocks[maphash.String(r.seed, name)%uint64(len(r.treeLocks))]
-		treeLock.Lock()
-		defer treeLock.Unlock()
-		d.function(c, s, head)
+		if input.Weight > 1 {
+			d.weigh(input.Weight)
+		}
+		functions[d.numbers[d.reference]].add(d.head, d.entries, d.numbers)
 	})
 }

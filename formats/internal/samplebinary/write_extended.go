@@ -11,7 +11,6 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
-	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
@@ -49,14 +48,11 @@ func writeExtended(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io
 	if err != nil {
 		return err
 	}
-	vtables := env.Options.Flag("vtables")
-	if !vtables {
-		sample.WarnOfVTables(env, &m.Samples)
-	}
-	x, err := newIndex(ctx, env.Threads(), &m.Samples, vtables)
+	x, err := newIndex(ctx, env.Threads(), &m.Samples, env.Options.Flag("vtables"))
 	if err != nil {
 		return err
 	}
+	x.warnOfVTables(env)
 	x.warnOfNestedMetadata(env)
 	l := x.layOut(ctx, env, listed)
 	err = parallel.For(ctx, env.Threads(), len(l.file), func(_, i int) error {

@@ -32,7 +32,7 @@ func writePlain(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Wr
 	e.summary()
 	e.nameTable(false)
 	sample.WarnOfExtras(env, plainName, &m.Samples)
-	sample.WarnOfVTables(env, &m.Samples)
+	x.warnOfVTables(env)
 	sample.WarnOfHashes(env, plainName, e.names.Hashed())
 	sample.WarnOfAttributes(env, plainName, e.attributes)
 	_, err = w.Write(append(e.data, functions...))

@@ -38,7 +38,7 @@ type frame struct {
 
 func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) (*symbolmap.Map, error) {
 	m := &symbolmap.Map{}
-	r := reader{samples: &m.Samples, names: sample.Interner{}}
+	r := reader{samples: &m.Samples}
 	lines := textio.NewScanner(in)
 	for n := 0; lines.Scan(); n++ {
 		if n%(1<<16) == 0 && ctx.Err() != nil {
@@ -67,7 +67,7 @@ var twoLines = regexp.MustCompile(`(^|:)\d.*:\d+$|:\d+(:\d|\[)`)
 // warnOfJoinedLines notices a file that was joined to one without a last line end, which is still sound text.
 func (r *reader) warnOfJoinedLines(env *plugins.Env) {
 	var names []string
-	for name := range r.names {
+	for _, name := range r.names.Names() {
 		if strings.Contains(name, ":") && twoLines.MatchString(name) {
 			names = append(names, textio.Excerpt(name))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/compiler"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -21,22 +22,30 @@ type writer struct {
 	vtables bool
 }
 
-func write(_ context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer) error {
-	w, hashed := writer{samples: &m.Samples, vtables: compiler.ReadsSampledVTables(env.For)}, 0
-	if !w.vtables {
-		sample.WarnOfVTables(env, &m.Samples)
+func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer) error {
+	vtables, flatMarks := compiler.ReadsSampledVTables(env.For), env.Options.Flag("flat-marks")
+	var roots []symbolmap.Root
+	parallel.Do(func() { roots = sample.Heaviest(&m.Samples) }, func() {
+		if !vtables {
+			sample.WarnOfVTables(env, &m.Samples)
+		}
+	})
+	const rootsInRun = 64
+	err := parallel.Write(ctx, env.Threads(), len(roots), rootsInRun, out, func(text []byte, start, end int) ([]byte, error) {
+		w := writer{samples: &m.Samples, vtables: vtables, text: text}
+		for _, root := range roots[start:end] {
+			w.root(root)
+			if _, _, inlined := root.Len(); inlined == 0 && flatMarks {
+				w.put(" " + flatWord + "\n")
+			}
+		}
+		return w.text, w.err
+	})
+	if err != nil {
+		return err
 	}
-	for _, root := range sample.Heaviest(&m.Samples) {
-		w.text = w.text[:0]
-		if w.root(root); w.err != nil {
-			return w.err
-		}
-		if _, _, inlined := root.Len(); inlined == 0 && env.Options.Flag("flat-marks") {
-			w.put(" " + flatWord + "\n")
-		}
-		if _, err := out.Write(w.text); err != nil {
-			return err
-		}
+	hashed := 0
+	for root := range m.Samples.Roots() {
 		if symbolmap.IsGUID(root.Name()) {
 			hashed++
 		}

@@ -55,6 +55,15 @@ func addCounts(counts *summary.Builder, s *symbolmap.Symbol) {
 func withoutContexts(samples *symbolmap.Samples) *symbolmap.Samples {
 	merged := &symbolmap.Samples{}
 	for root := range samples.Roots() {
+		if _, _, inlined := root.Len(); inlined == 0 {
+			// Nothing else of such a root enters the summary.
+			into := merged.Root(root.Name())
+			into.Head = symbolmap.Add(into.Head, root.Head)
+			for at, n := range root.Counts() {
+				into.AddCount(at, n)
+			}
+			continue
+		}
 		clone := root.Clone()
 		clone.Checksum = 0
 		merged.Root(root.Name()).Merge(clone)

@@ -1,0 +1,98 @@
+package sample
+
+import (
+	"hash/maphash"
+	"strings"
+)
+
+// Interner keeps one copy of each name, and numbers them as they come. The zero value is ready.
+// Unlike a Go map, it grows without reading the names again: see BenchmarkInterner.
+type Interner struct {
+	names []string
+	// slots have half of a name's hash above its number plus one.
+	slots []uint64
+	// storage holds many names in one allocation.
+	storage strings.Builder
+}
+
+var internerSeed = maphash.MakeSeed()
+
+// Names returns the names by number.
+func (t *Interner) Names() []string { return t.names }
+
+// Intern returns the copy of a name.
+func (t *Interner) Intern(name []byte) string {
+	number := t.Number(name)
+	return t.names[number]
+}
+
+// Number returns the number of a name, and copies it if it is new.
+func (t *Interner) Number(name []byte) uint32 {
+	t.makeRoom()
+	hash := uint32(maphash.Bytes(internerSeed, name) >> 32)
+	slot := findSlot(t, name, hash)
+	if *slot == 0 {
+		t.fill(slot, hash, t.Copy(name))
+	}
+	return uint32(*slot) - 1
+}
+
+// Copy returns a name as a string, without looking for it.
+func (t *Interner) Copy(name []byte) string {
+	if t.storage.Cap()-t.storage.Len() < len(name) {
+		size := max(len(name), min(2*t.storage.Cap(), 64<<10), 256)
+		t.storage.Reset()
+		t.storage.Grow(size)
+	}
+	t.storage.Write(name)
+	return t.storage.String()[t.storage.Len()-len(name):]
+}
+
+func (t *Interner) add(name string) {
+	t.makeRoom()
+	hash := uint32(maphash.String(internerSeed, name) >> 32)
+	if slot := findSlot(t, name, hash); *slot == 0 {
+		t.fill(slot, hash, name)
+	}
+}
+
+// known returns the number of a name that was added. It changes nothing.
+func (t *Interner) known(name string) uint32 {
+	return uint32(*findSlot(t, name, uint32(maphash.String(internerSeed, name)>>32))) - 1
+}
+
+func (t *Interner) fill(slot *uint64, hash uint32, name string) {
+	t.names = append(t.names, name)
+	*slot = uint64(hash)<<32 | uint64(len(t.names))
+}
+
+// findSlot returns the slot of a name, or else the empty one that it would take.
+func findSlot[T string | []byte](t *Interner, name T, hash uint32) *uint64 {
+	for i := int(hash); ; i++ {
+		slot := &t.slots[i&(len(t.slots)-1)]
+		if *slot == 0 || uint32(*slot>>32) == hash && t.names[uint32(*slot)-1] == string(name) {
+			return slot
+		}
+	}
+}
+
+func (t *Interner) makeRoom() {
+	if 2*len(t.names) >= len(t.slots) {
+		t.grow(max(2*len(t.slots), 64))
+	}
+}
+
+func (t *Interner) grow(size int) {
+	old := t.slots
+	t.slots, t.names = make([]uint64, size), append(make([]string, 0, size/2), t.names...)
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		i := int(slot >> 32)
+		for t.slots[i&(size-1)] != 0 {
+			i++
+		}
+		t.slots[i&(size-1)] = slot
+	}
+}
