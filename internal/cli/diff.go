@@ -71,12 +71,12 @@ func (d *diffFlags) run(ctx context.Context, args []string) error {
 		if d.output != "" {
 			profiles[i].History = &history.History{}
 		}
-		result, err := d.job.Read(history.With(ctx, profiles[i].History), runner.PlainInputs(args[i:i+1]))
-		if err != nil {
-			return err
-		}
-		profiles[i].Map = result.Map
 	}
+	results, err := d.job.ReadBoth(ctx, [2]string(args), func(ctx context.Context, i int) context.Context { return history.With(ctx, profiles[i].History) })
+	if err != nil {
+		return err
+	}
+	profiles[0].Map, profiles[1].Map = results[0].Map, results[1].Map
 	difference, err := inspect.Compare(profiles[0].Map, profiles[1].Map, d.afterInlining, d.view.options)
 	if err != nil {
 		return fmt.Errorf("cannot compare %s with %s: %w", args[0], args[1], err)

@@ -1,6 +1,7 @@
 package textio
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,6 +11,9 @@ import (
 
 // Printable escapes what a terminal would act on: control characters, line breaks, direction overrides and invalid UTF-8.
 func Printable(text string) string {
+	if isPlain(text) {
+		return text
+	}
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
@@ -24,6 +28,23 @@ func Printable(text string) string {
 	return out.String()
 }
 
+// isPlain spares nearly all text the cost of escaping. It looks at eight bytes a turn: see BenchmarkPrintable.
+func isPlain(text string) bool {
+	const each = 0x0101010101010101
+	for ; len(text) >= 8; text = text[8:] {
+		// A byte below the blank, or above the tilde, sets a top bit.
+		if word := binary.LittleEndian.Uint64([]byte(text[:8])); (word|(word-' '*each)|(word+each))&(0x80*each) != 0 {
+			return false
+		}
+	}
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // Excerpt quotes the start of a piece of input, for an error message.
 func Excerpt[T string | []byte](text T) string {
 	const limit = 60
@@ -35,11 +56,19 @@ func Excerpt[T string | []byte](text T) string {
 
 // Number writes n with commas between thousands.
 func Number[T int | uint64](n T) string {
-	digits := fmt.Sprint(n)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
+	var room [32]byte
+	text, size := room[:0], uint64(n)
+	if n < 0 {
+		text, size = append(text, '-'), -size
 	}
-	return digits
+	digits := strconv.AppendUint(make([]byte, 0, 20), size, 10)
+	for i, digit := range digits {
+		if i > 0 && (len(digits)-i)%3 == 0 {
+			text = append(text, ',')
+		}
+		text = append(text, digit)
+	}
+	return string(text)
 }
 
 // Plural writes a number with its noun, as in "1 file" and "1,024 files".

@@ -190,7 +190,7 @@ func (s *profdataShow) run(ctx context.Context, args []string) (err error) {
 		return s.showHeap(ctx, args[0])
 	default:
 		s.warnUnused("profiled-binary "+thresholdFlags, "--memory")
-		text, err = s.describe(ctx, args[0])
+		return s.showProfile(ctx, args[0])
 	}
 	if err != nil {
 		return err
@@ -198,41 +198,47 @@ func (s *profdataShow) run(ctx context.Context, args []string) (err error) {
 	return s.print(text, args...)
 }
 
-func (s *profdataShow) describe(ctx context.Context, path string) (string, error) {
+func (s *profdataShow) showProfile(ctx context.Context, path string) error {
 	// A profile with only counters has no functions to show, but it has the ids of its binaries.
 	s.Job.ReadOptions = map[string]string{"uncorrelated": "true"}
 	s.discriminators.addStep(s.toolJob, false)
 	switch profile, err := s.load(ctx, path); {
 	case err != nil:
-		return "", err
+		return err
 	case s.format == "yaml":
-		return "", errors.New("YAML output is not supported for profiles, only for --debug-info")
+		return errors.New("YAML output is not supported for profiles, only for --debug-info")
 	case profile.samples != nil:
-		return s.describeSamples(profile)
+		return s.showSamples(ctx, profile, path)
 	case s.format == "json":
-		return "", errors.New("JSON output is not supported for instr profiles; use profconv show --json")
+		return errors.New("JSON output is not supported for instr profiles; use profconv show --json")
 	default:
 		s.warnUnused(sampleViews, sampleProfile)
-		return llvmtext.Counters(profile.counters, s.options), nil
+		return s.print(llvmtext.Counters(profile.counters, s.options), path)
 	}
 }
 
-func (s *profdataShow) describeSamples(profile loaded) (string, error) {
+func (s *profdataShow) showSamples(ctx context.Context, profile loaded, path string) error {
 	s.warnUnused(counterViews, instrumented)
 	switch {
 	case s.onlySections:
 		if profile.sections == "" {
 			s.warnUnused("show-sec-info-only", extBinary)
 		}
-		return profile.sections, nil
-	case s.format != "json":
-		return llvmtext.SampleFunctions(profile.samples, s.options) + llvmtext.SampleSummary(profile.samples, s.options), nil
-	case s.options.Function != "" && !s.options.AllFunctions:
-		return "", errors.New("the JSON format is supported only when all functions are to be printed; leave out --function")
+		return s.print(profile.sections, path)
+	case s.format == "json" && s.options.Function != "" && !s.options.AllFunctions:
+		return errors.New("the JSON format is supported only when all functions are to be printed; leave out --function")
 	}
-	var text strings.Builder
-	err := textio.WriteJSON(&text, llvmtext.SamplesJSON(profile.samples))
-	return text.String() + llvmtext.SampleSummary(profile.samples, s.options), err
+	return s.stream(func(w io.Writer) (err error) {
+		if s.format == "json" {
+			err = textio.WriteJSON(w, llvmtext.SamplesJSON(profile.samples))
+		} else {
+			err = llvmtext.WriteSampleFunctions(ctx, w, profile.samples, s.options)
+		}
+		if err == nil {
+			_, err = io.WriteString(w, llvmtext.SampleSummary(profile.samples, s.options))
+		}
+		return err
+	}, path)
 }
 
 func (s *profdataShow) describeProbes(ctx context.Context) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/locate"
 	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/harness"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -19,6 +20,37 @@ func (j *Runner) Read(ctx context.Context, inputs []converters.Input) (*converte
 	result, err := j.Run(ctx, inputs)
 	j.PrintSummary(result, true)
 	return result, err
+}
+
+// ReadBoth is [Runner.Read] for two inputs by themselves, each within its own context. Where nothing that they need could be in the other's way,
+// it reads them side by side. The second is reported only if the first has not failed.
+func (j *Runner) ReadBoth(ctx context.Context, paths [2]string, within func(context.Context, int) context.Context) (results [2]*converters.Result, err error) {
+	runners, threads := [2]Runner{*j, *j}, 1
+	if j.Job.Jobs != 1 && !j.Verbose && !j.Job.Debuginfod && len(j.Job.Binaries)+len(j.Job.DebugDirectories)+len(j.sources.files) == 0 &&
+		isRegular(paths[0]) && isRegular(paths[1]) {
+		runners[1].Quiet, threads = true, 2 // there is room for one progress bar
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	firstFailed := false
+	err = parallel.For(context.WithoutCancel(ctx), threads, len(paths), func(_, i int) (err error) {
+		if results[i], err = runners[i].Run(within(ctx, i), PlainInputs(paths[i:i+1])); err != nil && i == 0 {
+			firstFailed = true
+			cancel()
+		}
+		return err
+	})
+	for i, result := range results {
+		if result != nil && (i == 0 || !firstFailed) {
+			j.PrintSummary(result, true)
+		}
+	}
+	return results, err
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return path != "-" && err == nil && info.Mode().IsRegular()
 }
 
 // MapInput returns the bytes of an input, for what a file says about itself and a map does not hold.

@@ -8,7 +8,9 @@ import (
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
@@ -69,36 +71,49 @@ type Site struct {
 }
 
 func describeCounters(c *symbolmap.Counters, options Options, search *search) *InstrumentedProfile {
-	d := &InstrumentedProfile{Kind: strings.Split(c.Kind.String(), ", "), Hottest: []HotInstrumented{}}
+	d := &InstrumentedProfile{Kind: strings.Split(c.Kind.String(), ", ")}
 	late := func(f *symbolmap.Function) bool {
 		return c.Kind&symbolmap.ContextSensitive != 0 && instrprof.AfterInlining(f)
 	}
-	d.CounterSummary = summarizeCounters(c, func(f *symbolmap.Function) bool { return !late(f) })
-	if after := summarizeCounters(c, late); after.Functions > 0 {
-		d.AfterInlining = &after
-	}
+	parallel.Do(func() {
+		d.CounterSummary = summarizeCounters(c, func(f *symbolmap.Function) bool { return !late(f) })
+		if c.Kind&symbolmap.ContextSensitive == 0 {
+			return
+		}
+		if after := summarizeCounters(c, late); after.Functions > 0 {
+			d.AfterInlining = &after
+		}
+	}, func() { d.Hottest = hottestInstrumented(c) })
 	for range c.Traces() {
 		d.Traces++
 	}
-	total := c.Total()
-	var targets map[uint64]string
 	if search != nil {
-		targets = c.NamesByGUID()
-	}
-	for f := range c.Functions() {
-		if f.Total() > 0 {
-			d.Hottest = append(d.Hottest, HotInstrumented{f.Name, overlap.Share(f.Total(), total), f.Total(), slices.Max(f.Counts)})
-		}
-		if search != nil && search.matches(f.Name) {
-			d.Versions = append(d.Versions, describeFunction(f, targets, options.style()))
+		targets := c.NamesByGUID()
+		for f := range c.Functions() {
+			if search.matches(f.Name) {
+				d.Versions = append(d.Versions, describeFunction(f, targets, options.style()))
+			}
 		}
 	}
-	slices.SortStableFunc(d.Hottest, func(a, b HotInstrumented) int { return cmp.Compare(b.Total, a.Total) })
 	d.Hottest = top(d.Hottest, options.Top)
 	for i, hot := range d.Hottest {
 		d.Hottest[i].Name = options.style()(hot.Name)
 	}
 	return d
+}
+
+func hottestInstrumented(c *symbolmap.Counters) []HotInstrumented {
+	hottest, sum := make([]HotInstrumented, 0, c.Len()), uint64(0)
+	for f := range c.Functions() {
+		if total := f.Total(); total > 0 {
+			hottest, sum = append(hottest, HotInstrumented{Name: f.Name, Total: total, Max: slices.Max(f.Counts)}), symbolmap.Add(sum, total)
+		}
+	}
+	for i, hot := range hottest {
+		hottest[i].Share = overlap.Share(hot.Total, sum)
+	}
+	weight.SortHeaviest(hottest, func(hot HotInstrumented) uint64 { return hot.Total })
+	return hottest
 }
 
 func summarizeCounters(c *symbolmap.Counters, include func(*symbolmap.Function) bool) CounterSummary {
@@ -147,7 +162,7 @@ func (d *InstrumentedProfile) print(p *page, options Options, binaryIDs []string
 	if options.Function != "" || len(d.Hottest) == 0 {
 		return
 	}
-	rows := [][]string{{"share", "total", "largest", "function"}}
+	rows := append(make([][]string, 0, 1+len(d.Hottest)), []string{"share", "total", "largest", "function"})
 	for _, hot := range d.Hottest {
 		rows = append(rows, []string{percent(hot.Share), textio.Number(hot.Total), textio.Number(hot.Max), hot.Name})
 	}

@@ -1,12 +1,12 @@
 package inspect
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
@@ -99,13 +99,34 @@ func Compare(a, b *symbolmap.Map, afterInlining bool, options Options) (*Differe
 		d.Similarity = min(d.Similarity, d.Heap.Similarity)
 	}
 	for _, list := range []*[]Change{&d.Changed, &d.Mismatched, &d.New, &d.Gone} {
-		slices.SortStableFunc(*list, func(x, y Change) int { return cmp.Compare(y.Cost, x.Cost) })
-		*list = append([]Change{}, top(*list, options.Top)...)
+		*list = costliest(*list, options.Top)
 		for i, change := range *list {
 			(*list)[i].Name = options.style().Context(change.callers, change.Name)
 		}
 	}
 	return d, nil
+}
+
+// costliest sorts indexes, as changes are large and few are kept.
+func costliest(changes []Change, n int) []Change {
+	order := make([]int32, len(changes))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	weight.SortHeaviest(order, func(i int32) uint64 {
+		// The bits of a float sort as its size does.
+		const sign = 1 << 63
+		cost := changes[i].Cost
+		if cost < 0 {
+			return ^math.Float64bits(cost)
+		}
+		return math.Float64bits(cost) | sign
+	})
+	kept := []Change{}
+	for _, i := range top(order, n) {
+		kept = append(kept, changes[i])
+	}
+	return kept
 }
 
 // add files a function, of whose weight the profiles have a part in common.
@@ -133,6 +154,7 @@ func compareSamples(a, b *symbolmap.Samples) (*Difference, error) {
 		Kind: "sample", Similarity: c.Similarity, SampleOverlap: &common, SumA: float64(c.Base), SumB: float64(c.Test),
 		Functions: agreement(c.Functions), HotFunctions: agreement(c.HotFunctions), HotBlocks: agreement(c.HotBlocks),
 	}
+	d.Changed = make([]Change, 0, c.Functions.Both)
 	for _, f := range c.Details {
 		change := Change{Name: f.Name, callers: f.Callers, ShareA: overlap.Share(f.Base, c.Base), ShareB: overlap.Share(f.Test, c.Test), Similarity: f.Similarity}
 		d.add(f.Presence, change, f.Similarity*(change.ShareA+change.ShareB)/2)
@@ -162,6 +184,7 @@ func compareCounters(a, b *symbolmap.Counters, afterInlining bool) (*Difference,
 			d.Values[names.ValueKind(kind)] = c.Overlap.Values[kind]
 		}
 	}
+	d.Changed = make([]Change, 0, c.Functions.Both)
 	for _, f := range c.Details {
 		d.add(f.Presence, Change{Name: f.Name, ShareA: f.Base.Counters / d.SumA, ShareB: f.Test.Counters / d.SumB, Similarity: f.Overlap.Counters}, f.Common)
 	}

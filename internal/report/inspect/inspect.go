@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
+	"unicode/utf8"
 
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/names"
@@ -129,7 +129,12 @@ func printCutoffs(p *page, cutoffs []Cutoff) {
 	p.table(rows)
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+func percent(share float64) string {
+	if share >= 0 && share < 0.0004 {
+		return "0.0%" // as for nearly all of a long list
+	}
+	return fmt.Sprintf("%.1f%%", 100*share)
+}
 
 func yesNo(yes bool) string {
 	if yes {
@@ -142,21 +147,38 @@ func yesNo(yes bool) string {
 type page struct{ strings.Builder }
 
 func (p *page) linef(format string, args ...any) {
-	p.WriteString(textio.Printable(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(textio.Printable(fmt.Sprintf(format, args...)))
+	p.WriteByte('\n')
 }
 
-// table aligns all columns to the right but the last, which may be as long as it likes.
+// table aligns all columns to the right but the last, which may be as long as it likes. All rows have the same columns.
 func (p *page) table(rows [][]string) {
 	p.WriteString("\n")
-	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', tabwriter.AlignRight)
+	const gap = 2
+	last := len(rows[0]) - 1
+	widths, size := make([]int, last), 0
 	for _, row := range rows {
-		last := len(row) - 1
-		for _, cell := range row[:last] {
-			fmt.Fprint(w, textio.Printable(cell), "\t")
+		for i := range widths {
+			row[i] = textio.Printable(row[i])
+			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
 		}
-		fmt.Fprint(w, "  ", textio.Printable(row[last]), "\n")
+		size += len(row[last])
 	}
-	_ = w.Flush() // writing to memory cannot fail
+	width := gap
+	for _, w := range widths {
+		width += gap + w
+	}
+	blanks := strings.Repeat(" ", width)
+	p.Grow(size + len(rows)*(width+1))
+	for _, row := range rows {
+		for i, w := range widths {
+			p.WriteString(blanks[:gap+w-utf8.RuneCountInString(row[i])])
+			p.WriteString(row[i])
+		}
+		p.WriteString(blanks[:gap])
+		p.WriteString(textio.Printable(row[last]))
+		p.WriteByte('\n')
+	}
 }
 
 func (p *page) countIfAny(label string, n int) {

@@ -7,7 +7,9 @@ import (
 
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
@@ -43,30 +45,15 @@ type HotSampled struct {
 }
 
 func describeSamples(s *symbolmap.Samples, options Options, search *search) *SampleProfile {
-	sum := sampleprof.Summarize(s, summary.Cutoffs)
-	d := &SampleProfile{
-		Kind: names.SampleKind(s), Functions: sum.Functions, Listed: len(s.Listed()),
-		Counts: sum.Counts, CountSum: sum.Total, MaxCount: sum.MaxCount, MaxHead: sum.MaxHead, Cutoffs: describeCutoffs(sum.Entries),
-	}
+	d := &SampleProfile{Kind: names.SampleKind(s)}
 	if s.Contexts {
 		d.Contexts = s.Len()
 	}
-	index := map[string]int{}
-	for root := range s.Roots() {
-		i, known := index[root.Name()]
-		if !known {
-			i, index[root.Name()] = len(d.Hottest), len(d.Hottest)
-			d.Hottest = append(d.Hottest, HotSampled{Name: root.Name()})
-		}
-		hot := &d.Hottest[i]
-		hot.Total, hot.Head = symbolmap.Add(hot.Total, root.Total), symbolmap.Add(hot.Head, root.Head)
-		d.Total = symbolmap.Add(d.Total, root.Total)
-		for symbol := range root.Tree() {
-			_, _, inlined := symbol.Len()
-			d.Inlined += inlined
-		}
-	}
-	slices.SortFunc(d.Hottest, func(a, b HotSampled) int { return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name)) })
+	parallel.Do(func() {
+		sum := sampleprof.Summarize(s, summary.Cutoffs)
+		d.Functions, d.Counts, d.CountSum, d.MaxCount, d.MaxHead = sum.Functions, sum.Counts, sum.Total, sum.MaxCount, sum.MaxHead
+		d.Cutoffs = describeCutoffs(sum.Entries)
+	}, func() { d.addRoots(s) }, func() { d.Listed = len(s.Listed()) })
 	d.Hottest = top(d.Hottest, options.Top)
 	for i, hot := range d.Hottest {
 		d.Hottest[i].Name, d.Hottest[i].Share = options.style()(hot.Name), overlap.Share(hot.Total, d.Total)
@@ -75,6 +62,37 @@ func describeSamples(s *symbolmap.Samples, options Options, search *search) *Sam
 		d.Trees = findTrees(s, options, search)
 	}
 	return d
+}
+
+// addRoots lists all functions as the hottest.
+func (d *SampleProfile) addRoots(s *symbolmap.Samples) {
+	index := map[string]int{}
+	if !s.Contexts {
+		d.Hottest = make([]HotSampled, 0, s.Len())
+	}
+	for root := range s.Roots() {
+		i, known := index[root.Name()]
+		if !known {
+			i, d.Hottest = len(d.Hottest), append(d.Hottest, HotSampled{Name: root.Name()})
+		}
+		if s.Contexts {
+			index[root.Name()] = i
+		}
+		hot := &d.Hottest[i]
+		hot.Total, hot.Head = symbolmap.Add(hot.Total, root.Total), symbolmap.Add(hot.Head, root.Head)
+		d.Total, d.Inlined = symbolmap.Add(d.Total, root.Total), d.Inlined+countInlined(root.Symbol)
+	}
+	if s.Contexts {
+		slices.SortFunc(d.Hottest, func(a, b HotSampled) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	weight.SortHeaviest(d.Hottest, func(hot HotSampled) uint64 { return hot.Total })
+}
+
+func countInlined(s *symbolmap.Symbol) (n int) {
+	for _, callee := range s.Inlined() {
+		n += 1 + countInlined(callee)
+	}
+	return n
 }
 
 func (d *SampleProfile) print(p *page, options Options) {
@@ -92,13 +110,13 @@ func (d *SampleProfile) print(p *page, options Options) {
 	}
 	for _, tree := range d.Trees {
 		p.WriteString("\n")
-		tree.print(p, "")
+		tree.print(p, 0, "")
 		tree.listing.print(p)
 	}
 	if options.Function != "" {
 		return
 	}
-	rows := [][]string{{"share", "total", "head", "function"}}
+	rows := append(make([][]string, 0, 1+len(d.Hottest)), []string{"share", "total", "head", "function"})
 	for _, hot := range d.Hottest {
 		rows = append(rows, []string{percent(hot.Share), textio.Number(hot.Total), textio.Number(hot.Head), hot.Name})
 	}

@@ -127,8 +127,8 @@ func (p Place) position() symbolmap.Position {
 	return symbolmap.Position{Offset: p.Offset, Discriminator: p.Discriminator}
 }
 
-// print starts with the heading, after a prefix whose indent the rest of the tree follows.
-func (t Tree) print(p *page, prefix string) {
+// print starts with the heading, after a prefix.
+func (t Tree) print(p *page, depth int, prefix string) {
 	facts := []string{"total " + textio.Number(t.Total)}
 	if prefix == "" {
 		facts = append(facts, "head "+textio.Number(t.Head))
@@ -136,11 +136,14 @@ func (t Tree) print(p *page, prefix string) {
 	if t.Checksum != 0 {
 		facts = append(facts, fmt.Sprint("checksum ", t.Checksum))
 	}
+	p.indent(depth)
 	p.linef("%s%s (%s)%s", prefix, cmp.Or(t.Context, t.Name), strings.Join(append(facts, t.Attributes...), ", "), t.suffix(false))
-	indent := strings.Repeat(" ", len(prefix)-len(strings.TrimLeft(prefix, " "))+2)
 	for _, place := range t.Positions {
 		// The listing has the text of the function's own lines.
-		label, at := indent+names.Position(place.position())+": ", place.suffix(prefix != "" || place.File != t.File)
+		label, at := names.Position(place.position())+": ", place.suffix(prefix != "" || place.File != t.File)
+		if place.Count != nil {
+			p.indent(depth + 1)
+		}
 		switch {
 		case len(place.Targets) > 0:
 			p.linef("%s%s, calls %s%s", label, textio.Number(*place.Count), listCounted(place.Targets), at)
@@ -148,7 +151,15 @@ func (t Tree) print(p *page, prefix string) {
 			p.linef("%s%s%s", label, textio.Number(*place.Count), at)
 		}
 		for _, callee := range place.Inlined {
-			callee.print(p, label+"inlined ")
+			callee.print(p, depth+1, label+"inlined ")
 		}
+	}
+}
+
+func (p *page) indent(depth int) {
+	const blanks = "                                                                "
+	p.Grow(2 * depth) // which doubles the page, where appending would copy a long one ever more often
+	for n := 2 * depth; n > 0; n -= len(blanks) {
+		p.WriteString(blanks[:min(n, len(blanks))])
 	}
 }

@@ -1,11 +1,13 @@
 package overlap
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -60,7 +62,7 @@ type CounterFunction struct {
 	TestMax  uint64
 }
 
-// CompareCounters compares the functions that were counted before inlining, or those that were counted after it.
+// CompareCounters compares the functions of two settled profiles that were counted before inlining, or those that were counted after it.
 func CompareCounters(base, test *symbolmap.Counters, afterInlining bool) (*Counters, error) {
 	if (base.Kind^test.Kind)&symbolmap.IRLevel != 0 {
 		return nil, errors.New("one is a front-end profile and the other an IR profile; compare profiles of builds with the same options")
@@ -68,7 +70,8 @@ func CompareCounters(base, test *symbolmap.Counters, afterInlining bool) (*Count
 	chosen := func(f *symbolmap.Function) bool {
 		return afterInlining == (base.Kind&symbolmap.IRLevel != 0 && instrprof.AfterInlining(f))
 	}
-	c := counterComparison{base: chooseSide(base, chosen), test: chooseSide(test, chosen)}
+	var c counterComparison
+	parallel.Do(func() { c.base = chooseSide(base, chosen) }, func() { c.test = chooseSide(test, chosen) })
 	c.Base, c.Test = c.base.sums, c.test.sums
 	switch {
 	case c.Base.Counters == 0:
@@ -76,49 +79,71 @@ func CompareCounters(base, test *symbolmap.Counters, afterInlining bool) (*Count
 	case c.Test.Counters == 0:
 		return nil, ErrZeroTest
 	}
-	for _, f := range c.test.functions {
-		c.compare(f)
-	}
-	for _, f := range c.base.functions {
-		if len(c.test.named[f.Name]) == 0 {
-			c.Functions.BaseOnly++
-			c.Details = append(c.Details, CounterFunction{Name: f.Name, Hash: f.Hash, Presence: InBase, Base: sums(f)})
+	c.Details = make([]CounterFunction, 0, len(c.test.functions))
+	var gone []CounterFunction
+	for base, test := c.base.functions, c.test.functions; len(base)+len(test) > 0; {
+		var inBase, inTest []*symbolmap.Function
+		if len(base) == 0 || len(test) > 0 && test[0].Name <= base[0].Name {
+			inTest, inBase = leading(test, test[0].Name), leading(base, test[0].Name)
+		} else {
+			inBase = leading(base, base[0].Name)
 		}
-		if c.test.counterpart(f) == nil {
-			c.compareHeat(counts(f), nil)
+		base, test = base[len(inBase):], test[len(inTest):]
+		var unmatched Measures
+		for _, f := range inBase {
+			if counterpart(inTest, f) != nil {
+				continue
+			}
+			unmatched.add(sums(f))
+			if c.compareHeat(counts(f), nil); len(inTest) == 0 {
+				gone = append(gone, CounterFunction{Name: f.Name, Hash: f.Hash, Presence: InBase, Base: sums(f)})
+			}
+		}
+		for _, f := range inTest {
+			c.compare(f, inBase, unmatched)
 		}
 	}
+	c.Functions.BaseOnly, c.Details = uint64(len(gone)), append(c.Details, gone...)
 	return &c.Counters, nil
 }
 
 // side is the chosen functions of one profile.
 type side struct {
 	functions []*symbolmap.Function
-	named     map[string][]*symbolmap.Function
 	sums      Measures
 	hot       uint64
 }
 
 func chooseSide(c *symbolmap.Counters, chosen func(*symbolmap.Function) bool) side {
-	s := side{named: map[string][]*symbolmap.Function{}, hot: instrprof.Summarize(c, []uint64{summary.HotCutoff}, chosen).Entries[0].MinCount}
+	s := side{functions: make([]*symbolmap.Function, 0, c.Len()), hot: instrprof.Summarize(c, []uint64{summary.HotCutoff}, chosen).Entries[0].MinCount}
 	for f := range c.Functions() {
 		if chosen(f) {
-			s.functions, s.named[f.Name] = append(s.functions, f), append(s.named[f.Name], f)
+			s.functions = append(s.functions, f)
 			s.sums.add(sums(f))
 		}
 	}
 	return s
 }
 
-// counterpart returns the function with the name, hash and layout of f, or nil.
-func (s side) counterpart(f *symbolmap.Function) *symbolmap.Function {
-	for _, other := range s.named[f.Name] {
-		same := other.Hash == f.Hash && len(other.Counts) == len(f.Counts)
+// leading returns the functions at the start of a list that have a name.
+func leading(functions []*symbolmap.Function, name string) []*symbolmap.Function {
+	n := 0
+	for n < len(functions) && functions[n].Name == name {
+		n++
+	}
+	return functions[:n]
+}
+
+// counterpart returns the namesake of f with its hash and layout, or nil.
+func counterpart(namesakes []*symbolmap.Function, f *symbolmap.Function) *symbolmap.Function {
+	i, _ := slices.BinarySearchFunc(namesakes, f.Hash, func(other *symbolmap.Function, hash uint64) int { return cmp.Compare(other.Hash, hash) })
+	for ; i < len(namesakes) && namesakes[i].Hash == f.Hash; i++ {
+		same := len(namesakes[i].Counts) == len(f.Counts)
 		for kind, sites := range f.Sites {
-			same = same && len(sites) == len(other.Sites[kind])
+			same = same && len(sites) == len(namesakes[i].Sites[kind])
 		}
 		if same {
-			return other
+			return namesakes[i]
 		}
 	}
 	return nil
@@ -147,31 +172,35 @@ func sums(f *symbolmap.Function) Measures {
 type counterComparison struct {
 	Counters
 	base, test side
+	// places finds a value of a site of the base in unmatched, which has what is left of its two shares.
+	places    map[uint64]int
+	unmatched [][2]float64
 }
 
-func (c *counterComparison) compare(test *symbolmap.Function) {
+// compare takes the namesakes of a function in the base, and the sums of those that have no counterpart.
+func (c *counterComparison) compare(test *symbolmap.Function, namesakes []*symbolmap.Function, unmatched Measures) {
 	f := CounterFunction{Name: test.Name, Hash: test.Hash, Test: sums(test), Counters: len(test.Counts), TestMax: slices.Max(counts(test))}
-	base := c.base.counterpart(test)
+	base := counterpart(namesakes, test)
 	switch {
 	case base != nil:
 		c.Functions.Both++
 		f.Base = sums(base)
-		f.Overlap = score(base, test, f.Base, f.Test)
-		if f.Test.Counters > 0 {
-			common := score(base, test, c.Base, c.Test)
+		scores := c.score(base, test, [2]Measures{f.Base, c.Base}, [2]Measures{f.Test, c.Test})
+		if f.Overlap = scores[0]; f.Test.Counters > 0 {
+			common := scores[1]
 			f.Common = common.Counters
 			c.Overlap.add(common)
 		}
 		c.compareHeat(counts(base), counts(test))
-	case len(c.base.named[test.Name]) == 0:
+	case len(namesakes) == 0:
 		f.Presence = InTest
 		c.Functions.TestOnly++
 		c.TestOnly.add(f.Test.shareOf(c.Test))
 	case f.Test.Counters == 0: // LLVM does not look at the hash of what never ran
 		c.Functions.Both++
-		f.Base = c.unmatchedBase(test.Name)
+		f.Base = unmatched
 	default:
-		f.Presence, f.Base = Mismatched, c.unmatchedBase(test.Name)
+		f.Presence, f.Base = Mismatched, unmatched
 		c.MismatchedFunctions++
 		c.Mismatched.add(f.Test.shareOf(c.Test))
 	}
@@ -179,15 +208,6 @@ func (c *counterComparison) compare(test *symbolmap.Function) {
 		c.compareHeat(nil, counts(test))
 	}
 	c.Details = append(c.Details, f)
-}
-
-func (c *counterComparison) unmatchedBase(name string) (m Measures) {
-	for _, f := range c.base.named[name] {
-		if c.test.counterpart(f) == nil {
-			m.add(sums(f))
-		}
-	}
-	return m
 }
 
 // compareHeat applies to counters what LLVM defines only for samples. One of the lists may be nil.
@@ -201,24 +221,48 @@ func (c *counterComparison) compareHeat(base, test []uint64) {
 	c.HotFunctions.Add(hotInBase, hotInTest, 1)
 }
 
-// score adds the smaller share of each count of two functions with one layout.
-func score(base, test *symbolmap.Function, baseSums, testSums Measures) (m Measures) {
+// score adds the smaller share of each count of two functions with one layout. It takes shares of two sums at once.
+func (c *counterComparison) score(base, test *symbolmap.Function, baseSums, testSums [2]Measures) (m [2]Measures) {
 	baseCounts := counts(base)
 	for i, n := range counts(test) {
-		m.Counters += min(Share(float64(baseCounts[i]), baseSums.Counters), Share(float64(n), testSums.Counters))
+		for of := range m {
+			m[of].Counters += min(Share(float64(baseCounts[i]), baseSums[of].Counters), Share(float64(n), testSums[of].Counters))
+		}
 	}
 	for kind, sites := range test.Sites {
 		for i, site := range sites {
-			unmatched := map[uint64]float64{}
-			for _, value := range base.Sites[kind][i] {
-				unmatched[value.Value] += Share(float64(value.Count), baseSums.Values[kind])
+			if len(site) == 0 || len(base.Sites[kind][i]) == 0 {
+				continue
 			}
+			c.index(base.Sites[kind][i], [2]float64{baseSums[0].Values[kind], baseSums[1].Values[kind]})
 			for _, value := range site {
-				common := min(unmatched[value.Value], Share(float64(value.Count), testSums.Values[kind]))
-				unmatched[value.Value] -= common
-				m.Values[kind] += common
+				at, found := c.places[value.Value]
+				for of := 0; found && of < len(m); of++ {
+					common := min(c.unmatched[at][of], Share(float64(value.Count), testSums[of].Values[kind]))
+					c.unmatched[at][of] -= common
+					m[of].Values[kind] += common
+				}
 			}
 		}
 	}
 	return m
+}
+
+func (c *counterComparison) index(site symbolmap.Site, sums [2]float64) {
+	// Clearing costs as much as the largest site that the map has held.
+	if c.places == nil || len(c.places) > instrprof.MaxValues {
+		c.places = map[uint64]int{}
+	}
+	clear(c.places)
+	c.unmatched = c.unmatched[:0]
+	for _, value := range site {
+		at, found := c.places[value.Value]
+		if !found {
+			at, c.unmatched = len(c.unmatched), append(c.unmatched, [2]float64{})
+			c.places[value.Value] = at
+		}
+		for of, sum := range sums {
+			c.unmatched[at][of] += Share(float64(value.Count), sum)
+		}
+	}
 }

@@ -28,6 +28,10 @@ func (s *Sets) Add(inBase, inTest bool, n uint64) {
 	}
 }
 
+func (s *Sets) join(other Sets) {
+	*s = Sets{s.Both + other.Both, s.BaseOnly + other.BaseOnly, s.TestOnly + other.TestOnly}
+}
+
 // Share returns part/whole, or zero if whole is zero.
 func Share[T uint64 | float64](part, whole T) float64 {
 	if whole == 0 {

@@ -1,11 +1,14 @@
 package overlap
 
 import (
+	"context"
 	"errors"
 	"math"
+	"runtime"
 
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -57,26 +60,81 @@ func CompareSamples(base, test *symbolmap.Samples) (*Samples, error) {
 	}
 	learnNames(base, test)
 	learnNames(test, base)
-	c := comparison{baseHot: hotCount(base), testHot: hotCount(test)}
-	c.Base, c.Test = SumOfCounts(base), SumOfCounts(test)
-	switch {
-	case c.Base == 0:
-		return nil, ErrZeroBase
-	case c.Test == 0:
-		return nil, ErrZeroTest
+	var (
+		baseHot, testHot uint64
+		pairs            []pair
+	)
+	parallel.Do(func() { baseHot = hotCount(base) }, func() { testHot = hotCount(test) }, func() { pairs = pairRoots(base, test) })
+	const rootsInChunk = 256
+	all := &Samples{Details: make([]SampleFunction, len(pairs))}
+	parts := make([]comparison, (len(pairs)+rootsInChunk-1)/rootsInChunk)
+	err := parallel.Chunks(context.Background(), runtime.GOMAXPROCS(0), len(pairs), rootsInChunk, func(_, start, end int) error {
+		c := comparison{baseHot: baseHot, testHot: testHot}
+		for i := start; i < end; i++ {
+			c.compareRoots(pairs[i])
+			all.Details[i] = c.function
+		}
+		parts[start/rootsInChunk] = c
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	for _, c := range parts {
+		all.Functions.join(c.functions)
+		all.HotFunctions.join(c.hotFunctions)
+		all.HotBlocks.join(c.hotBlocks)
+	}
+	if err := all.sumUp(); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// pair is the two versions of a root, of which one may be nil.
+type pair struct {
+	symbolmap.Root
+	base, test *symbolmap.Symbol
+}
+
+func pairRoots(base, test *symbolmap.Samples) []pair {
+	pairs, matched := make([]pair, 0, test.Len()), 0
 	for root := range test.Roots() {
-		c.compareRoots(root, base.Find(root.Name(), root.Callers...), root.Symbol)
-	}
-	for root := range base.Roots() {
-		if test.Find(root.Name(), root.Callers...) == nil {
-			c.compareRoots(root, root.Symbol, nil)
+		other := base.Find(root.Name(), root.Callers...)
+		if pairs = append(pairs, pair{root, other, root.Symbol}); other != nil {
+			matched++
 		}
 	}
-	if math.Abs(c.Similarity-1) < epsilon {
-		c.Similarity = 1
+	for root := range base.Roots() {
+		if matched < base.Len() && test.Find(root.Name(), root.Callers...) == nil {
+			pairs = append(pairs, pair{root, root.Symbol, nil})
+		}
 	}
-	return &c.Samples, nil
+	return pairs
+}
+
+// sumUp weighs the functions by their shares. It goes in their order, so that the rounding is always the same.
+func (s *Samples) sumUp() error {
+	for _, f := range s.Details {
+		s.Base, s.Test = symbolmap.Add(s.Base, f.Base), symbolmap.Add(s.Test, f.Test)
+		s.add(f.Sums)
+	}
+	switch {
+	case s.Base == 0:
+		return ErrZeroBase
+	case s.Test == 0:
+		return ErrZeroTest
+	}
+	for i := range s.Details {
+		f := &s.Details[i]
+		baseShare, testShare := Share(f.Base, s.Base), Share(f.Test, s.Test)
+		f.Similarity *= 1 - math.Abs(baseShare-testShare)
+		s.Similarity += f.Similarity * (baseShare + testShare) / 2
+	}
+	if math.Abs(s.Similarity-1) < epsilon {
+		s.Similarity = 1
+	}
+	return nil
 }
 
 // SumOfCounts adds the counts of all positions, which is what shares are taken of.
@@ -120,33 +178,47 @@ func learnNames(s, other *symbolmap.Samples) {
 type measures struct{ sum, max, hot uint64 }
 
 func measure(s *symbolmap.Symbol, hotCount uint64) (m measures) {
-	if s == nil {
-		return m
-	}
-	for symbol := range s.Tree() {
-		for _, n := range symbol.Counts() {
-			m.sum, m.max = symbolmap.Add(m.sum, n), max(m.max, n)
-			if n >= hotCount {
-				m.hot++
-			}
-		}
+	if s != nil {
+		m.add(s, hotCount)
 	}
 	return m
 }
 
+func (m *measures) add(s *symbolmap.Symbol, hotCount uint64) {
+	for _, n := range s.Counts() {
+		m.sum, m.max = symbolmap.Add(m.sum, n), max(m.max, n)
+		if n >= hotCount {
+			m.hot++
+		}
+	}
+	for _, callee := range s.Inlined() {
+		m.add(callee, hotCount)
+	}
+}
+
 type comparison struct {
-	Samples
-	baseHot, testHot uint64
+	functions, hotFunctions, hotBlocks Sets
+	baseHot, testHot                   uint64
+	// counts are those of a symbol of the test profile.
+	counts []block
 
 	// The function being compared, and the distance between its two distributions, from 0 to 2.
 	function SampleFunction
 	distance float64
 }
 
-func (c *comparison) compareRoots(root symbolmap.Root, base, test *symbolmap.Symbol) {
+type block struct {
+	at      symbolmap.Position
+	n       uint64
+	matched bool
+}
+
+// compareRoots gives the function the similarity of the counts within it.
+func (c *comparison) compareRoots(root pair) {
+	base, test := root.base, root.test
 	inBase, inTest := measure(base, c.baseHot), measure(test, c.testHot)
-	c.Functions.Add(base != nil, test != nil, 1)
-	c.HotFunctions.Add(base != nil && inBase.max >= c.baseHot, test != nil && inTest.max >= c.testHot, 1)
+	c.functions.Add(base != nil, test != nil, 1)
+	c.hotFunctions.Add(base != nil && inBase.max >= c.baseHot, test != nil && inTest.max >= c.testHot, 1)
 	c.function = SampleFunction{Callers: root.Callers, Name: root.Name(), Sums: Sums{Base: inBase.sum, Test: inTest.sum}, TestMax: inTest.max}
 	c.distance = 0
 	c.compareSymbols(base, test)
@@ -155,15 +227,9 @@ func (c *comparison) compareRoots(root symbolmap.Root, base, test *symbolmap.Sym
 		f.Presence = InBase
 	case base == nil:
 		f.Presence = InTest
-	default:
-		baseShare, testShare := Share(f.Base, c.Base), Share(f.Test, c.Test)
-		if within := 1 - c.distance/2; within >= epsilon {
-			f.Similarity = within * (1 - math.Abs(baseShare-testShare))
-		}
-		c.Similarity += f.Similarity * (baseShare + testShare) / 2
+	case 1-c.distance/2 >= epsilon:
+		f.Similarity = 1 - c.distance/2
 	}
-	c.add(c.function.Sums)
-	c.Details = append(c.Details, c.function)
 }
 
 // compareSymbols takes a symbol that only one profile has as a single block, as LLVM does.
@@ -173,21 +239,41 @@ func (c *comparison) compareSymbols(base, test *symbolmap.Symbol) {
 		c.compareBlocks(inBase.sum, inTest.sum, inBase.hot+inTest.hot, false)
 		return
 	}
-	for at, n := range base.Counts() {
-		other, found := test.Count(at)
-		c.compareBlocks(n, other, 1, found)
-	}
-	for at, n := range test.Counts() {
-		if _, found := base.Count(at); !found {
-			c.compareBlocks(0, n, 1, false)
+	c.compareCounts(base, test)
+	_, _, unmatched := test.Len()
+	for at, inlined := range base.Inlined() {
+		other := test.FindInlined(at, inlined.Name())
+		if c.compareSymbols(inlined, other); other != nil {
+			unmatched--
 		}
 	}
-	for at, inlined := range base.Inlined() {
-		c.compareSymbols(inlined, test.FindInlined(at, inlined.Name()))
-	}
 	for at, inlined := range test.Inlined() {
-		if base.FindInlined(at, inlined.Name()) == nil {
+		if unmatched > 0 && base.FindInlined(at, inlined.Name()) == nil {
 			c.compareSymbols(nil, inlined)
+		}
+	}
+}
+
+func (c *comparison) compareCounts(base, test *symbolmap.Symbol) {
+	c.counts = c.counts[:0]
+	for at, n := range test.Counts() {
+		c.counts = append(c.counts, block{at: at, n: n})
+	}
+	rest := c.counts
+	for at, n := range base.Counts() {
+		for len(rest) > 0 && rest[0].at != at && rest[0].at.Compare(at) < 0 {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && rest[0].at == at {
+			c.compareBlocks(n, rest[0].n, 1, true)
+			rest[0].matched, rest = true, rest[1:]
+		} else {
+			c.compareBlocks(n, 0, 1, false)
+		}
+	}
+	for _, b := range c.counts {
+		if !b.matched {
+			c.compareBlocks(0, b.n, 1, false)
 		}
 	}
 }
@@ -199,5 +285,5 @@ func (c *comparison) compareBlocks(base, test, blocks uint64, inBoth bool) {
 	}
 	c.function.add(sums)
 	c.distance += math.Abs(Share(base, c.function.Base) - Share(test, c.function.Test))
-	c.HotBlocks.Add(base >= c.baseHot, test >= c.testHot, blocks)
+	c.hotBlocks.Add(base >= c.baseHot, test >= c.testHot, blocks)
 }

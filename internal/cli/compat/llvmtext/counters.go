@@ -2,12 +2,16 @@ package llvmtext
 
 import (
 	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/profile/weight"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -66,15 +70,17 @@ func Counters(source *Source, options Show) string {
 	case !p.Text && p.ListBelow:
 		p.line("The list of functions with the maximum counter less than %d:", p.ValueCutoff)
 	}
-	included := map[*symbolmap.Function]bool{}
+	included := func(f *symbolmap.Function) bool { return !p.irLevel || instrprof.AfterInlining(f) == p.AfterInlining }
+	if p.AllFunctions {
+		p.Grow(96 * len(source.functions))
+	}
 	for _, f := range source.functions {
-		if !p.irLevel || instrprof.AfterInlining(f) == p.AfterInlining {
-			included[f] = true
+		if included(f) {
 			p.function(f)
 		}
 	}
 	if !p.Text && !p.Covered {
-		p.summary(func(f *symbolmap.Function) bool { return included[f] })
+		p.summary(func(f *symbolmap.Function) bool { return included(f) && !source.absent[f] })
 		p.fileFacts()
 	}
 	return p.String()
@@ -99,7 +105,9 @@ func (p *countersPage) function(f *symbolmap.Function) {
 			p.line("  %s: (Max = %d Sum = %d)", f.Name, highest, f.Total())
 		}
 	case !p.ListBelow:
-		p.hottest = append(p.hottest, peak{f.Name, highest})
+		if p.Top > 0 || p.HotList {
+			p.hottest = append(p.hottest, peak{f.Name, highest})
+		}
 		if selected {
 			p.details(f)
 		}
@@ -110,7 +118,10 @@ func (p *countersPage) heading(f *symbolmap.Function, remark string) {
 	if p.shown++; p.shown == 1 {
 		p.line("Counters:")
 	}
-	p.line("  %s:\n    Hash: 0x%016x\n    Counters: %d%s", f.Name, f.Hash, len(f.Counts), remark)
+	text := append(append(append(make([]byte, 0, 256), "  "...), textio.Printable(f.Name)...), ":\n    Hash: 0x"...)
+	text = hex.AppendEncode(text, binary.BigEndian.AppendUint64(make([]byte, 0, 8), f.Hash))
+	text = strconv.AppendInt(append(text, "\n    Counters: "...), int64(len(f.Counts)), 10)
+	p.Write(append(append(text, remark...), '\n'))
 }
 
 func (p *countersPage) details(f *symbolmap.Function) {
@@ -192,7 +203,7 @@ func (p *countersPage) summary(included func(*symbolmap.Function) bool) {
 }
 
 func (p *countersPage) rankings(entries []summary.Entry) {
-	slices.SortStableFunc(p.hottest, func(a, b peak) int { return cmp.Compare(b.count, a.count) })
+	weight.SortHeaviest(p.hottest, func(f peak) uint64 { return f.count })
 	if p.Top > 0 {
 		p.line("Top %d functions with the largest internal block counts: ", p.Top)
 		for _, f := range p.hottest[:min(uint64(len(p.hottest)), p.Top)] {

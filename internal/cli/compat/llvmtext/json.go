@@ -43,7 +43,7 @@ func toJSON(s *symbolmap.Symbol) jsonSymbol {
 		}
 		symbol.Body = append(symbol.Body, position)
 	}
-	for _, site := range callSites(s) {
+	for _, site := range callSites(s, nil) {
 		symbol.CallSites = append(symbol.CallSites, jsonPosition{Line: site.at.Offset, Discriminator: site.at.Discriminator, Samples: []jsonSymbol{toJSON(site.callee)}})
 	}
 	return symbol

@@ -17,22 +17,12 @@ type page struct{ strings.Builder }
 // line prints its arguments as text that is safe for a terminal.
 func (p *page) line(format string, args ...any) {
 	for i, arg := range args {
-		if text, isText := arg.(string); isText && !isPlain(text) {
+		if text, isText := arg.(string); isText && textio.Printable(text) != text {
 			args[i] = textio.Printable(text)
 		}
 	}
 	fmt.Fprintf(p, format, args...)
 	p.WriteByte('\n')
-}
-
-// isPlain spares nearly all names the cost of escaping.
-func isPlain(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return false
-		}
-	}
-	return true
 }
 
 // row starts each cell at its column, but after at least one space. A column of -1 has none.

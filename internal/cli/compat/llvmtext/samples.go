@@ -11,26 +11,18 @@ import (
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
-
-// SampleFunctions prints the functions of a sample profile.
-func SampleFunctions(s *symbolmap.Samples, options Show) string {
-	var p page
-	shown := heaviest(s)
-	if options.Function != "" && !options.AllFunctions {
-		shown = []symbolmap.Root{findRoot(shown, options.Function)}
-	}
-	for _, root := range shown {
-		p.symbol("", "Function: "+contextName(root), root.Symbol)
-	}
-	return p.String()
-}
 
 // SampleSummary prints what the options ask for beside the functions.
 func SampleSummary(s *symbolmap.Samples, options Show) string {
 	var p page
-	if listed := s.Listed(); options.SymbolList && len(listed) > 0 {
+	var listed []string
+	if options.SymbolList {
+		listed = s.Listed()
+	}
+	if len(listed) > 0 {
 		p.line("======== Dump profile symbol list ========")
 		for _, name := range listed {
 			p.line("%s", name)
@@ -71,18 +63,16 @@ func compareNames(a, b string) int {
 }
 
 func heaviest(s *symbolmap.Samples) []symbolmap.Root {
-	return slices.SortedStableFunc(s.Roots(), func(a, b symbolmap.Root) int {
-		if a.Total == b.Total && !s.Contexts {
-			return compareNames(a.Name(), b.Name())
-		}
-		return cmp.Compare(b.Total, a.Total)
-	})
+	roots := slices.AppendSeq(make([]symbolmap.Root, 0, s.Len()), s.Roots())
+	if !s.Contexts && slices.ContainsFunc(roots, func(root symbolmap.Root) bool { return symbolmap.IsGUID(root.Name()) }) {
+		slices.SortStableFunc(roots, func(a, b symbolmap.Root) int { return compareNames(a.Name(), b.Name()) })
+	}
+	weight.SortHeaviest(roots, func(root symbolmap.Root) uint64 { return root.Total })
+	return roots
 }
 
 func targetsAt(s *symbolmap.Symbol, at symbolmap.Position) []symbolmap.Target {
-	return slices.SortedFunc(s.TargetsAt(at), func(a, b symbolmap.Target) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), compareNames(a.Name, b.Name))
-	})
+	return slices.SortedFunc(s.TargetsAt(at), compareTargets)
 }
 
 // targetList writes each target after the separator.
@@ -99,59 +89,18 @@ type callSite struct {
 	callee *symbolmap.Symbol
 }
 
-func callSites(s *symbolmap.Symbol) (sites []callSite) {
+// callSites fills an empty list.
+func callSites(s *symbolmap.Symbol, sites []callSite) []callSite {
 	for at, callee := range s.Inlined() {
 		sites = append(sites, callSite{at, callee})
 	}
 	slices.SortFunc(sites, func(a, b callSite) int {
-		return cmp.Or(a.at.Compare(b.at), compareNames(a.callee.Name(), b.callee.Name()))
+		if a.at != b.at {
+			return a.at.Compare(b.at)
+		}
+		return compareNames(a.callee.Name(), b.callee.Name())
 	})
 	return sites
-}
-
-func (p *page) symbol(indent, heading string, s *symbolmap.Symbol) {
-	counts, _, inlined := s.Len()
-	vtables := map[symbolmap.Position]string{}
-	for _, vtable := range s.VTables() {
-		vtables[vtable.At] += fmt.Sprintf("%s:%d ", vtable.Name, vtable.Count)
-	}
-	showVTables := func(at symbolmap.Position) {
-		if list := vtables[at]; list != "" {
-			p.line("%s  %s: vtables: %s", indent, names.Position(at), list)
-		}
-	}
-	if s.Checksum != 0 {
-		p.line("%s: CFG checksum %d\n%d, %d, %d sampled lines", heading, s.Checksum, s.Total, s.Head, counts)
-	} else {
-		p.line("%s: %d, %d, %d sampled lines", heading, s.Total, s.Head, counts)
-	}
-	if counts == 0 {
-		p.line("%sNo samples collected in the function's body", indent)
-	} else {
-		p.line("%sSamples collected in the function's body {", indent)
-		for at, n := range s.Counts() {
-			calls := targetList(s, at, " ")
-			if calls != "" {
-				calls = ", calls:" + calls
-			}
-			p.line("%s  %s: %d%s", indent, names.Position(at), n, calls)
-			showVTables(at)
-		}
-		p.line("%s}", indent)
-	}
-	if inlined == 0 {
-		p.line("%sNo inlined callsites in this function", indent)
-		return
-	}
-	p.line("%sSamples collected in inlined callsites {", indent)
-	sites := callSites(s)
-	for i, site := range sites {
-		p.symbol(indent+"    ", indent+"  "+names.Position(site.at)+": inlined callee: "+site.callee.Name(), site.callee)
-		if i == len(sites)-1 || sites[i+1].at != site.at {
-			showVTables(site.at)
-		}
-	}
-	p.line("%s}", indent)
 }
 
 func highestCount(root *symbolmap.Symbol) (highest uint64) {
@@ -221,7 +170,7 @@ func (p *page) symbolBody(indent string, s *symbolmap.Symbol) {
 	for at, n := range s.Counts() {
 		p.line("%s%s: %d%s", indent, names.Position(at), n, targetList(s, at, "  "))
 	}
-	for _, site := range callSites(s) {
+	for _, site := range callSites(s, nil) {
 		p.line("%s%s: %s total:%d", indent, names.Position(site.at), site.callee.Name(), site.callee.Total)
 		p.symbolBody(indent+"  ", site.callee)
 	}

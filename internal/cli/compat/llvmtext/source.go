@@ -11,6 +11,7 @@ import (
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -20,65 +21,92 @@ import (
 type Source struct {
 	*symbolmap.Counters
 	functions []*symbolmap.Function
-	traces    []symbolmap.Trace
-	buildIDs  []string
-	version   uint64
-	indexed   bool
+	// absent are the functions of the map that the file lacks.
+	absent   map[*symbolmap.Function]bool
+	traces   []symbolmap.Trace
+	buildIDs []string
+	version  uint64
+	indexed  bool
 }
 
-// identity is how files know a function.
+// identity is how raw files know a function.
 type identity struct{ guid, hash uint64 }
 
+// named is how the other files do.
+type named struct {
+	name string
+	hash uint64
+}
+
 // places says where in a file each function is first mentioned.
-type places map[identity]int
+type places[K comparable] struct {
+	// numbers has the index in at of each function.
+	numbers map[K]int32
+	at      []int
+}
 
 const unplaced = -1
 
-func (p places) note(id identity, at int) {
-	if p[id] == unplaced {
-		p[id] = at
+func (p places[K]) note(key K, at int) {
+	if i, found := p.numbers[key]; found && p.at[i] == unplaced {
+		p.at[i] = at
 	}
 }
 
+func newPlaces[K comparable](functions []*symbolmap.Function, at []int, key func(*symbolmap.Function) K) places[K] {
+	p := places[K]{make(map[K]int32, len(functions)), at}
+	for i, f := range functions {
+		p.numbers[key(f)] = int32(i)
+	}
+	return p
+}
+
 func identify(f *symbolmap.Function) identity { return identity{instrprof.NameHash(f.Name), f.Hash} }
+
+func name(f *symbolmap.Function) named { return named{f.Name, f.Hash} }
 
 // NewSource takes a profile with the file and the format that it was read from. The reader has checked
 // the file, so it is only searched. Without a file, or with a compressed one, the order is that of the map.
 func NewSource(c *symbolmap.Counters, format string, file []byte) *Source {
 	s := &Source{Counters: c, functions: slices.Collect(c.Functions()), buildIDs: c.BuildIDs(), indexed: format == "instr-indexed"}
-	found := make(places, len(s.functions))
-	for _, f := range s.functions {
-		found[identify(f)] = unplaced
-	}
+	placed := slices.Repeat([]int{unplaced}, len(s.functions))
 	switch {
 	case format == "instr-text":
-		found.searchText(file)
+		searchText(file, newPlaces(s.functions, placed, name))
 		s.traces = tracesOfText(file)
 	case len(file) < 16:
 	case s.indexed && string(file[1:7]) == "lprofi":
 		s.version = uint64(binary.LittleEndian.Uint32(file[8:]))
-		found.searchIndexed(file, c)
+		searchIndexed(file, s.functions, placed)
 		if c.Kind&symbolmap.Temporal != 0 && s.version >= instrprof.WithTraces {
 			s.traces = tracesOfIndexed(file)
 		}
 	case format == "instr-raw" && (string(file[1:6]) == "lprof" || string(file[2:7]) == "forpl"):
 		target := instrprof.Target{BigEndian: file[0] == 0xff}
 		s.version = target.U64(file[8:])
+		found := newPlaces(s.functions, placed, identify)
 		// A record starts with these two words, and is aligned.
 		for at := 0; at+16 <= len(file); at += 8 {
 			found.note(identity{target.U64(file[at:]), target.U64(file[at+8:])}, at)
 		}
 		// What has no record stands in for the counters of a profile that needs its binary.
-		s.functions = slices.DeleteFunc(s.functions, func(f *symbolmap.Function) bool { return found[identify(f)] == unplaced })
+		s.absent = map[*symbolmap.Function]bool{}
+		for i, f := range s.functions {
+			if placed[i] == unplaced {
+				s.absent[f] = true
+			}
+		}
 	}
 	if sorted := slices.Collect(c.Traces()); len(s.traces) != len(sorted) {
 		s.traces = sorted
 	}
-	sortBy(s.functions, func(f *symbolmap.Function) int { return found[identify(f)] })
-	sortBy(s.buildIDs, func(id string) int {
-		plain, _ := hex.DecodeString(id) // the map is valid
-		return bytes.Index(file, plain)
-	})
+	s.functions = slices.DeleteFunc(inOrder(s.functions, placed), func(f *symbolmap.Function) bool { return s.absent[f] })
+	placed = make([]int, len(s.buildIDs))
+	for i := 0; i < len(placed) && len(placed) > 1; i++ {
+		plain, _ := hex.DecodeString(s.buildIDs[i]) // the map is valid
+		placed[i] = bytes.Index(file, plain)
+	}
+	s.buildIDs = inOrder(s.buildIDs, placed)
 	return s
 }
 
@@ -122,24 +150,21 @@ func tracesOfText(file []byte) (traces []symbolmap.Trace) {
 	return traces
 }
 
-// sortBy is stable, and asks for each key once.
-func sortBy[T any](items []T, key func(T) int) {
-	type keyed struct {
-		key, index int
-		item       T
+// inOrder returns items by their places. Those with the same place keep their order.
+func inOrder[T any](items []T, places []int) []T {
+	order, sorted := make([]int32, len(items)), make([]T, len(items))
+	for i := range order {
+		order[i] = int32(i)
 	}
-	all := make([]keyed, len(items))
-	for i, item := range items {
-		all[i] = keyed{key(item), i, item}
+	weight.SortHeaviest(order, func(i int32) uint64 { return ^uint64(places[i] - unplaced) })
+	for i, from := range order {
+		sorted[i] = items[from]
 	}
-	slices.SortFunc(all, func(a, b keyed) int { return cmp.Or(a.key-b.key, a.index-b.index) })
-	for i := range all {
-		items[i] = all[i].item
-	}
+	return sorted
 }
 
 // searchText looks for a name that a hash follows.
-func (p places) searchText(file []byte) {
+func searchText(file []byte, p places[named]) {
 	var previous string
 	lines := textio.NewScanner(bytes.NewReader(file))
 	for at := 0; lines.Scan(); at++ {
@@ -148,14 +173,18 @@ func (p places) searchText(file []byte) {
 			continue
 		}
 		if hash, err := strconv.ParseUint(line, 0, 64); err == nil {
-			p.note(identity{instrprof.NameHash(previous), hash}, at)
+			p.note(named{previous, hash}, at)
 		}
 		previous = line
 	}
 }
 
 // searchIndexed walks the chains of the hash table.
-func (p places) searchIndexed(file []byte, c *symbolmap.Counters) {
+func searchIndexed(file []byte, functions []*symbolmap.Function, placed []int) {
+	lastOfName := make(map[string]int32, len(functions))
+	for i, f := range functions {
+		lastOfName[f.Name] = int32(i)
+	}
 	const tableOffsetAt = 32
 	table := cursor.New("the table", file)
 	table.Seek(tableOffsetAt)
@@ -170,18 +199,26 @@ func (p places) searchIndexed(file []byte, c *symbolmap.Counters) {
 		for range chain.U16() {
 			_, nameSize, dataSize := chain.U64(), chain.U64(), chain.U64()
 			name, at, data := chain.Bytes(nameSize), chain.Offset(), chain.Bytes(dataSize)
-			for _, f := range c.Named(string(name)) {
-				p.note(identify(f), at+max(indexWord(data, f.Hash), 0))
+			last, found := lastOfName[string(name)]
+			if !found {
+				continue
 			}
+			first := last
+			for first > 0 && functions[first-1].Name == functions[last].Name {
+				first--
+			}
+			searchItem(data, at, functions[first:last+1], placed[first:last+1])
 		}
 	}
 }
 
-func indexWord(data []byte, word uint64) int {
-	for at := 0; at+8 <= len(data); at += 8 {
-		if binary.LittleEndian.Uint64(data[at:]) == word {
-			return at
+// searchItem finds the hashes of the functions of one name in its data, which starts at an offset.
+func searchItem(data []byte, offset int, functions []*symbolmap.Function, placed []int) {
+	for at, left := 0, len(functions); at+8 <= len(data) && left > 0; at += 8 {
+		i, found := slices.BinarySearchFunc(functions, binary.LittleEndian.Uint64(data[at:]),
+			func(f *symbolmap.Function, hash uint64) int { return cmp.Compare(f.Hash, hash) })
+		if found && placed[i] == unplaced {
+			placed[i], left = offset+at, left-1
 		}
 	}
-	return -1
 }
