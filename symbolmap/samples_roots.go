@@ -13,27 +13,26 @@ import (
 type storedRoot struct {
 	key     string
 	callers []Frame
+	hash    uint32
 	deleted bool
 	Symbol
 }
 
 func (r *storedRoot) root() Root { return Root{r.callers, &r.Symbol} }
 
-// rootSet keeps the roots as they came, which is how they lie in memory, and finds them by key. Nil is empty.
+// rootSet keeps the roots as they came, until Settle sorts them, and finds them by key. Nil is empty.
 type rootSet struct {
-	list []*storedRoot
-	// slots have half of a key's hash above its place in list plus one. Unlike a Go map, they grow
+	// list is only appended to or replaced, as iterators may hold it.
+	list     []*storedRoot
+	unsorted bool
+	// slots have the hash of a key above its place in list plus one. Unlike a Go map, they grow
 	// without reading the keys again, and the collector need not scan them: see BenchmarkRoots.
 	slots []uint64
-	// order is list by key, from Settle until a root is added. Some may have been deleted since.
-	order []*storedRoot
 }
 
 var rootSeed = maphash.MakeSeed()
 
-const placeMask = 1<<32 - 1
-
-func hashKey(key string) uint64 { return maphash.String(rootSeed, key) &^ placeMask }
+func hashKey(key string) uint32 { return uint32(maphash.String(rootSeed, key)) }
 
 func (s *rootSet) all() []*storedRoot {
 	if s == nil {
@@ -42,17 +41,17 @@ func (s *rootSet) all() []*storedRoot {
 	return s.list
 }
 
-func (s *rootSet) find(key string, hash uint64) *storedRoot {
+func (s *rootSet) find(key string, hash uint32) *storedRoot {
 	if s == nil {
 		return nil
 	}
-	for i := int(hash >> 32); ; i++ {
+	for i := int(hash); ; i++ {
 		slot := s.slots[i&(len(s.slots)-1)]
 		if slot == 0 {
 			return nil
 		}
-		if slot&^placeMask == hash {
-			if root := s.list[slot&placeMask-1]; root.key == key && !root.deleted {
+		if uint32(slot>>32) == hash {
+			if root := s.list[uint32(slot)-1]; root.key == key && !root.deleted {
 				return root
 			}
 		}
@@ -60,37 +59,33 @@ func (s *rootSet) find(key string, hash uint64) *storedRoot {
 }
 
 // add takes a root whose key is new, and returns the set.
-func (s *rootSet) add(root *storedRoot, hash uint64) *rootSet {
+func (s *rootSet) add(root *storedRoot, hash uint32) *rootSet {
 	if s == nil {
 		s = &rootSet{}
 	}
-	s.list, s.order = append(s.list, root), nil
-	if 2*len(s.list) > len(s.slots) {
-		s.resize(func(slot uint64) uint64 { return slot })
+	s.unsorted = s.unsorted || len(s.list) > 0 && s.list[len(s.list)-1].key > root.key
+	if root.hash, s.list = hash, append(s.list, root); 2*len(s.list) >= len(s.slots) {
+		s.index()
+	} else {
+		s.place(len(s.list) - 1)
 	}
-	s.place(hash | uint64(len(s.list)))
 	return s
 }
 
-func (s *rootSet) place(slot uint64) {
-	i := int(slot >> 32)
+func (s *rootSet) index() {
+	s.slots = make([]uint64, 2<<bits.Len(uint(len(s.list))))
+	for i := range s.list {
+		s.place(i)
+	}
+}
+
+func (s *rootSet) place(at int) {
+	hash := s.list[at].hash
+	i := int(hash)
 	for s.slots[i&(len(s.slots)-1)] != 0 {
 		i++
 	}
-	s.slots[i&(len(s.slots)-1)] = slot
-}
-
-// resize fits the slots to the list. It keeps what change makes of each, unless that has no place.
-func (s *rootSet) resize(change func(slot uint64) uint64) {
-	old := s.slots
-	s.slots = make([]uint64, 2<<bits.Len(uint(len(s.list))))
-	for _, slot := range old {
-		if slot != 0 {
-			if slot = change(slot); slot&placeMask != 0 {
-				s.place(slot)
-			}
-		}
-	}
+	s.slots[i&(len(s.slots)-1)] = uint64(hash)<<32 | uint64(at+1)
 }
 
 func (s *rootSet) delete(drop func(Root) bool) {
@@ -100,38 +95,27 @@ func (s *rootSet) delete(drop func(Root) bool) {
 			root.deleted, found = true, true
 		}
 	}
-	if !found {
-		return
+	if found {
+		s.list = slices.DeleteFunc(slices.Clone(s.list), func(root *storedRoot) bool { return root.deleted })
+		s.index()
 	}
-	var kept []*storedRoot
-	places := make([]uint32, len(s.list))
-	for i, root := range s.list {
-		if !root.deleted {
-			kept = append(kept, root)
-			places[i] = uint32(len(kept))
-		}
-	}
-	s.list = kept
-	s.resize(func(slot uint64) uint64 { return slot&^placeMask | uint64(places[slot&placeMask-1]) })
 }
 
 func (s *rootSet) sorted() []*storedRoot {
-	if s != nil && s.order != nil {
-		return s.order
+	if s == nil || !s.unsorted {
+		return s.all()
 	}
-	sorted := slices.Clone(s.all())
+	sorted := slices.Clone(s.list)
 	sortByName(sorted, func(root *storedRoot) string { return root.key }, nil)
 	return sorted
 }
 
+// settle leaves equal sets equal in every field.
 func (s *rootSet) settle() {
-	if s == nil {
-		return
+	if s != nil && s.unsorted {
+		s.list, s.unsorted = s.sorted(), false
+		s.index()
 	}
-	if len(s.order) > len(s.list) {
-		s.order = slices.DeleteFunc(slices.Clone(s.order), func(root *storedRoot) bool { return root.deleted })
-	}
-	s.order = s.sorted()
 }
 
 // surveyRoots calls look for runs of roots, on all processors, and returns the results in the order of the runs.

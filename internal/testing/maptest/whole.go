@@ -68,11 +68,13 @@ func drawAddresses(t *rapid.T, a *symbolmap.Addresses) {
 
 // Diff returns how two settled maps differ in any field, private ones too, or "" if they do not.
 func Diff(want, got *symbolmap.Map) string {
-	return cmp.Diff(want, got, cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty(),
-		cmpopts.IgnoreFields(symbolmap.Samples{}, "order"), // a cache
+	private := cmp.Options{cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty()}
+	return cmp.Diff(want, got, private,
+		cmpopts.IgnoreFields(symbolmap.Samples{}, "roots"), // in the order in which they came
 		cmp.Transformer("dump", dumpAddresses),
 		cmp.Transformer("heap", func(a symbolmap.Allocations[symbolmap.HeapFrame]) []string { return dumpAllocations(&a, a.Frame) }),
-		cmp.Transformer("raw", func(a symbolmap.Allocations[symbolmap.HeapAddress]) []string { return dumpAllocations(&a, a.Frame) }))
+		cmp.Transformer("raw", func(a symbolmap.Allocations[symbolmap.HeapAddress]) []string { return dumpAllocations(&a, a.Frame) })) +
+		cmp.Diff(slices.Collect(want.Samples.Roots()), slices.Collect(got.Samples.Roots()), private)
 }
 
 // dumpAddresses hides only the order in which the binaries were added.
