@@ -17,8 +17,9 @@ import (
 // carried lists the fields of the model. Each crosses in a chunk, is derived from those that do, or is empty in a settled map.
 var carried = map[string]string{
 	"Map":           "Addresses Counters Heap HeapAddresses Provenance Samples",
-	"Samples":       "Contexts FlowSensitive NoLines Partial PreInlined Probes listed order roots",
-	"Root":          "Callers Symbol",
+	"Samples":       "Contexts FlowSensitive NoLines Partial PreInlined Probes listed roots",
+	"rootSet":       "list slots unsorted",
+	"storedRoot":    "Symbol callers deleted hash key",
 	"Frame":         "At Name",
 	"Position":      "Discriminator Offset",
 	"Symbol":        "Attributes Checksum Head Total backlog conflict counts inlined name targets vtables",
