@@ -26,7 +26,7 @@ type buckets struct {
 	sizes []int
 }
 
-const bucketsInPiece = 512
+const bucketsInPiece, namesInChunk = 512, 1024
 
 // bucketEncoder is what one goroutine reuses from piece to piece.
 type bucketEncoder struct {
@@ -37,16 +37,26 @@ type bucketEncoder struct {
 
 func encodeBuckets(ctx context.Context, env *plugins.Env, c *symbolmap.Counters, version uint32) (*buckets, error) {
 	b := &buckets{functions: slices.AppendSeq(make([]*symbolmap.Function, 0, c.Len()), c.Functions())}
-	hashes := make([]uint64, 0, c.Len())
+	b.starts = make([]int, 0, c.Len()+1)
 	for i, f := range b.functions {
 		if i == 0 || f.Name != b.functions[i-1].Name {
-			b.starts, hashes = append(b.starts, i), append(hashes, instrprof.NameHash(f.Name))
+			b.starts = append(b.starts, i)
 		}
+	}
+	hashes := make([]uint64, len(b.starts))
+	err := parallel.Chunks(ctx, env.Threads(), len(hashes), namesInChunk, func(_, start, end int) error {
+		for i := start; i < end; i++ {
+			hashes[i] = instrprof.NameHash(b.functions[b.starts[i]].Name)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	b.starts, b.table = append(b.starts, len(b.functions)), newTable(hashes)
 	b.sizes, b.pieces = make([]int, len(b.heads)), make([][]byte, (len(b.heads)+bucketsInPiece-1)/bucketsInPiece)
 	encoders := make([]bucketEncoder, env.Threads())
-	err := parallel.For(ctx, len(encoders), len(b.pieces), func(worker, piece int) error {
+	err = parallel.For(ctx, len(encoders), len(b.pieces), func(worker, piece int) error {
 		e := &encoders[worker]
 		e.out, e.version = e.out[:0], version
 		for bucket := piece * bucketsInPiece; bucket < min((piece+1)*bucketsInPiece, len(b.heads)); bucket++ {

@@ -36,8 +36,20 @@ const (
 
 type stripe struct {
 	sync.Mutex
+	// pending are values that wait until there are enough to be worth fetching the stripe's tables, which hold used.
+	pending []narrowValue
+	used    int
 	// wide has what the tables cannot hold, by site.
 	wide map[int]map[uint64]uint64
+}
+
+type narrowValue struct{ site, key, count uint32 }
+
+func (s *siteSums) value(key uint32) uint64 {
+	if key >= offsetBit {
+		return s.base + uint64(key-offsetBit)
+	}
+	return uint64(key)
 }
 
 func (s *siteSums) key(value uint64) (key uint32, fits bool) {
@@ -63,33 +75,50 @@ func (l *layout) addValues(values []siteValue) {
 	}
 }
 
-// addToStripe returns a number only so that the compiler keeps its first pass.
-func (s *siteSums) addToStripe(into *stripe, values []siteValue) (touched uint32) {
+func (s *siteSums) addToStripe(into *stripe, values []siteValue) {
 	into.Lock()
 	defer into.Unlock()
-	// Loads that nothing waits for overlap, so this pass takes the cache misses of the next all at once.
 	for _, v := range values {
+		key, fits := s.key(v.Value.Value)
+		if !fits || v.Count == 0 || v.Count > math.MaxUint32 {
+			into.addWide(v)
+			continue
+		}
+		if len(into.pending) == cap(into.pending) {
+			s.flush(into)
+			if room := max(into.used/2, 256); cap(into.pending) < room {
+				into.pending = make([]narrowValue, 0, 2*room)
+			}
+		}
+		into.pending = append(into.pending, narrowValue{uint32(v.site), key, uint32(v.Count)})
+	}
+}
+
+// flush returns a number only so that the compiler keeps its first pass.
+func (s *siteSums) flush(into *stripe) (touched uint32) {
+	// Loads that nothing waits for overlap, so this pass takes the cache misses of the next all at once.
+	for _, v := range into.pending {
 		if t := &s.tables[v.site]; len(t.slots) > 0 {
-			key, _ := s.key(v.Value.Value)
-			touched += t.slots[t.home(key)].value
+			touched += t.slots[t.home(v.key)].value
 		}
 	}
-	for _, v := range values {
+	for _, v := range into.pending {
 		t := &s.tables[v.site]
 		if 4*(t.used+1) >= 3*len(t.slots) {
 			t.grow(t.used + 1)
 		}
-		key, fits := s.key(v.Value.Value)
-		sum := t.find(key)
-		if !fits || v.Count == 0 || v.Count > uint64(math.MaxUint32-sum.value) {
-			into.addWide(v)
+		sum := t.find(v.key)
+		if v.count > math.MaxUint32-sum.value {
+			into.addWide(siteValue{int(v.site), symbolmap.Value{Value: s.value(v.key), Count: uint64(v.count)}})
 			continue
 		}
 		if sum.value == 0 {
 			t.used++
+			into.used++
 		}
-		sum.key, sum.value = key, sum.value+uint32(v.Count)
+		sum.key, sum.value = v.key, sum.value+v.count
 	}
+	into.pending = into.pending[:0]
 	return touched
 }
 
@@ -108,11 +137,8 @@ func (s *stripe) addWide(v siteValue) {
 // take appends the sums of a site and forgets them. A value may come twice.
 func (s *siteSums) take(values symbolmap.Site, site int) symbolmap.Site {
 	for _, sum := range s.tables[site].slots {
-		if value := uint64(sum.key); sum.value != 0 {
-			if value >= offsetBit {
-				value += s.base - offsetBit
-			}
-			values = append(values, symbolmap.Value{Value: value, Count: uint64(sum.value)})
+		if sum.value != 0 {
+			values = append(values, symbolmap.Value{Value: s.value(sum.key), Count: uint64(sum.value)})
 		}
 	}
 	for value, count := range s.stripes[site/stripeSize].wide[site] {
@@ -151,6 +177,8 @@ func (l *layout) finishSites(ctx context.Context, threads int, runs uint64) ([]s
 	l.addValues(s.first)
 	scratch := make([]symbolmap.Site, threads)
 	return sites, parallel.For(ctx, threads, len(s.stripes), func(worker, stripe int) error {
+		s.flush(&s.stripes[stripe])
+		s.stripes[stripe].pending = nil
 		for i := stripe * stripeSize; i < min(len(sites), (stripe+1)*stripeSize); i++ {
 			values := s.take(scratch[worker][:0], i)
 			resolve(i, values)

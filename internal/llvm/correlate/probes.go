@@ -25,11 +25,11 @@ type probe struct {
 
 // variable is a __profc_ or __profbm_ variable with its annotations.
 type variable struct {
-	name                string
-	address, hash, size uint64
-	isBitmap            bool
-	hasAddress, hasHash bool
-	source              *dwarf.Source
+	name                      string
+	guid, address, hash, size uint64
+	isBitmap                  bool
+	hasAddress, hasHash       bool
+	source                    *dwarf.Source
 }
 
 // readProbes returns the probes in the order of the file, and records in r what was amiss.
@@ -95,7 +95,7 @@ func (r *Result) place(f *objfile.File, units [][]variable) []probe {
 			default:
 				seen[v.address] = true
 				probes = append(probes, probe{instrprof.Record{
-					Name: v.name, GUID: instrprof.NameHash(v.name), Hash: v.hash, Counters: offset, NumCounters: uint32(v.size),
+					Name: v.name, GUID: v.guid, Hash: v.hash, Counters: offset, NumCounters: uint32(v.size),
 				}, v.source})
 			}
 		}
@@ -174,6 +174,7 @@ func (v *variable) annotate(e *dwarf.Entries) {
 	case value.Name == 0:
 	case string(key) == "Function Name":
 		v.name = string(e.String(value))
+		v.guid = instrprof.NameHash(v.name)
 	case string(key) == "CFG Hash":
 		v.hash, v.hasHash = value.Value, true
 	case !v.isBitmap && string(key) == "Num Counters", v.isBitmap && bytes.HasPrefix(key, []byte("Num Bitmap")): // in bits
