@@ -150,8 +150,9 @@ func newHeatMap(m *symbolmap.Map) *heatMap {
 	if version := m.Counters.Version; version != 0 && version < instrprof.WithBitmaps {
 		separator = ":"
 	}
-	for f := range m.Counters.Functions() {
-		if len(m.Counters.Named(f.Name)) > 1 {
+	functions := slices.Collect(m.Counters.Functions())
+	for i, f := range functions {
+		if i > 0 && functions[i-1].Name == f.Name || i+1 < len(functions) && functions[i+1].Name == f.Name {
 			continue
 		}
 		h.functions[symbolmap.GUID(f.Name)] = f
