@@ -42,7 +42,7 @@ type action func(ctx context.Context, args []string) error
 
 // Main runs the program with the arguments of the process, and returns its exit status.
 func Main(args []string) int {
-	delayFirstCollection()
+	runner.DelayFirstCollection()
 	ctx, stop := watchSignals()
 	defer stop()
 	err := parallel.Guard(func() error { return start(ctx, args) })

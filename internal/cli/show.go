@@ -92,6 +92,9 @@ func (s *showFlags) run(ctx context.Context, args []string) error {
 		// The ids are how a user learns which binaries a profile with only counters needs.
 		s.job.Job.ReadOptions, s.job.Correlate = map[string]string{"uncorrelated": "true"}, ""
 	}
+	if len(inputs) == 1 {
+		runner.ExpectReport(inputs[0].Path)
+	}
 	result, err := s.job.Read(ctx, inputs)
 	if err != nil {
 		return err

@@ -65,6 +65,7 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 		}
 		defer file.Close()
 	}
+	runner.ExpectReport(path)
 	result, err := r.Run(ctx, runner.PlainInputs([]string{path}))
 	r.PrintSummary(result, true)
 	if err != nil {

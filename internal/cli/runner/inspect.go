@@ -25,6 +25,7 @@ func (j *Runner) Read(ctx context.Context, inputs []converters.Input) (*converte
 // ReadBoth is [Runner.Read] for two inputs by themselves, each within its own context. Where nothing that they need could be in the other's way,
 // it reads them side by side. The second is reported only if the first has not failed.
 func (j *Runner) ReadBoth(ctx context.Context, paths [2]string, within func(context.Context, int) context.Context) (results [2]*converters.Result, err error) {
+	ExpectReport(paths[:]...)
 	runners, threads := [2]Runner{*j, *j}, 1
 	if j.Job.Jobs != 1 && !j.Verbose && !j.Job.Debuginfod && len(j.Job.Binaries)+len(j.Job.DebugDirectories)+len(j.sources.files) == 0 &&
 		isRegular(paths[0]) && isRegular(paths[1]) {
