@@ -16,6 +16,10 @@ func growthBenchmarks() []benchmark {
 	}
 }
 
+func change(unit func(float64) string, before, after float64) string {
+	return fmt.Sprintf("%s to %s, %s", unit(before), unit(after), times(after/before))
+}
+
 // growthBenchmark compares a job with a larger one. Memory may grow only if the larger holds more that is distinct.
 func growthBenchmark(name, workload string, moreIsDistinct bool, prepare func(*lab) (small, large race, factor float64, err error)) benchmark {
 	return benchmark{"growth", name, false, []string{workload}, func(l *lab) error {
@@ -35,9 +39,6 @@ func growthBenchmark(name, workload string, moreIsDistinct bool, prepare func(*l
 		memoryLimit := 1.25 // the collector's timing alone moves the peak
 		if moreIsDistinct {
 			memoryLimit = factor
-		}
-		change := func(unit func(float64) string, before, after float64) string {
-			return fmt.Sprintf("%s to %s, %s", unit(before), unit(after), times(after/before))
 		}
 		l.report.add("Growth", cell{"Job", name}, cell{"Input", times(factor)},
 			cell{"Time", change(seconds, a.ours.wall, b.ours.wall)}, cell{"Memory", change(mebibytes, a.ours.memory, b.ours.memory)},

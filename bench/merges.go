@@ -10,22 +10,21 @@ func mergeBenchmarks() []benchmark {
 	merge := func(name, workload string, quick bool, goal target, repeats int, prepare func(*lab) (race, error)) benchmark {
 		return benchmark{"merges", name, quick, []string{workload}, racing(name, goal, repeats, prepare)}
 	}
-	fleet := target{timesFaster: 12, memoryShare: 1}
 	return []benchmark{
 		merge("small.profraw", "js", true, target{timesFaster: 1}, 21, func(l *lab) (race, error) {
 			r := l.counterRace(l.inCorpus("js.profraw"))
 			r.peer = command{profdata, "merge", r.input}
 			return r, nil
 		}),
-		merge("big.instr.fleet", "big-fleet", false, fleet, usualRepeats, func(l *lab) (race, error) {
+		merge("big.instr.fleet", "big-fleet", false, target{timesFaster: 14, memoryShare: 1}, usualRepeats, func(l *lab) (race, error) {
 			return l.counterRace(l.inCorpus("big.instr.fleet")), nil
 		}),
-		merge("big.lite.fleet", "big-fleet", false, fleet, usualRepeats, func(l *lab) (race, error) {
+		merge("big.lite.fleet", "big-fleet", false, target{timesFaster: 20, memoryShare: 1}, usualRepeats, func(l *lab) (race, error) {
 			r, binary := l.counterRace(l.inCorpus("big.lite.fleet")), l.inCorpus("big.lite")
 			r.ours, r.peer = r.ours.with("--binary", binary), r.peer.with("--debug-info", binary)
 			return r, nil
 		}),
-		merge("big.sample.fleet", "big-line", false, target{timesFaster: 5, memoryShare: 0.1}, usualRepeats, sampleMergeRace),
+		merge("big.sample.fleet", "big-line", false, target{timesFaster: 20, memoryShare: 0.1}, usualRepeats, sampleMergeRace),
 		{"merges", "order", false, nil, racing("order", target{timesFaster: 1}, usualRepeats, orderRace)},
 		{"merges", "heap", false, nil, racing("heap", target{timesFaster: 10, memoryShare: 0.5}, 11, heapRace)},
 	}
