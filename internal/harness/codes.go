@@ -17,7 +17,6 @@ func Codes() []string {
 		"colliding-functions",
 		"counter-mismatch",
 		"counter-overflow",
-		"counter-suspect",
 		"counts-scaled",
 		"damaged-input",
 		"damaged-trace",

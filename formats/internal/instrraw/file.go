@@ -118,6 +118,9 @@ func (f *file) split(ctx context.Context, content []byte, known *layouts, weight
 		if err != nil {
 			return err
 		}
+		if err := l.checkCounters(&p); err != nil {
+			return err
+		}
 		valueless := len(l.valued) > 0 && endsPart(c.Rest())
 		if !valueless {
 			if f.values = l.readValues(&c, &p, moved, weight, f.values); c.Err() != nil {

@@ -202,7 +202,6 @@ func (r *reader) collect(ctx context.Context, l *layout, s *sum, into *family) e
 		}
 	}
 	r.env.Warnf("unclaimed-counters", l.unclaimed(s), "counters of %s belong to no function that is described, and are left out; %s", where, remedy)
-	r.env.Warnf("counter-suspect", l.excessive(s), "counters of %s are above 2^56, which no run reaches, so a raw profile is probably corrupt; merge the inputs singly to find it", where)
 	sites, err := l.finishSites(ctx, r.env.Threads(), s.runs)
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -133,12 +132,12 @@ func TestRunsOfAnyVersionAndTargetAddUp(t *testing.T) {
 				target: rapid.SampledFrom(targets).Draw(t, "target"), buildID: rapid.SampledFrom([]string{"", "0123456789"}).Draw(t, "id"),
 			}
 		}), 1, 3).Draw(t, "builds")
-		count := rapid.OneOf(rapid.Uint64Range(0, 100), rapid.Uint64Range(0, 1<<62))
+		count := rapid.OneOf(rapid.Uint64Range(0, 100), rapid.Uint64Range(0, largestCount))
 		want := &symbolmap.Map{}
 		var inputs []plugins.Input
 		for range rapid.IntRange(1, 6).Draw(t, "files") {
 			var file []byte
-			weight := rapid.SampledFrom([]uint64{1, 1, 5}).Draw(t, "weight")
+			weight := rapid.SampledFrom([]uint64{1, 1, 5, 200}).Draw(t, "weight")
 			for range rapid.IntRange(1, 2).Draw(t, "parts") {
 				r := rapid.SampledFrom(builds).Draw(t, "build")
 				r.base, r.stray = rapid.Uint64Range(1, 0xfff).Draw(t, "base")<<20, rapid.SampledFrom([]uint64{0, 0, 0x8000}).Draw(t, "stray")
@@ -214,12 +213,12 @@ func TestValueThatIsFrequentOnlyInTotalStays(t *testing.T) {
 }
 
 func TestCountersSaturate(t *testing.T) {
-	file := runtime{version: 10, target: amd64}.encode(&symbolmap.Function{Name: "f", Counts: []uint64{1 << 63, 1, 2, 3, math.MaxUint64}})
-	m, err := plugintest.New(t, Plugin(), "").Read(inputsOf(file, file)...)
+	file := runtime{version: 10, target: amd64}.encode(&symbolmap.Function{Name: "f", Counts: []uint64{largestCount, 1, 2, 3, largestCount}})
+	m, err := plugintest.New(t, Plugin(), "").Read(inputsOf(slices.Repeat([][]byte{file}, 300)...)...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantSame(t, maptest.Instrumented(0, &symbolmap.Function{Name: "f", Counts: []uint64{symbolmap.MaxCounter, 2, 4, 6, symbolmap.MaxCounter}}), m)
+	wantSame(t, maptest.Instrumented(0, &symbolmap.Function{Name: "f", Counts: []uint64{symbolmap.MaxCounter, 300, 600, 900, symbolmap.MaxCounter}}), m)
 }
 
 func TestEveryPartKeepsItsBuildID(t *testing.T) {

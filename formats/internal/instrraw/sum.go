@@ -14,8 +14,6 @@ type sum struct {
 	runs   uint64
 	counts []uint64
 	bitmap []byte
-	// weighted says that a run has a weight other than 1.
-	weighted bool
 }
 
 func (l *layout) takeSum() *sum {
@@ -55,7 +53,7 @@ func (s *sum) addRun(l *layout, p *part, weight uint64) {
 		}
 	}
 	s.addBitmap(p.bitmap)
-	s.runs, s.weighted = s.runs+1, s.weighted || weight != 1
+	s.runs++
 }
 
 // addWords is the inner loop of a merge: four counters a turn, and no branch on their values.
@@ -86,7 +84,7 @@ func (s *sum) addSum(other *sum) {
 		s.counts[i] = symbolmap.Add(s.counts[i], n)
 	}
 	s.addBitmap(other.bitmap)
-	s.runs, s.weighted = s.runs+other.runs, s.weighted || other.weighted
+	s.runs += other.runs
 }
 
 // unclaimed counts the counters that were reached but belong to no record. One-byte counters
@@ -104,19 +102,6 @@ func (l *layout) unclaimed(s *sum) (n uint64) {
 	for i, count := range s.counts {
 		if count != 0 && !claimed[i] {
 			n++
-		}
-	}
-	return n
-}
-
-// excessive counts the counters that are too large to be counts. It looks at the sum, which costs a merge nothing.
-func (l *layout) excessive(s *sum) (n uint64) {
-	for _, r := range l.records {
-		first := int(r.Counters) / l.counterSize()
-		for _, count := range s.counts[first+l.timestampSlots() : first+int(r.NumCounters)] {
-			if count > 1<<56 && !s.weighted {
-				n++
-			}
 		}
 	}
 	return n

@@ -208,5 +208,5 @@ func TestCorruptCounterIsNamed(t *testing.T) {
 	word := func(i int) int { return int(binary.LittleEndian.Uint64(raw[8*i:])) }
 	raw[16*8+word(2)+64*word(3)+word(4)+7] = 2
 	d.write("corrupt", string(raw))
-	d.expect(d.try("ours/llvm-profdata merge corrupt -o out").stderr, "[counter-suspect]")
+	d.expect(d.try("ours/llvm-profdata merge corrupt -o out").stderr, "corrupt: ", "which no run reaches")
 }
