@@ -84,7 +84,7 @@ func Open(ctx context.Context, env *plugins.Env, m *symbolmap.Map, h *history.Hi
 	for _, b := range x.Binaries {
 		r := reader{env: env, samples: &m.Samples}
 		if x.Own && len(h.Steps) == 0 {
-			r.only = outlinedNames(&m.Samples)
+			r.only = bareNames(&m.Samples)
 		}
 		var found map[string]*Function
 		err := parallel.Guard(func() (err error) { found, err = r.read(ctx, b); return err })
@@ -132,15 +132,24 @@ func (x *Index) findBinaries(ctx context.Context, env *plugins.Env, h *history.H
 	return nil
 }
 
-func outlinedNames(samples *symbolmap.Samples) map[string]bool {
-	outlined := make(map[string]bool, samples.Len())
-	for root := range samples.Roots() {
-		outlined[program.Bare(root.Name())] = true
-		for _, caller := range root.Callers {
-			outlined[program.Bare(caller.Name)] = true
+// bareNames returns all of a profile, and whether each must have a symbol. What a profile has inlined, its binary may not.
+func bareNames(samples *symbolmap.Samples) map[string]bool {
+	all := make(map[string]bool, samples.Len())
+	add := func(name string, outlined bool) {
+		if name = program.Bare(name); !all[name] {
+			all[name] = outlined
 		}
 	}
-	return outlined
+	for root := range samples.Roots() {
+		add(root.Name(), !samples.Contexts)
+		for _, caller := range root.Callers {
+			add(caller.Name, false)
+		}
+		for s := range root.Tree() {
+			add(s.Name(), false)
+		}
+	}
+	return all
 }
 
 // Declare adds the functions of call stacks that no binary has described.

@@ -24,7 +24,7 @@ import (
 type reader struct {
 	env     *plugins.Env
 	samples *symbolmap.Samples
-	// only, if set, limits it to the code of the symbols with these bare names.
+	// only, if set, limits it to the code of the symbols with these bare names. It is true for those that are yet to be found.
 	only map[string]bool
 
 	// symbols are those of the wanted functions, by address.
@@ -68,24 +68,27 @@ func (r *reader) readGo(ctx context.Context, binary plugins.Binary) (map[string]
 	return found, err
 }
 
+func (r *reader) chooseSymbols(all []objfile.Symbol) {
+	r.symbols = r.symbols[:0]
+	for _, s := range all {
+		if _, named := r.only[program.Bare(s.Name)]; s.Function && (named || r.only == nil) {
+			if r.symbols = append(r.symbols, s); named {
+				r.only[program.Bare(s.Name)] = false
+			}
+		}
+	}
+	slices.SortStableFunc(r.symbols, func(a, b objfile.Symbol) int { return cmp.Compare(a.Address, b.Address) })
+}
+
 func (r *reader) readSymbols(code, debug *objfile.File) error {
 	symbols, err := objfile.SymbolFile(code, debug).Symbols()
 	if err != nil {
 		return fmt.Errorf("%s: %w", code.Path, err)
 	}
-	for _, s := range symbols {
-		if s.Function && (r.only == nil || r.only[program.Bare(s.Name)]) {
-			r.symbols = append(r.symbols, s)
-		}
-	}
-	slices.SortStableFunc(r.symbols, func(a, b objfile.Symbol) int { return cmp.Compare(a.Address, b.Address) })
 	// GCC's names for what is local to a C++ file are those of no symbol, and a stripped file has none.
-	missing := maps.Clone(r.only)
-	for _, s := range r.symbols {
-		delete(missing, program.Bare(s.Name))
-	}
-	if len(missing) > 0 && !r.samples.Contexts || len(r.symbols) == 0 {
+	if r.chooseSymbols(symbols); len(r.symbols) == 0 || slices.Contains(slices.Collect(maps.Values(r.only)), true) {
 		r.only = nil
+		r.chooseSymbols(symbols)
 	}
 	if !r.samples.Probes {
 		return nil

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/profconv/profconv/internal/testing/browser"
+)
+
+func pageBenchmarks() []benchmark {
+	return []benchmark{
+		{"page", "page.big", false, []string{"big-line"}, func(l *lab) error {
+			return l.timePage("`big`", true, "--binary", l.inCorpus("big.line"), l.inCorpus("big.line.lbr.data"))
+		}},
+		{"page", "page.million", false, nil, func(l *lab) error {
+			profile, err := l.derive("million.txt", func(path string) error { return os.WriteFile(path, millionNodes(), 0o666) })
+			if err != nil {
+				return err
+			}
+			return l.timePage("a million nodes", false, profile)
+		}},
+	}
+}
+
+// millionNodes has 50,000 functions with 19 others inlined in each, whose weights fall off as real ones do.
+func millionNodes() []byte {
+	const functions, inlined = 50_000, 19
+	random := rand.New(rand.NewPCG(1, 2))
+	var text bytes.Buffer
+	for f := range functions {
+		n := 1 + 10_000_000/(f+10)
+		fmt.Fprintf(&text, "module_%d_function_%d:%d:%d\n 1: %[4]d module_0_function_%d:%[4]d\n", f/100, f, n*(inlined+1), n, random.IntN(100))
+		for i := range inlined {
+			// Each third callee has the next two within it.
+			depth, below := 1+i%3, min(3-i%3, inlined-i)
+			fmt.Fprintf(&text, "%*s%d: helper_%d:%d\n%*s1: %d\n", depth, "", 2+i, random.IntN(functions), n*below, depth+1, "", n)
+		}
+	}
+	return text.Bytes()
+}
+
+// painted is a script's promise of the time in milliseconds after the next frame is on the screen.
+const painted = `new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`
+
+func (l *lab) timePage(name string, judged bool, inputs ...string) error {
+	page := l.inWork("page.html")
+	var runs [2][]measurement
+	for range l.repeatsOr(3) {
+		for i, output := range []string{l.inWork("page.prof"), page} {
+			m, err := l.measure(l.convert(inputs...).to(output))
+			if err != nil {
+				return err
+			}
+			runs[i] = append(runs[i], m)
+		}
+	}
+	info, err := os.Stat(page)
+	if err != nil {
+		return err
+	}
+	opening, searching, err := browse(page, l.repeatsOr(3))
+	if err != nil {
+		return err
+	}
+	conversion, writing, target := typical(runs[0]), typical(runs[1]), ""
+	if judged {
+		target = verdict("2×", writing.wall <= 2*conversion.wall) + "; " + verdict("2 s", opening < 2) + "; " + verdict("100 ms", searching <= 0.1)
+	}
+	l.report.add("The page", cell{"Profile", name}, cell{"Conversion", seconds(conversion.wall)}, cell{"Page", seconds(writing.wall)},
+		cell{"Ratio", times(writing.wall / conversion.wall)}, cell{"In CPU time", times(writing.cpu / conversion.cpu)}, cell{"Size", megabytes(info.Size())},
+		cell{"Opens in", seconds(opening)}, cell{"Slowest search", seconds(searching)}, cell{"Target", target})
+	return nil
+}
+
+// browse returns the median time to open a page, and that of the slowest of some searches. Both last until the result is painted.
+func browse(page string, repeats int) (opening, searching float64, err error) {
+	b, err := browser.Start()
+	if err != nil {
+		return 0, 0, err
+	}
+	defer b.Close()
+	if err := b.Resize(1920, 1080); err != nil {
+		return 0, 0, err
+	}
+	queries := []string{"e", "1", "12", "123", "/[27]_?\\d3$/", "no such name"}
+	var openings []float64
+	searches := make([][]float64, len(queries))
+	for range repeats {
+		start := time.Now()
+		if err = b.Open(page, ""); err == nil {
+			err = b.Eval(painted, nil)
+		}
+		openings = append(openings, time.Since(start).Seconds())
+		for i := 0; i < len(queries) && err == nil; i++ {
+			var elapsed float64
+			err = b.Eval(fmt.Sprintf(`(async () => {
+				const start = await %s, search = document.getElementById("search");
+				search.value = %q;
+				search.dispatchEvent(new Event("input"));
+				return await %[1]s - start;
+			})()`, painted, queries[i]), &elapsed)
+			searches[i] = append(searches[i], elapsed/1000)
+		}
+		if err == nil && len(b.Problems) > 0 {
+			err = fmt.Errorf("the browser reports %s", b.Problems[0])
+		}
+		if err != nil {
+			return 0, 0, err
+		}
+	}
+	medians := make([]float64, len(searches))
+	for i, times := range searches {
+		medians[i] = median(times)
+	}
+	return median(openings), slices.Max(medians), nil
+}
