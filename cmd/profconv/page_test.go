@@ -180,10 +180,10 @@ func (v *visitor) stacks() {
 	v.visitWalk()
 	v.expect("#functions tr", "leaf|60|60.00%|60|60.00%", "walk|30|30.00%|70|70.00%", "main|10|10.00%|100|100.0%")
 	v.expectFrames("all:100 main:100 walk:70 leaf:20 walk:40 walk:40 leaf:40")
-	v.expect("#callers tr", "walk|40|40.00%", "main|20|20.00%")
+	v.expect("#callers tbody tr", "walk|40|40.00%", "main|20|20.00%")
 	v.click("#callers a", "walk")
 	v.expect("#name, #where", "walk", "/build/app.go:11")
-	v.expect("#callers tr, #callees tr", "main|70|70.00%", "leaf|40|40.00%")
+	v.expect("#callers tbody tr, #callees tbody tr", "main|70|70.00%", "leaf|40|40.00%")
 	// The recursive call is twice on one stack, and counts once.
 	v.expect("#source tbody tr", "12||40|▸ callswalk40 samples", "13||40|▸ callsleaf40 samples", "14|30|30|")
 	v.click("#directions a", "Inverted")
@@ -290,7 +290,7 @@ func (v *visitor) source() {
 	v.expect("#where", "app.c:32")
 	v.expectAmong("#source tr", "33|90|  switch (state >> 7 & 7) {", "34||  case 0:", "38|12|    return state ^ operations[state >> 3 & 3](state);",
 		"|9 ×square3 ×halve", "|▸ inlinedmixweight 300", "65504|4|")
-	v.expect("#callees tr", "mixinlined|500|47.62%|", "square|||9", "halve|||3")
+	v.expect("#callees tbody tr", "square|9", "halve|3", "mix|500|47.62%")
 	v.click("#source button", "▸ inlined")
 	v.expectAmong(".nested tr", "work.h", "6|11|  if (a & 4)")
 	v.click("#panes a", "By line offset")
@@ -403,7 +403,7 @@ func (v *visitor) diff() {
 	v.writeStacks("b.pprof", walkNames, walkStacks, 20, 60, 100, 20)
 	v.visit("diff", "a.pprof", "b.pprof")
 	v.click("#functions a", "leaf")
-	v.expect("#callers tr", "main|20.00%|50.00%", "walk|40.00%|10.00%")
+	v.expect("#callers tbody tr", "main|20.00%|50.00%", "walk|40.00%|10.00%")
 }
 
 func (v *visitor) compiler() {

@@ -152,14 +152,35 @@ func (b *builder) nameTable(ctx context.Context) (nameTable, error) {
 			t.Marks[i] = f.marks
 		}
 	}
-	const batch = 256
-	return t, parallel.For(ctx, b.env.Threads(), (n+batch-1)/batch, func(_, k int) error {
-		for i := k * batch; i < min(n, (k+1)*batch); i++ {
-			name := b.all[b.listed[i]].name
-			if full := names.Demangle(name); full != name || strings.Contains(name, ".__uniq.") {
-				t.Full[i], t.Short[i] = textio.Printable(full), textio.Printable(names.Short(name))
+	err := b.forNames(ctx, func(i int, name string) {
+		if full := names.Demangle(name); full != name || strings.Contains(name, ".__uniq.") {
+			t.Full[i], t.Short[i] = textio.Printable(full), textio.Printable(names.Short(name))
+		}
+		t.Linkage[i] = textio.Printable(name)
+	})
+	if err != nil {
+		return t, err
+	}
+	// Instances of one template keep their arguments, where those are few.
+	const longestArguments = 24
+	uses := map[string]int{}
+	for _, short := range t.Short {
+		uses[short]++
+	}
+	return t, b.forNames(ctx, func(i int, name string) {
+		if short := t.Short[i]; uses[short] > 1 && strings.Contains(t.Full[i], "<") && len(t.Full[i]) < len(short)+8*longestArguments {
+			if longer := names.WithoutParameters(name); len(longer) <= len(short)+longestArguments {
+				t.Short[i] = textio.Printable(longer)
 			}
-			t.Linkage[i] = textio.Printable(name)
+		}
+	})
+}
+
+func (b *builder) forNames(ctx context.Context, work func(number int, name string)) error {
+	const batch = 256
+	return parallel.For(ctx, b.env.Threads(), (len(b.listed)+batch-1)/batch, func(_, k int) error {
+		for i := k * batch; i < min(len(b.listed), (k+1)*batch); i++ {
+			work(i, b.all[b.listed[i]].name)
 		}
 		return nil
 	})

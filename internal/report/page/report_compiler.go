@@ -50,7 +50,7 @@ func (b *builder) addCutoffs(r *report, side int) {
 	s.fact("Hot from", textio.Number(hot))
 	s.fact("Cold up to", textio.Number(cold))
 	s.sayf("By default, LLVM takes the largest counts that make up 99%% of all for hot, and those beyond 99.9999%% for cold. " +
-		"It optimizes hot code for speed, and cold code for size.")
+		"It optimizes hot code for speed, and cold code for size. GCC and Go draw their lines differently.")
 	addTable(s, "", []string{"The largest counts", "Down to", "Make up", ""}, 3, table, func(c inspect.Cutoff) []any {
 		verdict := map[float64]string{float64(summary.HotCutoff) / summary.Scale: "hot", float64(summary.ColdCutoff) / summary.Scale: "cold"}
 		return []any{c.Counts, c.MinCount, fmt.Sprintf("%.6g%%", 100*c.Share), verdict[c.Share]}

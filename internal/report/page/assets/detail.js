@@ -1,7 +1,8 @@
 // The chosen function: its figures, its counts, and its callers and callees.
 
 const MOST_COPIES = 200;
-const EDGES_AT_ONCE = 50;
+const FIRST_CALLERS = 7;
+const FIRST_CALLEES = 15;
 
 function describeCopy(view, node) {
   const { parent, name, site, about } = view.nodes;
@@ -54,37 +55,41 @@ function drawCopies(view, name, copies, chosen) {
   byId("copies").hidden = copies.length < 2;
 }
 
-function edgeTable(view, id, label, edges, ends) {
-  const { weight, calls, inlined } = view.edges;
-  const size = (columns, edge) => (columns ? view.size(at(columns, edge)) : 0);
-  edges.sort((a, b) => size(weight, b) - size(weight, a) || size(calls, b) - size(calls, a));
-  const columns = [];
-  if (edges.some((edge) => size(weight, edge) > 0)) {
-    const share = (side) => (edge) => (weight[side][edge] ? meter(percent(view.share(weight[side][edge], side)), size(weight, edge) / size(weight, edges[0])) : cell(""));
-    if (isDiff) columns.push(["A", share(0)], ["B", share(1)]);
-    else columns.push([view.unit ? view.unit[0].toUpperCase() + view.unit.slice(1) : "Weight", (edge) => cell(weight[0][edge] ? number(weight[0][edge]) : "")], ["%", share(0)]);
-  }
-  for (const side of edges.some((edge) => size(calls, edge) > 0) ? SIDES : []) {
-    columns.push([isDiff ? `Calls ${"AB"[side]}` : "Calls", (edge) => cell(calls[side][edge] ? number(calls[side][edge]) : "")]);
-  }
+function edgeTable(view, label, edges, ends, columns, badges, first) {
   const row = (edge) => {
-    const how = inlined[edge] > 0 && element("span", { className: "mark plain", title: inlined[edge] === 1 ? "Always inlined here" : "Inlined at some of the calls" }, inlined[edge] === 1 ? "inlined" : "partly");
-    return element("tr", {}, functionCell(view, ends[edge], how), columns.map(([, make]) => make(edge)));
+    const how = badges && ["", "inlined", "partly inlined"][view.edges.inlined[edge]];
+    return element("tr", {}, functionCell(view, ends[edge], how && element("span", { className: "mark plain" }, how)), columns.map(([, make]) => make(edge)));
   };
-  const body = element("tbody", { id }, edges.slice(0, EDGES_AT_ONCE).map(row));
-  const footer = (...content) => body.appendChild(element("tr", {}, element("td", { className: "text hint", colSpan: columns.length + 1 }, ...content)));
+  const body = element("tbody", {}, edges.slice(0, first).map(row));
   const offerMore = (from) => {
     if (from >= edges.length) return;
-    const more = footer(element("button", { type: "button" }, `${number(edges.length - from)} more`));
-    more.onclick = () => {
-      more.replaceWith(...edges.slice(from, 10 * from).map(row));
-      offerMore(10 * from);
+    const more = element("tr", {}, element("td", { className: "text", colSpan: columns.length + 1 }, element("button", { type: "button" }, `${number(edges.length - from)} more`)));
+    body.appendChild(more).onclick = () => {
+      more.replaceWith(...edges.slice(from, 20 * from).map(row));
+      offerMore(20 * from);
     };
   };
-  offerMore(EDGES_AT_ONCE);
-  if (edges.length === 0) footer(view.kind === "counters" ? "None known: this profile names only the targets of indirect calls." : "None in the profile.");
+  offerMore(first);
   const headings = [element("th", { className: "name", scope: "col" }, label), ...columns.map(([text]) => element("th", { scope: "col" }, text))];
   return element("table", { className: "figures" }, element("thead", {}, element("tr", {}, headings)), body);
+}
+
+// edgeTables has one table for the edges of the graph, which have a weight, and one for call targets, which have a count.
+function edgeTables(view, id, label, inlinedLabel, edges, ends, first) {
+  const { weight, calls, inlined } = view.edges;
+  const size = (columns, edge) => (columns ? view.size(at(columns, edge)) : 0);
+  const heaviest = (columns) => edges.filter((edge) => size(columns, edge) > 0).sort((a, b) => size(columns, b) - size(columns, a));
+  const [weighed, counted] = [heaviest(weight), heaviest(calls)];
+  const count = (column) => (edge) => cell(number(column[edge]));
+  const share = (side) => (edge) => meter(percent(view.share(weight[side][edge], side)), view.share(weight[side][edge], side) / size(weight, weighed[0]));
+  const allInlined = view.countsRuns && weighed.every((edge) => inlined[edge] > 0);
+  const unit = { stacks: "Samples", heap: "Bytes" }[view.kind] ?? "Weight";
+  const none = view.kind === "counters" ? "none known, as only indirect calls are profiled." : "none in the profile.";
+  return element("div", { id },
+    counted.length > 0 && edgeTable(view, label, counted, ends, SIDES.map((side) => [isDiff ? `Calls ${"AB"[side]}` : "Calls", count(calls[side])]), false, first),
+    weighed.length > 0 && edgeTable(view, allInlined ? inlinedLabel : label, weighed, ends,
+      isDiff ? [["A", share(0)], ["B", share(1)]] : [[unit, count(weight[0])], ["%", share(0)]], !allInlined, first),
+    weighed.length + counted.length === 0 && element("p", { className: "hint" }, `${label}: ${none}`));
 }
 
 function sourceHint(view, name) {
@@ -117,8 +122,8 @@ function drawDetail(view, name) {
     element("p", { className: "hint" }, [legend, sourceHint(view, name)].filter(Boolean).join(" ")),
   ]);
   fill(byId("calls"), [
-    edgeTable(view, "callers", "Callers", view.callers(name), view.edges.from),
-    edgeTable(view, "callees", "Callees", view.callees(name), view.edges.to),
+    edgeTables(view, "callers", "Callers", "Inlined into", view.callers(name), view.edges.from, FIRST_CALLERS),
+    edgeTables(view, "callees", "Callees", "Inlined here", view.callees(name), view.edges.to, FIRST_CALLEES),
   ]);
   byId("source").scrollTop = byId("calls").scrollTop = 0;
   reveal(markLine() ?? listing.hottest);

@@ -168,7 +168,7 @@ let drawnFrames = new Map();
 
 function flameHint(view) {
   if (isDiff) return "Red has a larger share in B, and blue in A. The width is the mean share.";
-  if (view.kind === "heap") return "Bytes by allocation stack. Blue is cold, and red hot.";
+  if (view.kind === "heap") return "Bytes by allocation stack. Blue is cold, red hot, and grey neither.";
   return `${view.shape}${view.kind === "counters" ? " by the sum of their counters." : "; paler frames are inlined."} Click to zoom.`;
 }
 

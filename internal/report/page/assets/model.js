@@ -40,8 +40,11 @@ function parameters(name) {
   if (shortNameCounts.get(names.short[name]) < 2) return "";
   let text = names.full[name].replace(/operator[<>=-]+|\(anonymous namespace\)::| \[clone .*/g, "");
   for (let before, depth = 0; before !== text && depth < 32; depth++) [before, text] = [text, text.replace(/ ?<[^<>]*>/g, "")];
-  const list = text.slice(text.lastIndexOf("(")).replace(/\w+::/g, "");
-  return list.startsWith("(") ? list : "";
+  for (let i = text.lastIndexOf(")"), depth = 0; i >= 0; i--) {
+    depth += Number(text[i] === ")") - Number(text[i] === "(");
+    if (depth === 0) return text.slice(i).replace(/\w+::/g, "");
+  }
+  return "";
 }
 
 const LONGEST_SCOPE = 16;

@@ -2,7 +2,7 @@
 
 function reportCell(view, content, isNumber) {
   if (typeof content !== "string") {
-    return element("td", { className: "text" }, functionLink(view, content.name), content.remark && element("span", { className: "hint remark" }, content.remark));
+    return element("td", { className: "name" }, element("div", {}, functionLink(view, content.name)), content.remark && element("p", { className: "hint remark" }, content.remark));
   }
   if (content === "hot" || content === "cold") return element("td", { className: "text" }, element("span", { className: `mark ${content}` }, content));
   return cell(content, isNumber ? "" : "text");
@@ -20,7 +20,7 @@ function reportTable(view, { caption, columns, numbers, rows, more }, matches) {
 }
 
 function drawReport(view, report, matches) {
-  byId("report").classList.toggle("single", report.id === "allocations");
+  byId("report").className = report.id;
   fill(byId("report"), [element("div", {}, report.sections.map((section) => element("section", {},
     element("h2", {}, section.title),
     section.facts && element("dl", {}, facts(section.facts)),

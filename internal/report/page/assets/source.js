@@ -120,9 +120,9 @@ class Listing {
     const made = element("tr", {}, element("td", { className: "number" }, first), cells);
     if (row && this.heat(row) !== 0) {
       const heat = this.heat(row);
-      styled(made, { "--strength": `${8 + 72 * Math.sqrt(Math.abs(heat) / this.most)}%`, "--tint": heat < 0 ? "var(--cold)" : "var(--hot)" });
+      styled(made, { "--strength": `${8 + 72 * Math.sqrt(Math.abs(heat) / this.most)}%`, "--tint": heat < 0 ? "var(--cold)" : this.view.kind === "heap" && !isDiff ? "var(--meter)" : "var(--hot)" });
       for (const c of text === undefined ? cells.slice(0, -1) : cells) c.classList.add("heat");
-      if (Math.abs(heat) === this.most) this.hottest ??= made;
+      if (row.line && Math.abs(heat) > (this.hottest?.heat ?? 0)) this.hottest = Object.assign(made, { heat: Math.abs(heat) });
     }
     this.body.append(made);
     if (!row?.callees.size) return made;
@@ -221,8 +221,10 @@ class Listing {
   }
 
   addLines(file, marked, lines) {
+    // What indents the whole function only takes room.
+    const indent = new RegExp(`^ {0,${file === names.file[this.name] ? sourceLine(file, names.start[this.name])?.search(/\S|$/) ?? 0 : 0}}`);
     const addLine = (line) => {
-      const [row, text] = [lines.get(`${file}:${line}`), sourceLine(file, line)];
+      const [row, text] = [lines.get(`${file}:${line}`), sourceLine(file, line)?.replace(indent, "")];
       if (!row && text === undefined) return null;
       const id = file === names.file[this.name] ? String(line) : `${file}:${line}`;
       const made = this.add(this.nested ? String(line) : link({ line: id }, { tabIndex: -1 }, String(line)), row, text);
