@@ -2,10 +2,11 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/profconv/profconv/internal/testing/browser"
@@ -43,8 +44,8 @@ func millionNodes() []byte {
 	return text.Bytes()
 }
 
-// painted is a script's promise of the time in milliseconds after the next frame is on the screen.
-const painted = `new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`
+// painted is a script that waits for the next frame to be drawn.
+const painted = `new Promise((done) => requestAnimationFrame(() => setTimeout(done)))`
 
 func (l *lab) timePage(name string, judged bool, inputs ...string) error {
 	page := l.inWork("page.html")
@@ -68,53 +69,49 @@ func (l *lab) timePage(name string, judged bool, inputs ...string) error {
 	}
 	conversion, writing, target := typical(runs[0]), typical(runs[1]), ""
 	if judged {
-		target = verdict("2×", writing.wall <= 2*conversion.wall) + "; " + verdict("2 s", opening < 2) + "; " + verdict("100 ms", searching <= 0.1)
+		target = verdict("2×", writing.wall <= 2*conversion.wall) + "; " + verdict("2 s", opening.wall < 2) + "; " + verdict("100 ms", searching.wall <= 0.1)
 	}
 	l.report.add("The page", cell{"Profile", name}, cell{"Conversion", seconds(conversion.wall)}, cell{"Page", seconds(writing.wall)},
 		cell{"Ratio", times(writing.wall / conversion.wall)}, cell{"In CPU time", times(writing.cpu / conversion.cpu)}, cell{"Size", megabytes(info.Size())},
-		cell{"Opens in", seconds(opening)}, cell{"Slowest search", seconds(searching)}, cell{"Target", target})
+		cell{"Opens in", seconds(opening.wall)},
+		cell{"Slowest search", seconds(searching.wall)}, cell{"Its CPU time", seconds(searching.cpu)}, cell{"Target", target})
 	return nil
 }
 
 // browse returns the median time to open a page, and that of the slowest of some searches. Both last until the result is painted.
-func browse(page string, repeats int) (opening, searching float64, err error) {
+// The CPU time of a search is that of the page's own thread.
+func browse(page string, repeats int) (opening, searching measurement, err error) {
 	b, err := browser.Start()
 	if err != nil {
-		return 0, 0, err
+		return opening, searching, err
 	}
 	defer b.Close()
-	if err := b.Resize(1920, 1080); err != nil {
-		return 0, 0, err
+	actions := []func() error{func() error { return b.Open(page, "") }}
+	for _, query := range []string{"e", "1", "12", "123", `/[27]_?\d3$/`, "no such name"} {
+		actions = append(actions, func() error {
+			return b.Eval(fmt.Sprintf(`Object.assign(document.getElementById("search"), { value: %q }).dispatchEvent(new Event("input"))`, query), nil)
+		})
 	}
-	queries := []string{"e", "1", "12", "123", "/[27]_?\\d3$/", "no such name"}
-	var openings []float64
-	searches := make([][]float64, len(queries))
+	// The first page of a browser also pays for starting it.
+	if err := errors.Join(b.Resize(1920, 1080), actions[0]()); err != nil {
+		return opening, searching, err
+	}
+	runs := make([][]measurement, len(actions))
 	for range repeats {
-		start := time.Now()
-		if err = b.Open(page, ""); err == nil {
-			err = b.Eval(painted, nil)
-		}
-		openings = append(openings, time.Since(start).Seconds())
-		for i := 0; i < len(queries) && err == nil; i++ {
-			var elapsed float64
-			err = b.Eval(fmt.Sprintf(`(async () => {
-				const start = await %s, search = document.getElementById("search");
-				search.value = %q;
-				search.dispatchEvent(new Event("input"));
-				return await %[1]s - start;
-			})()`, painted, queries[i]), &elapsed)
-			searches[i] = append(searches[i], elapsed/1000)
-		}
-		if err == nil && len(b.Problems) > 0 {
-			err = fmt.Errorf("the browser reports %s", b.Problems[0])
-		}
-		if err != nil {
-			return 0, 0, err
+		for i, action := range actions {
+			var m measurement
+			m.cpu, err = b.Work(func() error {
+				defer func(start time.Time) { m.wall = time.Since(start).Seconds() }(time.Now())
+				return errors.Join(action(), b.Eval(painted, nil))
+			})
+			if err != nil || len(b.Problems) > 0 {
+				return opening, searching, cmp.Or(err, fmt.Errorf("the browser reports %s", b.Problems))
+			}
+			runs[i] = append(runs[i], m)
 		}
 	}
-	medians := make([]float64, len(searches))
-	for i, times := range searches {
-		medians[i] = median(times)
+	for _, search := range runs[1:] {
+		searching = measurement{wall: max(searching.wall, typical(search).wall), cpu: max(searching.cpu, typical(search).cpu)}
 	}
-	return median(openings), slices.Max(medians), nil
+	return typical(runs[0]), searching, nil
 }

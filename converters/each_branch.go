@@ -68,7 +68,7 @@ func (r *run) branchOff(binaries []string, fill func(string) string) *run {
 	child.Binaries, child.Output, child.OutputEach = binaries, fill(r.OutputEach), ""
 	// The run has said these, and better: another build may have an output of its own.
 	child.log.muted = []string{"other-build", "debug-directory-missing"}
-	child.outputs.kept = r.outputs.kept
+	child.log.Read, child.outputs.kept = r.log.Read, r.outputs.kept
 	if r.Report != "" {
 		child.outputs.add(r.Report, reportOutput)
 	}

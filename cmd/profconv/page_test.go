@@ -478,9 +478,9 @@ func (v *visitor) limits() {
 	text.WriteString("main;duk_hobject_with_a_long_prefix_getprop 880\nmain;duk_hobject_with_a_long_prefix_putprop 880\n")
 	v.write("wide.folded", text.String())
 	v.visit("convert", "wide.folded")
-	v.expectValue(`document.querySelectorAll("#functions tr").length`, "100")
+	v.expectValue(`document.querySelectorAll("#functions tr").length`, "40")
 	v.click("#more", "Show more")
-	v.expectValue(`document.querySelectorAll("#functions tr").length`, "200")
+	v.expectValue(`document.querySelectorAll("#functions tr").length`, "80")
 	for _, ending := range []string{"getprop", "putprop"} {
 		if labels := v.see("#flame button"); !slices.ContainsFunc(labels, func(label string) bool { return strings.HasPrefix(label, "…") && strings.HasSuffix(label, ending) }) {
 			v.Errorf("no label of %q ends in %s", labels, ending)

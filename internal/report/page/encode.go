@@ -208,7 +208,10 @@ func (e *encoder) addFunctions(kept []bool) (listed []bool) {
 func (e *encoder) addNodes(kept, listed []bool) {
 	d, room := &e.data.Nodes, min(len(kept), e.options.Nodes+1)
 	d.About, d.Counts = map[int]string{}, make([][]string, len(e.sides))
-	d.Self, d.Weight = newColumns(e.series, room), newColumns(e.series, room)
+	d.Self, d.Weight, d.Site = newColumns(e.series, room), newColumns(e.series, room), make([]string, 0, room)
+	for side := range d.Counts {
+		d.Counts[side] = make([]string, 0, room)
+	}
 	numbers, rests := make([]int32, len(kept)), make([][]int32, len(listed))
 	for n := range e.nodes {
 		switch node := &e.nodes[n]; {
@@ -348,8 +351,10 @@ func (e *encoder) addEdges(edges []edge, listed []bool) {
 	})
 	byEnds := func(x, y edge) int { return cmp.Or(cmp.Compare(x.from, y.from), cmp.Compare(x.to, y.to)) }
 	if room := 2 * e.options.Nodes; len(edges) > room {
-		size := func(x *edge) float64 { return max(e.shareOf(x.weight), e.shareOf(x.calls)) }
-		slices.SortFunc(edges, func(x, y edge) int { return cmp.Or(cmp.Compare(size(&y), size(&x)), byEnds(x, y)) })
+		for i := range edges {
+			edges[i].share = max(e.shareOf(edges[i].weight), e.shareOf(edges[i].calls))
+		}
+		slices.SortFunc(edges, func(x, y edge) int { return cmp.Or(cmp.Compare(y.share, x.share), byEnds(x, y)) })
 		e.notice(fmt.Sprintf("%s: callers and callees leave out the lightest %s of %s.", e.data.Shape, textio.Number(len(edges)-room), textio.Plural(len(edges), "edge")))
 		edges = edges[:room]
 	}

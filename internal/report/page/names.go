@@ -90,11 +90,14 @@ func (b *builder) function(name string) int32 {
 		if f.name = cmp.Or(b.plain[symbolmap.GUID(name)], name); f.shown() != nil {
 			f.name = f.shown().Name
 		}
+		if f.name != name && !symbolmap.IsGUID(f.name) {
+			id = b.function(f.name)
+			b.byName[name] = id
+			return id
+		}
 	}
-	if id, known = b.byName[f.name]; !known {
-		id, b.all = int32(len(b.all)), append(b.all, f)
-	}
-	b.byName[name], b.byName[f.name] = id, id
+	id, b.all = int32(len(b.all)), append(b.all, f)
+	b.byName[name] = id
 	return id
 }
 

@@ -156,6 +156,9 @@ func (b *builder) build(ctx context.Context) (d *document, err error) {
 			d.Sides = append(d.Sides, textio.Printable(s.inputNames()))
 		}
 	}
+	if p := b.sides[0].summary.SampleProfile; p != nil {
+		b.byName, b.all = make(map[string]int32, 2*p.Functions), make([]function, 0, 2*p.Functions)
+	}
 	b.learnNames()
 	for _, t := range b.trees() {
 		if ctx.Err() != nil {

@@ -63,10 +63,16 @@ func newTree(k kind, series int) *tree {
 func (t *tree) node(key nodeKey) int32 {
 	n, known := t.byKey[key]
 	if !known {
-		n, t.nodes = int32(len(t.nodes)), append(t.nodes, node{nodeKey: key})
+		n = t.add(key)
 		t.byKey[key] = n
 	}
 	return n
+}
+
+// add makes a node that is never looked for.
+func (t *tree) add(key nodeKey) int32 {
+	t.nodes = append(t.nodes, node{nodeKey: key})
+	return int32(len(t.nodes) - 1)
 }
 
 // count adds to what a node has of its own.
@@ -108,6 +114,7 @@ type edge struct {
 	// inlined and outlined say how it is reached.
 	inlined, outlined bool
 	open              int32
+	share             float64
 }
 
 // measure weighs the nodes, the functions and their edges. As in pprof, weight counts once for a function or
@@ -121,7 +128,8 @@ func (t *tree) measure(functions int) (byFunction []sums, edges []edge) {
 		next[n], first[node.parent] = first[node.parent], int32(n)
 	}
 	byFunction = make([]sums, functions)
-	numbers := map[edgeKey]int32{}
+	numbers := make(map[edgeKey]int32, len(t.nodes)/2+len(t.calls))
+	edges = make([]edge, 0, len(t.nodes)/2+len(t.calls))
 	edgeOf := func(key edgeKey) int32 {
 		i, known := numbers[key]
 		if !known {

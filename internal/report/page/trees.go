@@ -46,6 +46,10 @@ func (b *builder) trees() (trees []*tree) {
 }
 
 func (b *builder) addSamples(t *tree, side int) {
+	inline := t.node
+	if p := b.sides[side].summary.SampleProfile; p != nil && !b.isDiff() {
+		inline, t.nodes = t.add, slices.Grow(t.nodes, b.sides[side].Map.Samples.Len()+p.Inlined)
+	}
 	var fill func(n int32, s *symbolmap.Symbol)
 	fill = func(n int32, s *symbolmap.Symbol) {
 		node := &t.nodes[n]
@@ -58,7 +62,7 @@ func (b *builder) addSamples(t *tree, side int) {
 			addTo(t.calls, edgeKey{node.function, b.function(target.Name)}, side, target.Count)
 		}
 		for at, callee := range s.Inlined() {
-			fill(t.node(nodeKey{n, b.function(callee.Name()), at, true}), callee)
+			fill(inline(nodeKey{n, b.function(callee.Name()), at, true}), callee)
 		}
 	}
 	for root := range b.sides[side].Map.Samples.Roots() {

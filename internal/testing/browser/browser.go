@@ -192,6 +192,29 @@ func (b *Browser) Wait(condition string) error {
 	return fmt.Errorf("it never became true that %s", condition)
 }
 
+// Work returns the seconds of CPU time that the page's own thread has used in the course of do.
+// It means nothing if do opens another page.
+func (b *Browser) Work(do func() error) (float64, error) {
+	var times [2]float64
+	read := func(time *float64) error {
+		var reply struct {
+			Metrics []struct {
+				Name  string
+				Value float64
+			}
+		}
+		err := b.call("Performance.getMetrics", nil, &reply)
+		for _, metric := range reply.Metrics {
+			if metric.Name == "ThreadTime" {
+				*time = metric.Value
+			}
+		}
+		return err
+	}
+	err := errors.Join(b.call("Performance.enable", nil, nil), read(&times[0]), do(), read(&times[1]))
+	return times[1] - times[0], err
+}
+
 // Press strikes a key, such as a, Enter or ArrowDown.
 func (b *Browser) Press(key string) error {
 	codes := map[string]int{"Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}

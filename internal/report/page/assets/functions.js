@@ -1,6 +1,6 @@
 // The table of functions.
 
-const ROWS_AT_ONCE = 100;
+const ROWS_AT_ONCE = 40;
 
 const HELP = {
   self: "The weight of its own code, in all copies",
@@ -100,6 +100,9 @@ function markFunctions(chosen) {
 
 function setUpFunctions() {
   byId("more").onclick = addRows;
+  byId("functions").closest(".scroll").onscroll = ({ target }) => {
+    if (target.scrollTop > 0 && target.scrollHeight - target.scrollTop < 2 * target.clientHeight) addRows();
+  };
   byId("functions").onkeydown = (event) => {
     const row = event.target.closest("tr");
     if (event.key === "ArrowDown" && !row.nextSibling) addRows();

@@ -83,7 +83,8 @@ function sourceLine(file, line) {
 
 // matcher returns a test of names, or null if nothing is searched for.
 let searchable;
-const searchableText = () => (searchable ??= names.linkage.map((linkage, name) => (names.full[name] ? `${linkage}\n${names.full[name]}\n${names.short[name]}` : linkage).toLowerCase()));
+const searchableText = () => (searchable ??= names.linkage.map((linkage, name) =>
+  (names.full[name] ? `${linkage}\n${names.full[name]}\n${names.short[name]}` : linkage).toLowerCase()));
 
 function matcher(query) {
   query = query.trim();
