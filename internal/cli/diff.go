@@ -59,7 +59,7 @@ func (d *diffFlags) run(ctx context.Context, args []string) error {
 	if err := d.view.validate(); err != nil {
 		return err
 	}
-	if err := d.checkOutput(); err != nil {
+	if err := d.checkOutput(args); err != nil {
 		return err
 	}
 	tree, err := d.sources.tree(d.output != "", "-o")

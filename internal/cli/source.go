@@ -12,6 +12,7 @@ import (
 
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/recorded/history"
 	"github.com/profconv/profconv/internal/report/check"
 	"github.com/profconv/profconv/internal/report/inspect"
@@ -61,14 +62,16 @@ func (s *showFlags) locate(ctx context.Context, view *inspect.View, m *symbolmap
 	return s.job.PrintWarnings(&env.Warnings)
 }
 
-func (d *diffFlags) checkOutput() error {
+func (d *diffFlags) checkOutput(inputs []string) error {
 	switch ending := strings.ToLower(filepath.Ext(d.output)); {
+	case d.output == "":
+		return nil
 	case d.output == "-" && d.view.asJSON:
 		return plugins.Usagef("the page and the JSON cannot both go to standard output; give -o a file")
-	case d.output != "" && d.output != "-" && ending != ".html" && ending != ".htm":
+	case d.output != "-" && ending != ".html" && ending != ".htm":
 		return plugins.Usagef("diff writes a page to -o; give a name that ends in .html, or - for standard output")
 	}
-	return nil
+	return output.Check("the output", d.output, output.Reads{Inputs: inputs, Binaries: d.job.Job.Binaries}.Occupant(d.output))
 }
 
 // writePage is a job of its own, so that the page is an output like any other. Its input is what is already read.
