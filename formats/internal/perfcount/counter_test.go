@@ -180,3 +180,21 @@ func TestTreeStaysShallowWhenOneAreaIsSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestAskingForAForgottenTimeIsLate(t *testing.T) {
+	const changes = 3 * keptMoments
+	p := Processes{Forgetful: true}
+	for i := range uint64(changes) {
+		p.Map(i+1, 7, Mapping{Start: app, Size: 8, Offset: i + 1, Path: "app"})
+	}
+	for _, time := range []uint64{changes, changes - keptMoments + 1} {
+		if _, offset, _ := p.At(time, 7).Find(app); offset != time || p.Late > 0 {
+			t.Errorf("at %d the offset is %d, and %d are late", time, offset, p.Late)
+		}
+	}
+	for i, ask := range []func(){func() { p.At(1, 7) }, func() { p.Fork(1, 8, 7) }, p.Remember} {
+		if ask(); p.Late != uint64(i+1) {
+			t.Errorf("after %d questions, %d are late", i+1, p.Late)
+		}
+	}
+}

@@ -34,6 +34,11 @@ type Processes struct {
 	// Late counts the changes that came after something that they should have preceded.
 	Late uint64
 
+	// Forgetful lets a process with very many changes forget the oldest. A question about their time then counts as Late.
+	// It is for a reader that can start again, and [Processes.During] does not allow for it.
+	Forgetful bool
+
+	forgot    bool
 	dsos      dsos
 	kernel    timeline
 	timelines map[int32]*timeline
@@ -45,6 +50,8 @@ type timeline struct {
 	moments []moment
 	// open is the earliest time at which a change would not alter an answer already given.
 	open uint64
+	// known is the earliest time that is not forgotten.
+	known uint64
 	// hidden has the code of files that anonymous data now covers.
 	hidden *node
 }
@@ -91,13 +98,34 @@ func (p *Processes) set(t *timeline, time uint64, tree *node) {
 	} else {
 		t.moments = append(t.moments, moment{time, tree})
 	}
+	if p.Forgetful && len(t.moments) >= 2*keptMoments {
+		t.moments = append(make([]moment, 0, 2*keptMoments), t.moments[len(t.moments)-keptMoments:]...)
+		t.known, p.forgot = t.moments[0].since, true
+	}
+}
+
+// keptMoments is more changes than a block of records holds. Only a JIT compiler makes so many.
+const keptMoments = 1 << 13
+
+// Remember ends [Processes.Forgetful]. If anything is forgotten already, it comes Late.
+func (p *Processes) Remember() {
+	if p.Forgetful = false; p.forgot {
+		p.Late++
+	}
+}
+
+func (p *Processes) recall(t *timeline, time uint64) *node {
+	if time < t.known {
+		p.Late++
+	}
+	return t.at(time)
 }
 
 // At returns the space that a sample of a process sees.
 func (p *Processes) At(time uint64, pid int32) Space {
 	t := p.timeline(pid)
 	t.open, p.kernel.open = max(t.open, time+1), max(p.kernel.open, time+1)
-	return Space{own: t.at(time), kernel: p.kernel.at(time)}
+	return Space{own: p.recall(t, time), kernel: p.recall(&p.kernel, time)}
 }
 
 // Interval is the times from First to Last.
@@ -137,7 +165,7 @@ func (p *Processes) Fork(time uint64, pid, parent int32) {
 	}
 	t := p.timeline(parent)
 	t.open = max(t.open, time)
-	p.set(p.timeline(pid), time, t.at(time))
+	p.set(p.timeline(pid), time, p.recall(t, time))
 }
 
 // Touch marks a change of a process that leaves its mappings alone.

@@ -122,6 +122,7 @@ func readFile(ctx context.Context, env *plugins.Env, file *source) (*scanner, er
 			s.foresee(first.history)
 			s.earliest = first.earliest
 		}
+		s.processes.Forgetful = s.canRepeat
 		if err := file.describe(s); err != nil {
 			return nil, err
 		}

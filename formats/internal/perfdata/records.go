@@ -110,6 +110,7 @@ func (s *scanner) readRecord(ctx context.Context, record []byte) error {
 		s.round++
 	case recordAuxtraceInfo:
 		if s.trace = c.U32(); s.trace == traceSPE && s.spe == nil {
+			s.processes.Remember()
 			s.spe = newTrace(ctx, s, &c)
 		}
 	case recordTimeConv:

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -126,7 +127,10 @@ func (s *search) allFolders() []string { return append(slices.Clone(s.folders), 
 func (s *search) amongGiven() error {
 	var ran *file
 	if len(s.given) > 0 && s.query.BuildID == "" && objfile.IsLocalPath(s.query.Path) {
-		ran, _ = s.inspect(s.query.Path) // without it, names are compared
+		// A JIT compiler leaves hundreds of thousands of paths with no file, which are not worth remembering.
+		if _, err := os.Stat(s.query.Path); err == nil {
+			ran, _ = s.inspect(s.query.Path) // without it, names are compared
+		}
 	}
 	builds, byName := s.given.fitting(s.query, ran)
 	if len(builds) > 1 {
