@@ -24,9 +24,12 @@ const workPerLink = 64
 
 // newNetwork sets the link of each arc. It returns nil if the graph is too tangled to solve in linear time.
 func newNetwork(nodes int32, arcs []arc) *network {
-	w := wiring{links: make(map[uint64]int32, 2*len(arcs)), rays: make([][]ray, nodes), degree: make([]int32, nodes)}
+	w := wiring{rays: make([][]ray, nodes), degree: make([]int32, nodes), seen: make([]ray, nodes), hubs: map[int32]map[int32]int32{}}
+	var link [1]int32
 	for i := range arcs {
-		arcs[i].link = w.join(arcs[i].from, arcs[i].to)
+		if arcs[i].link = 0; arcs[i].from != arcs[i].to {
+			arcs[i].link = w.join(link[:0], arcs[i].from, []ray{{node: arcs[i].to}})[0]
+		}
 	}
 	for node := nodes - 1; node > 0; node-- {
 		w.enqueue(node)
@@ -39,7 +42,7 @@ func newNetwork(nodes int32, arcs []arc) *network {
 		}
 		n.remove(&w, node)
 	}
-	n.conductance, n.resistance = make([]float64, len(w.links)+1), make([]float64, len(w.links)+1)
+	n.conductance, n.resistance = make([]float64, w.links+1), make([]float64, w.links+1)
 	n.potential, n.total = make([]float64, nodes), make([]float64, nodes)
 	return n
 }
@@ -55,9 +58,7 @@ func (n *network) remove(w *wiring, node int32) {
 	rays := n.rays[first:]
 	w.degree[node], n.stars = removed, append(n.stars, star{node, int32(len(rays))})
 	for i, a := range rays {
-		for _, b := range rays[:i] {
-			n.meshes = append(n.meshes, w.join(a.node, b.node))
-		}
+		n.meshes = w.join(n.meshes, a.node, rays[:i])
 	}
 	for _, r := range rays {
 		w.enqueue(r.node)
@@ -66,9 +67,13 @@ func (n *network) remove(w *wiring, node int32) {
 
 // wiring is the graph while nodes are taken out.
 type wiring struct {
-	links  map[uint64]int32
+	links  int32
 	rays   [][]ray
 	degree []int32
+	// seen has, by node, the last node whose rays were searched and led to it, and that link.
+	seen []ray
+	// hubs has the links of nodes with too many rays to search, by neighbour.
+	hubs map[int32]map[int32]int32
 	// queue holds nodes by the degree that they had when they entered it.
 	queue  [][]int32
 	lowest int32
@@ -76,20 +81,42 @@ type wiring struct {
 
 const removed = -1
 
-func (w *wiring) join(a, b int32) int32 {
-	if a == b {
-		return 0
+// join appends the link from a node to each of some others, and makes those that are missing.
+// One map of all links would outgrow the cache in a tangled function.
+func (w *wiring) join(links []int32, node int32, others []ray) []int32 {
+	const raysPerLookUp = 64
+	var hub map[int32]int32
+	switch rays := w.rays[node]; {
+	case len(others) == 0:
+		return links
+	case len(rays) <= raysPerLookUp*len(others):
+		for _, r := range rays {
+			w.seen[r.node] = ray{node, r.link}
+		}
+	default:
+		if hub = w.hubs[node]; hub == nil {
+			hub = map[int32]int32{}
+			w.hubs[node] = hub
+		}
+		for _, r := range rays[len(hub):] {
+			hub[r.node] = r.link
+		}
 	}
-	key := uint64(min(a, b))<<32 | uint64(max(a, b))
-	link, found := w.links[key]
-	if !found {
-		link = int32(len(w.links) + 1)
-		w.links[key] = link
-		w.rays[a], w.rays[b] = append(w.rays[a], ray{b, link}), append(w.rays[b], ray{a, link})
-		w.degree[a]++
-		w.degree[b]++
+	for _, other := range others {
+		link := hub[other.node]
+		if seen := w.seen[other.node]; hub == nil && seen.node == node {
+			link = seen.link
+		}
+		if link == 0 {
+			w.links++
+			link = w.links
+			w.rays[node], w.rays[other.node] = append(w.rays[node], ray{other.node, link}), append(w.rays[other.node], ray{node, link})
+			w.degree[node]++
+			w.degree[other.node]++
+		}
+		links = append(links, link)
 	}
-	return link
+	return links
 }
 
 func (w *wiring) enqueue(node int32) {
