@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"bytes"
 	"debug/dwarf"
 
 	"github.com/profconv/profconv/internal/cursor"
@@ -202,6 +203,12 @@ func (e *Entries) check(o *object, c *cursor.Cursor) {
 
 // String returns the text of an attribute, or nil if it is no string. The bytes are not copied.
 func (e *Entries) String(a Attr) []byte {
+	text, _, _ := bytes.Cut(e.stringOnward(a), []byte{0})
+	return text[:len(text):len(text)]
+}
+
+// stringOnward is [Entries.String], but does not look for the end: after a NUL, the rest of a section may follow.
+func (e *Entries) stringOnward(a Attr) []byte {
 	u := e.unit
 	o, section, offset := u.object, sectionStr, a.Value
 	switch a.form {
@@ -218,6 +225,9 @@ func (e *Entries) String(a Attr) []byte {
 		}
 	default:
 		return nil
+	}
+	if all := o.sections[section]; offset < uint64(len(all)) && all[len(all)-1] == 0 {
+		return all[offset:]
 	}
 	c := o.cursor(section, offset)
 	text := c.CString()

@@ -1,6 +1,7 @@
 package dwarf
 
 import (
+	"bytes"
 	"context"
 	"debug/dwarf"
 	"slices"
@@ -82,6 +83,7 @@ type Reader struct {
 	lines          lineTable
 	declarations   map[reference]*Declaration
 	names          map[string]string
+	longNames      map[*byte]string
 	open           []openScope
 	builders       []*builder
 	built          int // how many builders the current unit uses
@@ -172,7 +174,7 @@ func (r *Reader) walk(u *Unit) error {
 		return err
 	}
 	if r.names == nil {
-		r.declarations, r.names = map[reference]*Declaration{}, map[string]string{}
+		r.declarations, r.names, r.longNames = map[reference]*Declaration{}, map[string]string{}, map[*byte]string{}
 	}
 	clear(r.declarations)
 	r.work -= workPerByte * int64(u.end-u.offset)
@@ -312,26 +314,44 @@ func (r *Reader) declare(e *Entries) *Declaration {
 		for _, a := range e.Attrs() {
 			switch {
 			case (a.Name == dwarf.AttrLinkageName || a.Name == attrMIPSLinkageName) && linkageName == nil:
-				linkageName = e.String(a)
+				linkageName = e.stringOnward(a)
 			case a.Name == dwarf.AttrName && name == nil:
-				name = e.String(a)
+				name = e.stringOnward(a)
 			case a.Name == dwarf.AttrDeclLine && !hasLine:
 				declaration.Line, hasLine = uint32(a.Value), true
 			case a.Name == dwarf.AttrAbstractOrigin || a.Name == dwarf.AttrSpecification:
 				next = e.reference(a)
 			}
 		}
-		if r.fail(e.Err()); len(linkageName) > 0 && hasLine || !r.visit(next) {
+		if r.fail(e.Err()); hasText(linkageName) && hasLine || !r.visit(next) {
 			break
 		}
 		e = &r.other
 	}
-	if len(linkageName) > 0 {
+	if hasText(linkageName) {
 		name = linkageName
 	}
-	if declaration.Name = r.names[string(name)]; declaration.Name == "" {
-		declaration.Name = string(name)
-		r.names[declaration.Name] = declaration.Name
+	if hasText(name) {
+		declaration.Name = r.intern(name)
 	}
 	return declaration
+}
+
+func hasText(onward []byte) bool { return len(onward) > 0 && onward[0] != 0 }
+
+// intern returns the one copy of a name. Every unit of C++ names the same templates, so long names are known by their place.
+func (r *Reader) intern(onward []byte) string {
+	const long = 64
+	if name, found := r.longNames[&onward[0]]; found {
+		return name
+	}
+	text, _, _ := bytes.Cut(onward, []byte{0})
+	name := r.names[string(text)]
+	if name == "" {
+		name = string(text)
+		r.names[name] = name
+	} else if len(name) >= long {
+		r.longNames[&onward[0]] = name
+	}
+	return name
 }

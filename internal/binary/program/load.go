@@ -63,7 +63,7 @@ func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 	if err := p.openDWARF(ctx, env); err != nil {
 		return err
 	}
-	defer p.dwarf.Release()
+	defer p.release()
 	err := p.loadWanted(ctx, env, !p.options.ForGCC)
 	if !errors.Is(err, errPlainNames) {
 		return err
@@ -73,6 +73,16 @@ func (p *Program) Load(ctx context.Context, env *plugins.Env) error {
 		c.wanted, c.spare = true, p.Sparse && !c.wanted
 	}
 	return p.loadWanted(ctx, env, false)
+}
+
+// release takes the mapped pages that loading has read out of memory. Few are looked at again.
+func (p *Program) release() {
+	p.dwarf.Release()
+	for _, s := range p.Code.Sections {
+		if s.Executable && p.Sparse {
+			s.Release()
+		}
+	}
 }
 
 // GCC gives no linkage name to what is local to a C++ file. Plain names such as operator() recur

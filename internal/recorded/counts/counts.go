@@ -38,21 +38,25 @@ type DisjointRanges []Boundary
 
 // Sum adds up overlapping ranges.
 func Sum(ranges []Range) DisjointRanges {
-	starts, ends := make([]Boundary, len(ranges)), make([]Boundary, len(ranges))
-	for i, r := range ranges {
-		starts[i], ends[i] = Boundary{r.First, r.Count}, Boundary{r.Last + 1, r.Count}
+	starts, byFirst := ranges, func(a, b Range) int { return cmp.Compare(a.First, b.First) }
+	if !slices.IsSortedFunc(starts, byFirst) {
+		starts = slices.Clone(ranges)
+		slices.SortFunc(starts, byFirst)
 	}
-	byStart := func(a, b Boundary) int { return cmp.Compare(a.Start, b.Start) }
-	slices.SortFunc(starts, byStart)
-	slices.SortFunc(ends, byStart)
-	boundaries := append(make(DisjointRanges, 0, 2*len(ranges)+1), Boundary{})
+	// The ends wait behind the boundaries, which never catch up with them.
+	room := make(DisjointRanges, 2*len(ranges)+1)
+	boundaries, ends := room[:1], room[len(ranges)+1:]
+	for i, r := range ranges {
+		ends[i] = Boundary{r.Last + 1, r.Count}
+	}
+	slices.SortFunc(ends, func(a, b Boundary) int { return cmp.Compare(a.Start, b.Start) })
 	// The sum has 128 bits, so that it comes down rightly after it has saturated.
 	var high, low, carry uint64
 	for len(ends) > 0 {
 		var at uint64
-		if len(starts) > 0 && starts[0].Start <= ends[0].Start {
+		if len(starts) > 0 && starts[0].First <= ends[0].Start {
 			low, carry = bits.Add64(low, starts[0].Count, 0)
-			at, high, starts = starts[0].Start, high+carry, starts[1:]
+			at, high, starts = starts[0].First, high+carry, starts[1:]
 		} else {
 			low, carry = bits.Sub64(low, ends[0].Count, 0)
 			at, high, ends = ends[0].Start, high-carry, ends[1:]
