@@ -50,7 +50,9 @@ func (j *Runner) Declare(flags *pflag.FlagSet) {
 func (j *Runner) PluginFiles() []string { return j.sources.files }
 
 // Builtin returns all formats and steps that come with profconv.
-func Builtin() []plugins.Plugin { return slices.Concat(formats.Builtin(), converters.Builtin()) }
+func Builtin() []plugins.Plugin {
+	return slices.Concat(formats.Builtin(), collectAfterSymbolizing(converters.Builtin()))
+}
 
 // Run does the job with the given inputs. The result is never nil.
 func (j *Runner) Run(ctx context.Context, inputs []converters.Input) (*converters.Result, error) {
