@@ -88,6 +88,30 @@ func TestEqualsProfgen(t *testing.T) {
 	}
 }
 
+// GCC names both functions step, though their symbols differ, and both files describe the one copy of twice.
+func TestNamesakesWithoutLinkageNamesEqualProfgen(t *testing.T) {
+	const shared = `volatile extern int sink;
+__attribute__((noinline)) inline int twice(int n) { sink = n; return 2 * n; }
+int other(long);
+`
+	dir := build(t, "g++ --version\ncat > a.cc <<END\n"+shared+`volatile int sink;
+__attribute__((noinline)) static int step(int n) { return twice(n) + sink; }
+int main(int argc, char **) {
+  for (int i = 0; i < 50000; i++) sink = argc > 5 ? other(i) : step(i);
+}
+END
+cat > b.cc <<END
+`+shared+`__attribute__((noinline)) static int step(long n) {
+  sink = n;
+  sink = twice(sink);
+  return sink;
+}
+int other(long n) { return step(n) + 1; }
+END
+g++ -O2 -g -fuse-ld=bfd a.cc b.cc -o app`)
+	sameText(t, profgen(t, dir, "app", "--perfdata=perf.data", "--format=text"), convertIn(t, dir, "sample-text", nil, "app"))
+}
+
 func TestLibraryEqualsProfgen(t *testing.T) {
 	dir := build(t, "clang-22 -O2 -g -fPIC -shared work.c -o libwork.so"+lines+"; clang-22 -O2 -g app.c ./libwork.so -o app"+lines)
 	for _, binary := range []string{"app", "libwork.so"} {

@@ -25,7 +25,8 @@ type conversion struct {
 	folded    []program.Folded
 }
 
-func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, b *pairing.Binary, kind counts.Kind, samples *symbolmap.Samples) error {
+// convert calls gathered as soon as it needs the recording no more, which may be never.
+func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses, b *pairing.Binary, kind counts.Kind, gathered func(), samples *symbolmap.Samples) error {
 	// GCC reads neither probes nor contexts.
 	forGCC := env.For.Family == "gcc"
 	p, err := program.Open(b.Binary, program.Options{Package: env.Options["dwp"], ForGCC: forGCC})
@@ -66,6 +67,10 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
 	p.Sparse = kind == counts.BranchStacks && probeFile == nil && !withContexts
+	if kind.HasBranches() && !withContexts {
+		c.DropStacks()
+		gathered()
+	}
 	if err := c.load(ctx, probeFile); err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func zeroGiven(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 		return err
 	}
 	var part symbolmap.Map
-	if err := convert(ctx, env, &symbolmap.Addresses{}, b, counts.BranchStacks, &part.Samples); err != nil {
+	if err := convert(ctx, env, &symbolmap.Addresses{}, b, counts.BranchStacks, func() {}, &part.Samples); err != nil {
 		return err
 	}
 	return m.Merge(&part)

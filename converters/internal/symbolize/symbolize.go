@@ -82,9 +82,18 @@ func transform(ctx context.Context, env *plugins.Env, m *symbolmap.Map) error {
 	paired.TallyUnpaired(env, kind)
 	var failures []error
 	var collisions pairing.Collisions
-	for _, b := range paired.Binaries {
+	for i, b := range paired.Binaries {
+		// The recording is a sixth of the memory of a large conversion.
+		gathered := func() {
+			if i == len(paired.Binaries)-1 {
+				recording = symbolmap.Addresses{}
+				for _, mapping := range paired.Mappings {
+					mapping.Recorded = nil
+				}
+			}
+		}
 		var part symbolmap.Map
-		err := convert(ctx, env, &recording, b, kind, &part.Samples)
+		err := convert(ctx, env, &recording, b, kind, gathered, &part.Samples)
 		if _, nothing := errors.AsType[nothingError](err); nothing {
 			failures = append(failures, err)
 			continue

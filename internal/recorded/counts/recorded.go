@@ -124,6 +124,9 @@ func (r *Recorded) Stacks(recording *symbolmap.Addresses) iter.Seq[Stack] {
 	}
 }
 
+// DropStacks lets go of the recording. After it, its stacks are all outside the program.
+func (r *Recorded) DropStacks() { r.addressers = nil }
+
 // WantStacks marks the code of all call stacks, and returns how many of the branches into the program come with one.
 func (r *Recorded) WantStacks(recording *symbolmap.Addresses) (branches uint64) {
 	var (
