@@ -18,9 +18,12 @@ func (c *Counters) finalize(choice Choice, losses *Losses) {
 			losses.Undecided, shapes = true, 1
 		}
 		if shapes > 1 {
-			var whole bool
-			if f, whole = reconcile(rest[:shapes]); !whole {
+			var counted, bitmaps bool
+			if f, counted, bitmaps = reconcile(rest[:shapes]); !counted || !bitmaps {
 				losses.Shapes = append(losses.Shapes, f.Name)
+			}
+			if counted && !bitmaps {
+				losses.Bitmaps = append(losses.Bitmaps, f.Name)
 			}
 		}
 		if f.saturated() {
@@ -32,31 +35,31 @@ func (c *Counters) finalize(choice Choice, losses *Losses) {
 	c.sorted = kept
 }
 
-// reconcile adds to the heaviest shape all that fits it, and reports whether everything did.
+// reconcile adds to the heaviest shape all that fits it, and reports whether all counts did, and all bitmaps.
 // Lacking a bitmap or a kind of value contradicts nothing: the same function can be built without them.
-func reconcile(shapes []*Function) (f *Function, whole bool) {
+func reconcile(shapes []*Function) (f *Function, counted, bitmaps bool) {
 	slices.SortStableFunc(shapes, func(a, b *Function) int { return cmp.Compare(b.Total(), a.Total()) })
-	f, whole = shapes[0], true
+	f, counted, bitmaps = shapes[0], true, true
 	for _, other := range shapes[1:] {
 		if compareCounterShapes(f, other) != 0 {
-			whole = false
+			counted = false
 			continue
 		}
 		f.addCounts(other)
 		if makeRoom(&f.Bitmap, other.Bitmap) {
 			f.addBitmap(other)
 		} else {
-			whole = false
+			bitmaps = false
 		}
 		for kind := range ValueKinds {
 			if makeRoom(&f.Sites[kind], other.Sites[kind]) {
 				f.addSites(other, kind)
 			} else {
-				whole = false
+				counted = false
 			}
 		}
 	}
-	return f, whole
+	return f, counted, bitmaps
 }
 
 // makeRoom gives an empty slice the length of other, and reports whether other can then be added to it.

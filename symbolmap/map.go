@@ -88,6 +88,8 @@ type Losses struct {
 	Checksums []string
 	// Shapes names instrumented functions that had one hash but different layouts. One stayed.
 	Shapes []string
+	// Bitmaps names those of Shapes that differed only in the size of their bitmaps, in order. Their counters were added.
+	Bitmaps []string
 	// Saturated names functions with a count at the largest value that the model holds.
 	Saturated []string
 	// Undecided says that [Choice.KeepAll] has left something that [Map.Settle] would change.

@@ -20,9 +20,13 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
+// IgnoreStacksOption asks for no contexts, but for the samples that they would have.
+const IgnoreStacksOption = "ignore-stacks"
+
 // StackOptions returns the options that say which frames make a context.
 func StackOptions() []plugins.Option {
 	return []plugins.Option{
+		{Name: IgnoreStacksOption, Doc: "use call stacks only to drop the branch stacks of samples in a prologue or an epilogue, as llvm-profgen does"},
 		{Name: "compress-recursion", Kind: plugins.Integer, Doc: "fold repeats of up to this many frames in a context; 0 folds none, and by default there is no limit"},
 		{Name: "context-depth", Kind: plugins.Integer, Doc: "keep this many callers in a context; by default all"},
 		{Name: "stack-depth", Kind: plugins.Integer, Doc: "keep this many frames of a call stack, before inlined ones are added; by default all"},

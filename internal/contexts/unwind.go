@@ -140,7 +140,7 @@ func (u *unwinder) count(s sample) {
 	switch {
 	case len(s.Frames) == 0 || len(s.Jumps) == 0:
 		u.elsewhere = symbolmap.Add(u.elsewhere, s.Count)
-	case u.inPrologueOrEpilogue(s.Frames[0]):
+	case counts.InPrologueOrEpilogue(u.program, s.Frames[0]):
 		u.unsettled = symbolmap.Add(u.unsettled, s.Count)
 	case s.skidded:
 		s.Frames = s.Frames[:1]
@@ -187,20 +187,6 @@ func (u *unwinder) prepare(s *sample) {
 	}
 	s.Frames, s.Jumps = frames, jumps
 	s.skidded = u.skidded(s.Stack)
-}
-
-// inPrologueOrEpilogue reports whether the frame pointer may still, or again, be the caller's.
-func (u *unwinder) inPrologueOrEpilogue(address uint64) bool {
-	if address == external {
-		return false
-	}
-	if part := u.program.RangeAt(address); part != nil {
-		if previous, _ := u.text.Previous(address); address == part.Start || previous == part.Start {
-			return true
-		}
-	}
-	next := address + program.SizeOf(u.text.Shapes(address, address+1)[0])
-	return u.text.Kind(address) == insn.Return || u.text.Kind(next) == insn.Return
 }
 
 func (u *unwinder) push(under int32, call uint64) int32 {

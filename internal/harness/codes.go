@@ -77,6 +77,7 @@ func Codes() []string {
 		"rebuilt-binary",
 		"refresh-dropped",
 		"renamed-output",
+		"repeated-size",
 		"replaced-binary",
 		"rounded-weights",
 		"same-name",

@@ -51,13 +51,16 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if c.Recorded, err = b.Gather(p, kind); err != nil {
 		return err
 	}
-	if pairing.TrustsRanges(env) {
+	if env.Options.Flag(trustOption) {
 		c.Trust()
 	}
-	withContexts := false
-	if !kind.HasBranches() {
+	withContexts, ignoreStacks := false, env.Options.Flag(contexts.IgnoreStacksOption)
+	switch {
+	case ignoreStacks && kind != counts.BranchStacks:
+		c.recording = &symbolmap.Addresses{}
+	case ignoreStacks || !kind.HasBranches():
 		c.WantStacks(recording)
-	} else if kind != counts.LoneBranches && env.Options.Flag("contexts") && !forGCC {
+	case kind != counts.LoneBranches && env.Options.Flag("contexts") && !forGCC:
 		withContexts = c.allowContexts(b, c.WantStacks(recording))
 	}
 	accesses, err := c.readAccesses(ctx, b, probeFile != nil || withContexts)
@@ -77,6 +80,9 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	defer c.Report(env)
 	if err := b.CheckFit(env, c.Recorded); err != nil {
 		return err
+	}
+	if ignoreStacks {
+		c.DropPrologues(c.recording)
 	}
 	if err := c.checkDescribed(); err != nil {
 		return err

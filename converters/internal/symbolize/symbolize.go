@@ -22,6 +22,8 @@ import (
 // Name is the name of the step.
 const Name = "symbolize"
 
+const trustOption = "trust-ranges"
+
 // Plugin returns the step.
 func Plugin() plugins.Plugin {
 	return plugins.Plugin{
@@ -39,7 +41,8 @@ func Plugin() plugins.Plugin {
 			{Name: accessesOption, Kind: plugins.Text, Use: plugins.ReadsFile, Doc: "count vtables from this text of perf report -D, for a recording of data addresses"},
 			{Name: accessesPIDOption, Kind: plugins.Integer, Doc: "count only this process of that text"},
 			{Name: "refine", Doc: "without addresses, give a sample profile of the one binary what these options ask for"},
-			pairing.FitOption(),
+			{Name: trustOption, Doc: "count an unsymbolized range that cannot have run, if most others fit"},
+			pairing.RenamedOption(),
 		}, contexts.Options()),
 		Transform: transform,
 	}

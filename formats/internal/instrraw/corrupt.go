@@ -12,6 +12,7 @@ import (
 const largestCount = 1 << 56
 
 // checkCounters fails for a counter that no run can reach. It comes before the sum, as a damaged file is left out whole.
+// It sets p.bound, which spares the sum its own checks.
 func (l *layout) checkCounters(p *part) error {
 	if l.counterSize() == 1 {
 		return nil
@@ -20,7 +21,7 @@ func (l *layout) checkCounters(p *part) error {
 	if p.BigEndian {
 		all = bits.ReverseBytes64(all)
 	}
-	if all < largestCount {
+	if p.bound = all; all < largestCount {
 		return nil
 	}
 	// Timestamps and padding may hold anything.

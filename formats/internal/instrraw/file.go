@@ -88,7 +88,7 @@ func (f *file) keepCounts() {
 	}
 	for i := range f.runs {
 		p := &f.runs[i].part
-		*p = part{shape: p.shape, counters: keep(p.counters), bitmap: keep(p.bitmap), uniformCounters: p.uniformCounters}
+		*p = part{shape: p.shape, counters: keep(p.counters), bitmap: keep(p.bitmap), uniformCounters: p.uniformCounters, bound: p.bound}
 	}
 }
 

@@ -90,6 +90,8 @@ type part struct {
 	buildIDs, records, counters, bitmap, names []byte
 	vtables, vtableNames                       []byte
 	uniformCounters                            uint64
+	// bound is at least as large as any counter.
+	bound uint64
 }
 
 // header is __llvm_profile_header in InstrProfData.inc, with the fields of all versions.

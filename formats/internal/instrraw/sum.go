@@ -2,7 +2,7 @@ package instrraw
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"math"
 	"slices"
 
 	"github.com/profconv/profconv/internal/llvm/instrprof"
@@ -14,6 +14,8 @@ type sum struct {
 	runs   uint64
 	counts []uint64
 	bitmap []byte
+	// bound is at least as large as any count.
+	bound uint64
 }
 
 func (l *layout) takeSum() *sum {
@@ -38,6 +40,7 @@ func (l *layout) returnSum(s *sum) {
 
 func (s *sum) addRun(l *layout, p *part, weight uint64) {
 	counters := p.counters[l.skew:]
+	s.bound = symbolmap.Add(s.bound, symbolmap.Multiply(p.bound, weight))
 	switch {
 	case l.counterSize() == 1:
 		for i, b := range counters {
@@ -45,7 +48,7 @@ func (s *sum) addRun(l *layout, p *part, weight uint64) {
 				s.counts[i] = symbolmap.Add(s.counts[i], weight)
 			}
 		}
-	case weight == 1 && !p.BigEndian:
+	case weight == 1 && !p.BigEndian && s.bound < math.MaxUint64:
 		addWords(s.counts, counters)
 	default:
 		for i := range s.counts {
@@ -56,12 +59,9 @@ func (s *sum) addRun(l *layout, p *part, weight uint64) {
 	s.runs++
 }
 
-// addWords is the inner loop of a merge: four counters a turn, and no branch on their values.
+// addWords is the inner loop of a merge: four counters a turn, whose sums must not overflow.
 func addWords(counts []uint64, words []byte) {
-	add := func(count *uint64, word []byte) {
-		n, carry := bits.Add64(*count, binary.LittleEndian.Uint64(word), 0)
-		*count = n | -carry
-	}
+	add := func(count *uint64, word []byte) { *count += binary.LittleEndian.Uint64(word) }
 	for ; len(counts) >= 4 && len(words) >= 32; counts, words = counts[4:], words[32:] {
 		add(&counts[0], words)
 		add(&counts[1], words[8:])
@@ -84,7 +84,7 @@ func (s *sum) addSum(other *sum) {
 		s.counts[i] = symbolmap.Add(s.counts[i], n)
 	}
 	s.addBitmap(other.bitmap)
-	s.runs += other.runs
+	s.runs, s.bound = s.runs+other.runs, symbolmap.Add(s.bound, other.bound)
 }
 
 // unclaimed counts the counters that were reached but belong to no record. One-byte counters

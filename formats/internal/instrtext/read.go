@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/profconv/profconv/formats/internal/instrtarget"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -24,6 +25,7 @@ type parser struct {
 	// within names what is being read, for errors.
 	within string
 	seams  seamFinder
+	sites  instrtarget.Sites
 	err    error
 }
 
@@ -46,6 +48,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 		env.Warnf("front-end-joined", 1, "%s is marked as IR counters, but from %s on it looks like front-end counters, which a compiler would ignore; "+
 			"if files were joined, give each as an input of its own", input.Name, textio.Excerpt(name))
 	}
+	p.sites.Report(env)
 	instrprof.InferVersion(&m.Counters)
 	return m, nil
 }
@@ -162,7 +165,7 @@ func (p *parser) readFunction() {
 	}
 	p.times("the number of counters", func() { f.Counts = append(f.Counts, p.number("a counter", 10, math.MaxUint64)) })
 	// The name of a Swift function starts with a dollar sign too.
-	if size, found := bytes.CutPrefix(p.line, []byte("$")); found && isNumber(string(bytes.TrimSpace(size))) {
+	if size, found := bytes.CutPrefix(p.line, []byte("$")); found && isBitmapSize(string(size)) {
 		p.line = size
 		for n := p.number("the size of the bitmap", 0, math.MaxUint64); n > 0 && p.err == nil; n-- {
 			f.Bitmap = append(f.Bitmap, byte(p.number("a byte of the bitmap", 0, math.MaxUint8)))
@@ -195,7 +198,7 @@ func (p *parser) readSites(f *symbolmap.Function) {
 	p.times("the number of sites", func() {
 		var site symbolmap.Site
 		p.times("the number of values", func() { site = append(site, p.value(kind)) })
-		f.Sites[kind] = append(f.Sites[kind], site)
+		f.Sites[kind] = append(f.Sites[kind], p.sites.Distinct(kind, site))
 	})
 }
 

@@ -66,3 +66,9 @@ func isNumber(text string) bool {
 	_, err := strconv.ParseUint(text, 0, 64)
 	return err == nil
 }
+
+// isBitmapSize reports whether what follows a dollar sign is meant as a number, if only a damaged one, and not as a name.
+func isBitmapSize(text string) bool {
+	text = strings.TrimSpace(text)
+	return isNumber(text) || strings.ContainsAny(text, "0123456789") && strings.Trim(text, "0123456789.,+- ") == ""
+}

@@ -103,6 +103,12 @@ func TestRepeatedSizesAreSummed(t *testing.T) {
 	if text := run.Encode(t, run.Decode(t, []byte("f\n1\n1\n1\n1\n1\n1\n3\n8:2\n4:3\n8:2\n"))); !bytes.HasSuffix(text, []byte("\n2\n8:4\n4:3\n\n")) {
 		t.Errorf("got\n%s", text)
 	}
+	f := &symbolmap.Function{Name: "f", Counts: []uint64{1}}
+	f.Sites[symbolmap.MemOpSizes] = []symbolmap.Site{{{Value: 8, Count: 2}, {Value: 8, Count: 3}}}
+	run = plugintest.New(t, Plugin(), "")
+	if text := run.Encode(t, maptest.Instrumented(0, f)); !bytes.HasSuffix(text, []byte("\n1\n8:5\n\n")) || !slices.Equal(run.Warnings(), []string{"repeated-size"}) {
+		t.Errorf("warnings %v for\n%s", run.Warnings(), text)
+	}
 }
 
 func TestTargetWithoutANameIsReported(t *testing.T) {

@@ -56,7 +56,7 @@ func fitsLine(name string) bool {
 	isCount := func(text string) bool { return strings.Trim(text, "0123456789") == "" }
 	size, dollar := strings.CutPrefix(name, "$")
 	return name == strings.TrimSpace(name) && !strings.ContainsAny(name, "\r\n") && !strings.HasPrefix(name, "\ufeff") &&
-		!isCount(name) && name[0] != '#' && name[0] != ':' && !(dollar && isNumber(strings.TrimSpace(size)))
+		!isCount(name) && name[0] != '#' && name[0] != ':' && !(dollar && isBitmapSize(size))
 }
 
 // The errors of the writer below show in Flush.

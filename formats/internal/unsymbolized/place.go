@@ -95,7 +95,9 @@ func load(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses,
 	if err != nil {
 		return nil, nil, err
 	}
-	withContexts := env.Options.Flag("contexts") && kind == counts.BranchStacks && recorded.WantStacks(recording) > 0
+	ignoreStacks := env.Options.Flag(contexts.IgnoreStacksOption)
+	withStacks := (ignoreStacks || env.Options.Flag("contexts")) && kind == counts.BranchStacks && recorded.WantStacks(recording) > 0
+	withContexts := withStacks && !ignoreStacks
 	byProbes := env.Options.Flag("probes") && p.ProbeFile() != nil
 	p.NamesOnly = !withContexts || byProbes
 	if err := p.Load(ctx, env); err != nil {
@@ -104,8 +106,12 @@ func load(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses,
 	if withContexts && byProbes {
 		p.AddSymbols()
 	}
-	if err := b.CheckFit(env, recorded); err != nil || !withContexts {
+	if err := b.CheckFit(env, recorded); err != nil || !withStacks {
 		return recorded, nil, err
+	}
+	if ignoreStacks {
+		recorded.DropPrologues(recording)
+		return recorded, nil, nil
 	}
 	groups, used, err := contexts.Unwind(ctx, env, p, byProbes, recorded.Stacks(recording))
 	if groups != nil {

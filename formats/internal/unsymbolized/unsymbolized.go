@@ -32,7 +32,7 @@ func Plugin() plugins.Plugin {
 			{Name: "contexts", Doc: "write ranges and branches by calling context, if samples have call stacks and branch stacks"},
 			{Name: "probes", Default: "true", Doc: "contexts are addresses if the binary has pseudo probes; else lines"},
 			{Name: "dwp", Kind: plugins.Text, Doc: "for contexts, the package of split debug information, if it is not BINARY.dwp"},
-			pairing.FitOption(),
+			pairing.RenamedOption(),
 		}, contexts.StackOptions()),
 		Detect:     detect,
 		Read:       plugins.ReadEach(read),

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/profconv/profconv/internal/contexts"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
@@ -35,7 +36,9 @@ func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Writer)
 		external = externalAddress - base
 	}
 	if placed[""] != nil {
-		env.Warnf("stacks-dropped", uint64(m.Addresses.NumStacks()), "unsymbolized holds no call stacks, so they are left out; to keep them, write symbolmap")
+		if !env.Options.Flag(contexts.IgnoreStacksOption) {
+			env.Warnf("stacks-dropped", uint64(m.Addresses.NumStacks()), "unsymbolized holds no call stacks, so they are left out; to keep them, write symbolmap")
+		}
 		return writeLists(w, "", placed[""], external)
 	}
 	inside := func(heading string) string { return heading[1 : len(heading)-1] }

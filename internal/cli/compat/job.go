@@ -37,6 +37,9 @@ func (j *toolJob) convert(ctx context.Context, inputs []converters.Input) error 
 	result, err := j.Run(ctx, inputs)
 	j.result = result
 	result.Warnings = inLLVMWords(result, inputs)
+	for i, skip := range result.Skipped {
+		result.Skipped[i].Reason = j.tool.reword(skip.Reason)
+	}
 	if result.Written != nil && j.written != "" {
 		result.Written.Format = j.written
 	}

@@ -166,7 +166,7 @@ func (m *profdataMerge) run(ctx context.Context, args []string) error {
 	} else {
 		m.chooseWriterBy(m.chooseWriter)
 	}
-	return m.convert(ctx, inputs)
+	return m.blameInput(m.convert(ctx, inputs))
 }
 
 // chooseCorrelation refuses what the reference tool refuses, in its words, though a job could take all sources at once.

@@ -19,7 +19,7 @@ type profgen struct {
 	perfData, perfScript, unsymbolized string
 	profile, pid                       string
 	binary, debugBinary, encoding      string
-	skipSymbolization, noStacks        bool
+	skipSymbolization                  bool
 	nest, copyToBase, trimCold         bool
 	markInlined                        bool
 	hot, cold                          *threshold
@@ -75,7 +75,7 @@ func setUpProfgen(j *toolJob) action {
 
 func (p *profgen) declareContextFlags() {
 	f, o := p.flags, p.symbolize
-	f.Bool(&p.noStacks, "ignore-stack-samples", "make no calling contexts")
+	f.BoolFunc("ignore-stack-samples", "make no calling contexts", o.flag("ignore-stacks"))
 	f.BoolFunc("csspgo-preinliner", "keep only the contexts that a compiler would inline; the default", o.flag("preinline"))
 	f.Bool(&p.nest, "gen-cs-nested-profile", "write contexts as inline trees; the default")
 	f.Bool(&p.copyToBase, "generate-merged-base-profiles", "when nesting, also add each context to the function of its name")
@@ -102,11 +102,10 @@ func (p *profgen) declarePreinlinerFlags() {
 
 // shareOptions gives the format unsymbolized what it has in common with the step symbolize.
 func (p *profgen) shareOptions() {
-	// The reference tool checks ranges only when it reads a recording, and fails for none.
-	if p.symbolize["fit"] = "lenient"; p.unsymbolized != "" {
-		p.symbolize["fit"] = "none"
-	}
-	for _, key := range strings.Fields("fit probes dwp compress-recursion context-depth stack-depth tail-calls tail-call-depth") {
+	// The reference tool checks no name, and ranges only when it reads a recording.
+	p.symbolize.set("renamed", true)
+	p.symbolize.set("trust-ranges", p.unsymbolized != "")
+	for _, key := range strings.Fields("renamed ignore-stacks probes dwp compress-recursion context-depth stack-depth tail-calls tail-call-depth") {
 		if value, found := p.symbolize[key]; found {
 			p.ranges[key] = value
 		}
@@ -135,9 +134,7 @@ func (p *profgen) run(ctx context.Context, _ []string) error {
 	if p.Job.Binaries = []string{p.binary}; p.debugBinary != "" {
 		p.Job.Binaries = append(p.Job.Binaries, p.debugBinary)
 	}
-	if p.Job.ReadOptions = ignorePeriods(); p.noStacks {
-		p.Job.ReadOptions["stacks"] = "false"
-	}
+	p.Job.ReadOptions = ignorePeriods()
 	if p.pid != "" {
 		p.Job.ReadOptions["pid"], p.Job.ReadOptions["assume-pid"], p.symbolize["data-accesses-pid"] = p.pid, p.pid, p.pid
 	}

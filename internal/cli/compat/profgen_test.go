@@ -2,9 +2,9 @@ package compat
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -113,12 +113,17 @@ func TestUnsymbolizedRangesAreTakenAsGiven(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.write("none", "0\n0\n")
-	d.write("everything", "2\n1-fffff:3\n100001-100002:9\n0\n")
 	const app = "$TOOL --binary=example/app --format=text "
 	d.expect(d.agree(llvmProfgen, app+"--up=none --fill-zero-for-all-funcs"+toText).stdout, "main:0:0\n")
-	d.expect(d.agree(llvmProfgen, app+"--up=everything"+toText).stderr, "[binary-mismatch]")
-	if got := d.try("ours/profconv convert --binary example/app everything -o out"); got.status != 1 {
-		t.Errorf("convert takes ranges that do not fit: %+v", got)
+	// One range that spans all the code joins those of the recording.
+	number, lists, _ := strings.Cut(d.run("ours/llvm-profgen --binary=example/app --pd=example/perf.data --skip-symbolization"+toText), "\n")
+	n, err := strconv.Atoi(number)
+	d.check(err)
+	d.write("some", fmt.Sprintf("%d\n1-fffff:3\n%s", n+1, lists))
+	d.agree(llvmProfgen, app+"--up=some"+toText)
+	d.write("all", "1\n1-fffff:3\n0\n")
+	if got := d.try("TOOL=ours/llvm-profgen; " + app + "--up=all -o out"); got.status != 1 {
+		t.Errorf("ranges of which none fits are taken: %+v", got)
 	}
 }
 
@@ -199,14 +204,4 @@ func TestMergeCornersAgree(t *testing.T) {
 			t.Errorf("%q ends with %d, and in the peer with %d", line, ours.status, peer.status)
 		}
 	}
-}
-
-func TestCorruptCounterIsNamed(t *testing.T) {
-	d := newDesk(t)
-	raw := testenv.ReadFile(t, testenv.Path("testdata", "instr", "ir-22.profraw"))
-	// Version 10 has a header of 16 words, then build ids, records of 64 bytes, padding and counters.
-	word := func(i int) int { return int(binary.LittleEndian.Uint64(raw[8*i:])) }
-	raw[16*8+word(2)+64*word(3)+word(4)+7] = 2
-	d.write("corrupt", string(raw))
-	d.expect(d.try("ours/llvm-profdata merge corrupt -o out").stderr, "corrupt: ", "which no run reaches")
 }

@@ -37,9 +37,7 @@ func TestProfgenAgrees(t *testing.T) {
 		d.agree(llvmProfgen, "$TOOL "+arguments+" -o out >/dev/null; "+profdata+" show --sample out")
 	}
 	d.agree(llvmProfgen, "$TOOL "+lines+"--populate-profile-symbol-list -o out >/dev/null; "+profdata+" show --sample --show-prof-sym-list out")
-	// The peer still drops samples by their call stacks under this flag, so it is given none.
-	d.agree(llvmProfgen, `case $TOOL in ours/*) input="`+stacks+`--ignore-stack-samples";; *) input="`+branches+`";; esac
-		$TOOL $input --format=text -o out >/dev/null; cat out`)
+	d.agree(llvmProfgen, "$TOOL "+stacks+"--ignore-stack-samples --format=text"+toText)
 	for _, offsets := range []string{"", " --use-offset=0"} {
 		d.agree(llvmProfgen, "$TOOL "+lines+"--skip-symbolization -o ranges"+offsets+" >/dev/null; cat ranges")
 		d.agree(llvmProfgen, "$TOOL --binary example/app --up ranges --format text -o out"+offsets+" >/dev/null; cat out")

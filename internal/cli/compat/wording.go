@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 
 // Build scripts search LLVM's messages for certain words, so ours have those as well.
 
+const malformed, truncated = "malformed instrumentation profile data: ", "truncated profile data: "
+
 var llvmErrors = []struct {
 	ours *regexp.Regexp
 	both string
@@ -18,6 +21,12 @@ var llvmErrors = []struct {
 	{regexp.MustCompile(`: no such file or directory`), ": No such file or directory"},
 	{regexp.MustCompile(`^.* is not N,FILE with a whole weight`), "input weight must be a positive integer: $0"},
 	{regexp.MustCompile(`the input is an instrumented profile`), "Unrecognized sample profile encoding format: $0"},
+	{regexp.MustCompile(`a counter of .* is (\d+), which no run reaches`), "excessively large counter value suggests corrupted profile data: $1: $0"},
+	{regexp.MustCompile(`function .* has no counters; run`), malformed + "number of counters is zero: $0"},
+	{regexp.MustCompile(`line \d+: expected .*; mend that line, or the number of items before it`), malformed + "$0"},
+	{regexp.MustCompile(`line \d+: expected the size of the bitmap of `), "number of bitmap bytes is not a valid integer: $0"},
+	{regexp.MustCompile(`line \d+: expected a byte of the bitmap of `), "bitmap byte is not a valid integer: $0"},
+	{regexp.MustCompile(`it is cut short: it ends before .* of .*; copy or write it again`), truncated + "$0"},
 	{regexp.MustCompile(`vtables are counted only by line.*`), "Symbolizing vtables from data access profiles is not yet supported for context-sensitive perf traces " +
 		"or when pseudo-probe based mapping is enabled. Add --ignore-stack-samples and --use-dwarf-correlation"},
 }
@@ -31,10 +40,26 @@ func (f Tool) reword(text string) string {
 	return text
 }
 
-var mismatched = regexp.MustCompile(`different counters for (.*), so only`)
+// blameInput reports damaged text as llvm-profdata merge does: the cause is a warning, and the error follows it.
+func (j *toolJob) blameInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := j.tool.reword(err.Error())
+	for _, words := range []string{malformed + "line ", malformed + "bitmap ", malformed + "number of bitmap ", truncated} {
+		if input, _, found := strings.Cut(text, ": "+words); found {
+			j.warn("damaged-input", text)
+			return fmt.Errorf("no profile can be merged; mend %s, or leave it out with --failure-mode=all", input)
+		}
+	}
+	return err
+}
+
+var mismatched = regexp.MustCompile(`(?:different counters|bitmaps of different sizes) for (.*), so only`)
 
 // inLLVMWords returns the warnings of a result. A sum has no one input to blame, so it names them all.
 func inLLVMWords(result *converters.Result, inputs []converters.Input) (warnings []converters.Warning) {
+	const sameBinary = "Make sure that all profile data to be merged is generated from the same binary."
 	for _, w := range result.Warnings {
 		var paths []string
 		if w.Code == "counter-overflow" || w.Code == "counter-mismatch" {
@@ -43,9 +68,12 @@ func inLLVMWords(result *converters.Result, inputs []converters.Input) (warnings
 			}
 		}
 		switch functions := mismatched.FindStringSubmatch(w.Text); {
+		case w.Code == "repeated-size":
+			w.Text = "invalid profile created earlier, and mended: " + w.Text
+		case w.Code == "counter-mismatch" && functions != nil && strings.HasPrefix(functions[0], "bitmaps"):
+			w.Text = textio.Some(paths) + ": " + functions[1] + ": function bitmap size change detected (bitmap size mismatch), so only the heaviest version's bitmap is kept. " + sameBinary
 		case w.Code == "counter-mismatch" && functions != nil:
-			w.Text = textio.Some(paths) + ": " + functions[1] + ": function basic block count change detected (counter mismatch), so only the heaviest version is kept. " +
-				"Make sure that all profile data to be merged is generated from the same binary."
+			w.Text = textio.Some(paths) + ": " + functions[1] + ": function basic block count change detected (counter mismatch), so only the heaviest version is kept. " + sameBinary
 		case w.Code == "counter-overflow" && len(result.Read) == 1 && len(result.Read[0].Inputs) == 1 && inputs[0].Weight <= 1:
 			// Nothing was added, so the input itself is saturated, which LLVM does not call an overflow.
 		case w.Code == "counter-overflow":

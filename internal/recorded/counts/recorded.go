@@ -23,6 +23,7 @@ type Recorded struct {
 	program  *program.Program
 	kind     Kind
 	trusted  bool
+	far      farCounts
 	// kernel says that the program patches its own code.
 	kernel bool
 	// addressers turn the offsets of each recorded name of the program into addresses.
@@ -58,18 +59,30 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 		}
 		if !kind.HasBranches() {
 			for offset, n := range b.Hits() {
-				r.Hits = append(r.Hits, Hit{want(offset), n})
+				if r.isFar(b, offset) {
+					r.far.hits = symbolmap.Add(r.far.hits, n)
+				} else {
+					r.Hits = append(r.Hits, Hit{want(offset), n})
+				}
 			}
 			continue
 		}
 		// Growing by append would touch five times the memory.
 		r.Ranges, r.Branches = slices.Grow(r.Ranges, length(b.Ranges())), slices.Grow(r.Branches, length(b.Branches()))
 		for code, n := range b.Ranges() {
-			r.Ranges = append(r.Ranges, Range{want(code.First), want(code.Last), n})
+			if r.isFar(b, code.First) && r.isFar(b, code.Last) {
+				r.far.ranges = symbolmap.Add(r.far.ranges, n)
+			} else {
+				r.Ranges = append(r.Ranges, Range{want(code.First), want(code.Last), n})
+			}
 		}
 		earlier := len(r.Branches)
 		for branch, n := range b.Branches() {
-			r.Branches = append(r.Branches, Branch{want(branch.From), a.at(branch.To), n})
+			if from := want(branch.From); r.isFar(b, branch.To) {
+				r.far.branches = symbolmap.Add(r.far.branches, n)
+			} else {
+				r.Branches = append(r.Branches, Branch{from, a.at(branch.To), n})
+			}
 		}
 		// Sources come in order, and targets in between would cost each of them a search.
 		for _, branch := range r.Branches[earlier:] {

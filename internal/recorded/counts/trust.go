@@ -23,7 +23,7 @@ func (r *Recorded) Trust() {
 			ranges = append(ranges, Range{min(first, math.MaxUint64-1), min(last, math.MaxUint64-1), n})
 		}
 	}
-	r.Ranges, r.trusted = ranges, true
+	r.Ranges, r.trusted, r.far.ranges = ranges, true, 0
 	for _, given := range ranges {
 		if !code.InCode(given.First) || !code.InCode(given.Last) {
 			r.program.WantAll()

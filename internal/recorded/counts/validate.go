@@ -126,6 +126,7 @@ func (r *Recorded) Validate() {
 		}
 	}
 	r.Branches = slices.DeleteFunc(r.Branches, func(b Branch) bool { return r.Tallies.Branches.add(r.outcomeAt(b.To), b.Count) })
+	r.tallyFar()
 	if r.kind == LoneBranches || r.kind == MixedBranches {
 		r.deriveRanges()
 	}

@@ -40,10 +40,10 @@ func (b *Binary) Gather(p *program.Program, kind counts.Kind) (*counts.Recorded,
 func (b *Binary) CheckFit(env *plugins.Env, r *counts.Recorded) error {
 	r.Validate()
 	tally, unit := r.Deciding()
-	bad, total := symbolmap.Add(tally.Misfits(), r.KeptMisfits), tally.Total()
+	bad, total := symbolmap.Add(tally.Misfits(), r.KeptMisfits), tally.Total()-tally[counts.Elsewhere]
 	misfit := fmt.Errorf("%s of the %s in %s do not fit its code, so %w; give the binary that was recorded, or record again",
 		textio.Percent(bad, total), unit, b.Path, ErrMisfit)
-	if float64(bad) > hopelessShare*float64(total) && (!isLenient(env) || b.renamed) {
+	if float64(bad) > hopelessShare*float64(total) {
 		return misfit
 	}
 	if float64(bad) > suspectShare*float64(total) {

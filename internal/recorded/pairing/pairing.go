@@ -108,7 +108,7 @@ func PairMappings(ctx context.Context, env *plugins.Env, mappings []*Mapping, sc
 	switch {
 	case err != nil:
 	case len(given) > 0:
-		if len(r.Binaries) == 0 && isLenient(env) {
+		if len(r.Binaries) == 0 && env.Options.Flag(renamedOption) {
 			r.guessRenamed(ctx, env)
 		}
 		err = r.checkGiven(env, given)

@@ -8,21 +8,11 @@ import (
 	"github.com/profconv/profconv/plugins"
 )
 
-const fitOption = "fit"
+const renamedOption = "renamed"
 
-// FitOption is for a plugin that can take the user's word for the binary, as llvm-profgen does.
-func FitOption() plugins.Option {
-	return plugins.Option{
-		Name: fitOption, Kind: plugins.Text, Default: "strict", Choices: []string{"strict", "lenient", "none"},
-		Doc: "lenient only warns of a binary that most addresses do not fit, and takes a program under another name; none also counts ranges that cannot have run",
-	}
-}
-
-// TrustsRanges reports whether ranges are to count as they are given.
-func TrustsRanges(env *plugins.Env) bool { return env.Options[fitOption] == "none" }
-
-func isLenient(env *plugins.Env) bool {
-	return env.Options[fitOption] == "lenient" || TrustsRanges(env)
+// RenamedOption is for a plugin that can take the user's word for the binary's name, as llvm-profgen does.
+func RenamedOption() plugins.Option {
+	return plugins.Option{Name: renamedOption, Doc: "take the one binary for a program that was recorded under another name and without a build id, if its addresses fit"}
 }
 
 // Only returns the one binary of --binary, with no mappings.
