@@ -47,7 +47,7 @@ func nearHome(edge uint64, tag uint32, shift uint8) int {
 	return int((edge + uint64(tag)<<20) * goldenRatio >> (shift & 63))
 }
 
-// tally counts records. It is faster than a [table] alone: see BenchmarkTally.
+// tally counts records in half the memory of a [table], which makes it faster once that outgrows the cache: see BenchmarkTally.
 type tally struct {
 	near  []nearSlot // a power of two
 	shift uint8

@@ -76,25 +76,45 @@ func BenchmarkSortSlots(b *testing.B) {
 	}
 }
 
-// BenchmarkTally counts as many records as BenchmarkTable, as runs of entries.
+// BenchmarkTally counts stacks of 32 entries, a few of them hot, beside making records of them for a table.
 func BenchmarkTally(b *testing.B) {
 	for _, distinct := range []uint64{1 << 12, 1 << 20} {
 		zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 8, distinct/32-1)
-		var entries BranchStack
+		entries := make(BranchStack, 0, 1<<16*32*BranchSize)
 		for range 1 << 16 {
 			for i, first := uint64(32), 32*48*zipf.Uint64(); i > 0; i-- {
 				entries = entries.Append(first+48*i+20, first+48*(i+1), 0)
 			}
 		}
-		b.Run(fmt.Sprint(distinct), func(b *testing.B) {
+		// A reader counts a block that it has just copied, and so has in the cache.
+		block := make(BranchStack, 256*32*BranchSize)
+		stacks := func(yield func(BranchStack) bool) {
+			for next := range slices.Chunk(entries, len(block)) {
+				slices.Chunk(block[:copy(block, next)], 32*BranchSize)(yield)
+			}
+		}
+		b.Run(fmt.Sprintf("%d/tally", distinct), func(b *testing.B) {
 			for b.Loop() {
 				var t tally
-				for stack := range slices.Chunk(entries, 32*BranchSize) {
+				for stack := range stacks {
 					r := run{high: math.MaxUint32, start: stack.NewestTarget() - 32*48, tag: 1, n: 1}
 					if len(t.near) > cachedSlots {
 						t.fetch(&r, stack)
 					}
 					t.addRun(&r, stack)
+				}
+			}
+		})
+		b.Run(fmt.Sprintf("%d/table", distinct), func(b *testing.B) {
+			for b.Loop() {
+				var t table
+				var records [32]branchRecord
+				for stack := range stacks {
+					for i := range records {
+						from, to, _ := decodeBranch((*[BranchSize]byte)(stack[i*BranchSize:]))
+						records[i] = branchRecord{address(from - 20), address(from), address(to)}
+					}
+					t.add(records[:], 1)
 				}
 			}
 		})
