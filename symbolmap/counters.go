@@ -87,7 +87,7 @@ func (c *Counters) compact() {
 
 // sortFunctions sums those that compare equal.
 func sortFunctions(functions []*Function) []*Function {
-	sortByName(functions, func(f *Function) string { return f.Name }, compareFunctions)
+	sortByWords(functions, wordOfFunction, compareFunctions)
 	return combineSorted(functions, compareFunctions, addFunctions)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -106,7 +107,8 @@ func (s *rootSet) sorted() []*storedRoot {
 		return s.all()
 	}
 	sorted := slices.Clone(s.list)
-	sortByName(sorted, func(root *storedRoot) string { return root.key }, nil)
+	sortByWords(sorted, func(root *storedRoot, n int) (uint64, bool) { return wordOf(root.key, n) },
+		func(a, b *storedRoot) int { return strings.Compare(a.key, b.key) })
 	return sorted
 }
 

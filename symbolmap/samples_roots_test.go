@@ -1,7 +1,6 @@
 package symbolmap
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -61,41 +60,45 @@ func TestValidateNamesTheFirstOfManyRoots(t *testing.T) {
 	}
 }
 
-func TestSortByName(t *testing.T) {
-	type item struct {
-		name string
-		tie  int
-	}
-	random, pieces := rand.New(rand.NewPCG(5, 6)), []string{"", "\x00", "a", "\xff", "_ZN2ns8function", "\x00\x00\x00\x00\x00\x00\x00\x00"}
-	for n := 0; n < 3000; n += 1 + n/2 {
-		items := make([]item, n)
-		for i, tie := range random.Perm(n) {
-			for range random.IntN(6) {
-				items[i].name += pieces[random.IntN(len(pieces))]
-			}
-			items[i].tie = tie
+func TestSortByWordsAgreesWithComparing(t *testing.T) {
+	random, pieces := rand.New(rand.NewPCG(5, 6)), []string{"", "a", "\xff", "1234567", "12345678", "\x00", "\x00\x00\x00\x00\x00\x00\x00\x00"}
+	name := func(pieces []string) (text string) {
+		for range random.IntN(5) {
+			text += pieces[random.IntN(len(pieces))]
 		}
-		want := slices.SortedFunc(slices.Values(items), func(a, b item) int { return cmp.Or(cmp.Compare(a.name, b.name), a.tie-b.tie) })
-		if sortByName(items, func(i item) string { return i.name }, func(a, b item) int { return a.tie - b.tie }); !slices.Equal(items, want) {
+		return text
+	}
+	for n := 0; n < 3000; n += 1 + n/2 {
+		keys, functions, targets := make([]string, n), make([]*Function, n), make([]Target, n)
+		for i := range n {
+			keys[i] = name(pieces)
+			functions[i] = &Function{Name: name(pieces[:5]), Hash: random.Uint64N(5) << 60, Counts: make([]uint64, random.IntN(3))}
+			targets[i] = Target{At: Position{random.Uint32N(2), random.Uint32N(2)}, Name: name(pieces)}
+		}
+		sortByWords(keys, wordOf, strings.Compare)
+		sortByWords(functions, wordOfFunction, compareFunctions)
+		sortByWords(targets, func(t Target, n int) (uint64, bool) { return wordOfSite(t.At, &t.Name, n) }, compareTargets)
+		if !slices.IsSorted(keys) || !slices.IsSortedFunc(functions, compareFunctions) || !slices.IsSortedFunc(targets, compareTargets) {
 			t.Fatalf("%d items are out of order", n)
 		}
 	}
 }
 
-func TestSortByNameFetchesEachNameAFewTimes(t *testing.T) {
+func TestSortByWordsFetchesEachNameAFewTimes(t *testing.T) {
 	names, fetched := shuffledNames(1<<15), 0
-	sortByName(names, func(name string) string { fetched++; return name }, nil)
+	sortByWords(names, func(name string, n int) (uint64, bool) { fetched++; return wordOf(name, n) },
+		func(a, b string) int { fetched += 2; return strings.Compare(a, b) })
 	// Comparing would take two for each of 15 doublings.
-	if fetched > 8*len(names) {
-		t.Errorf("%d names were fetched %d times", len(names), fetched)
+	if fetched > 8*len(names) || !slices.Equal(names, slices.Sorted(slices.Values(shuffledNames(len(names))))) {
+		t.Errorf("%d names were fetched %d times, or are not in order", len(names), fetched)
 	}
 }
 
-func BenchmarkSortByName(b *testing.B) {
+func BenchmarkSortByWords(b *testing.B) {
 	names := shuffledNames(500_000)
 	b.Run("words", func(b *testing.B) {
 		for b.Loop() {
-			sortByName(slices.Clone(names), func(name string) string { return name }, nil)
+			sortByWords(slices.Clone(names), wordOf, strings.Compare)
 		}
 	})
 	b.Run("comparing", func(b *testing.B) {

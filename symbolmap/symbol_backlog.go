@@ -59,19 +59,22 @@ func (s *Symbol) sort() {
 }
 
 func (s *Symbol) clearBacklog() {
-	s.counts = sortLate(s.counts, len(s.backlog.late[countList]), compareCounts)
-	s.targets = sortLate(s.targets, len(s.backlog.late[targetList]), compareTargets)
-	s.inlined = sortLate(s.inlined, len(s.backlog.late[inlinedList]), compareInlinees)
+	s.counts = sortLate(s.counts, len(s.backlog.late[countList]), compareCounts,
+		func(c count, n int) (uint64, bool) { return c.at.key(), n == 0 })
+	s.targets = sortLate(s.targets, len(s.backlog.late[targetList]), compareTargets,
+		func(t Target, n int) (uint64, bool) { return wordOfSite(t.At, &t.Name, n) })
+	s.inlined = sortLate(s.inlined, len(s.backlog.late[inlinedList]), compareInlinees,
+		func(callee inlinee, n int) (uint64, bool) { return wordOfSite(callee.at, &callee.symbol.name, n) })
 	s.backlog = nil
 }
 
-func sortLate[T any](items []T, late int, compare func(T, T) int) []T {
+func sortLate[T any](items []T, late int, compare func(T, T) int, word func(T, int) (uint64, bool)) []T {
 	if late == 0 {
 		return items
 	}
 	sorted := len(items) - late
 	tail := slices.Clone(items[sorted:])
-	slices.SortFunc(tail, compare)
+	sortByWords(tail, word, compare)
 	return mergeSorted(items[:sorted], tail, compare, nil) // no two entries are equal
 }
 
