@@ -90,6 +90,9 @@ func (n *Names) sort(inOrder int) {
 // Number returns the index in Sorted of a name that is there.
 func (n *Names) Number(name string) uint64 { return uint64(n.places[n.met.known(name)]) }
 
+// OfRoot is [Names.Number] for the root at a place in the model's order, in a profile without contexts.
+func (n *Names) OfRoot(place int) uint64 { return uint64(n.places[place]) }
+
 // Hashed returns how many of the names are GUIDs.
 func (n *Names) Hashed() (hashed int) {
 	for hashed < len(n.Sorted) && symbolmap.IsGUID(n.Sorted[hashed]) {

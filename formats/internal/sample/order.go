@@ -13,12 +13,17 @@ import (
 // Heaviest returns the roots as LLVM writes them: by descending total, then by name or context.
 func Heaviest(samples *symbolmap.Samples) []symbolmap.Root {
 	roots := slices.AppendSeq(make([]symbolmap.Root, 0, samples.Len()), samples.Roots())
-	// The model's order is LLVM's but for GUIDs.
-	if slices.ContainsFunc(roots, hasGUID) {
-		slices.SortFunc(roots, compareContexts)
-	}
-	weight.SortHeaviest(roots, func(root symbolmap.Root) uint64 { return root.Total })
+	SortHeaviest(roots, func(root symbolmap.Root) symbolmap.Root { return root })
 	return roots
+}
+
+// SortHeaviest brings items from the model's order of their roots into that of [Heaviest].
+func SortHeaviest[T any](items []T, root func(T) symbolmap.Root) {
+	// The model's order of names is LLVM's but for GUIDs.
+	if slices.ContainsFunc(items, func(item T) bool { return hasGUID(root(item)) }) {
+		slices.SortFunc(items, func(a, b T) int { return compareContexts(root(a), root(b)) })
+	}
+	weight.SortHeaviest(items, func(item T) uint64 { return root(item).Total })
 }
 
 func hasGUID(root symbolmap.Root) bool {
@@ -96,7 +101,7 @@ func (l *Liner) Lines(s *symbolmap.Symbol) iter.Seq[Line] {
 				n++
 			}
 			if n > 1 {
-				slices.SortFunc(rest[:n], compareTargets)
+				sortTargets(rest[:n])
 			}
 			if !yield(Line{at, count, rest[:n]}) {
 				return
@@ -106,11 +111,12 @@ func (l *Liner) Lines(s *symbolmap.Symbol) iter.Seq[Line] {
 	}
 }
 
-func compareTargets(a, b symbolmap.Target) int {
-	if a.Count != b.Count {
-		return cmp.Compare(b.Count, a.Count)
+// sortTargets takes those of one position, by name.
+func sortTargets(targets []symbolmap.Target) {
+	if slices.ContainsFunc(targets, func(t symbolmap.Target) bool { return symbolmap.IsGUID(t.Name) }) {
+		slices.SortFunc(targets, func(a, b symbolmap.Target) int { return compareNames(a.Name, b.Name) })
 	}
-	return compareNames(a.Name, b.Name)
+	weight.SortHeaviest(targets, func(t symbolmap.Target) uint64 { return t.Count })
 }
 
 func (l *Liner) collect(s *symbolmap.Symbol) []symbolmap.Target {

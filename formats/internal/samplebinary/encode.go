@@ -13,6 +13,8 @@ type encoder struct {
 	liner sample.Liner
 	data  []byte
 	err   error
+	// fetched only makes the compiler keep what fetch loads.
+	fetched uint64
 }
 
 func (e *encoder) number(n uint64) { e.data = binary.AppendUvarint(e.data, n) }
@@ -31,11 +33,27 @@ func (e *encoder) position(function string, at symbolmap.Position) {
 	e.number(uint64(at.Discriminator))
 }
 
-func (e *encoder) root(root symbolmap.Root) {
+// root refers to the root at a place in the model's order.
+func (e *encoder) root(place int) {
 	if e.samples.Contexts {
-		e.number(e.contexts[root.Symbol])
+		e.length(place)
 	} else {
-		e.name(root.Name())
+		e.number(e.names.OfRoot(place))
+	}
+}
+
+// fetch takes the cache misses of some roots all at once, as loads that nothing waits for overlap.
+func (e *encoder) fetch(roots []placedRoot) {
+	for _, root := range roots {
+		e.fetched += root.Total + e.names.OfRoot(root.place)
+		for _, n := range root.Counts() {
+			e.fetched += n
+			break
+		}
+		for target := range root.Targets() {
+			e.fetched += uint64(len(target.Name))
+			break
+		}
 	}
 }
 
@@ -62,8 +80,8 @@ func (e *encoder) nameTable(hashed bool) {
 }
 
 func (e *encoder) contextTable() {
-	e.length(len(e.contexts))
-	for _, root := range e.roots[:len(e.contexts)] {
+	e.length(len(e.contexts()))
+	for _, root := range e.contexts() {
 		e.length(len(root.Callers) + 1)
 		for _, caller := range root.Callers {
 			e.name(caller.Name)
@@ -74,9 +92,9 @@ func (e *encoder) contextTable() {
 	}
 }
 
-func (e *encoder) function(root symbolmap.Root) {
+func (e *encoder) function(root placedRoot) {
 	e.number(root.Head)
-	e.root(root)
+	e.root(root.place)
 	e.body(root.Symbol)
 }
 
@@ -115,25 +133,25 @@ func (e *encoder) body(s *symbolmap.Symbol) {
 }
 
 // offsetTable keeps each context beside those that extend it, as a compiler reads them together.
-func (e *encoder) offsetTable(roots []symbolmap.Root, offsets []int) {
+func (e *encoder) offsetTable(roots []placedRoot, offsets []int) {
 	if e.samples.Contexts {
-		reordered := make([]int, len(offsets))
+		inOrder, reordered := make([]placedRoot, len(roots)), make([]int, len(offsets))
 		for i, root := range roots {
-			reordered[e.contexts[root.Symbol]] = offsets[i]
+			inOrder[root.place], reordered[root.place] = root, offsets[i]
 		}
-		roots, offsets = e.roots, reordered
+		roots, offsets = inOrder, reordered
 	}
 	e.length(len(roots))
 	for i, root := range roots {
-		e.root(root)
+		e.root(root.place)
 		e.length(offsets[i])
 	}
 }
 
 func (e *encoder) metadataTable() {
 	if e.samples.Probes || e.attributes {
-		for _, root := range e.roots {
-			e.root(root)
+		for place, root := range e.roots {
+			e.root(place)
 			e.metadata(root.Symbol)
 		}
 	}

@@ -18,14 +18,20 @@ type index struct {
 	samples *symbolmap.Samples
 	threads int
 	// roots are in the order of their names or contexts, and heaviest in that of the file.
-	roots, heaviest []symbolmap.Root
-	names           sample.Names
-	contexts        map[*symbolmap.Symbol]uint64
-	totals          sampleprof.Summary
+	roots    []symbolmap.Root
+	heaviest []placedRoot
+	names    sample.Names
+	totals   sampleprof.Summary
 	// attributes says that every symbol is written with its attributes.
 	attributes bool
 	// vtables says the same of the counts of vtables.
 	vtables bool
+}
+
+// placedRoot is a root with its index in roots, which is also the number of its context.
+type placedRoot struct {
+	*symbolmap.Symbol
+	place int
 }
 
 func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples, vtables bool) (*index, error) {
@@ -33,7 +39,6 @@ func newIndex(ctx context.Context, threads int, samples *symbolmap.Samples, vtab
 	tasks := []func(){
 		func() { x.names = sample.NumberNames(samples, vtables) },
 		func() { x.totals = sampleprof.Summarize(samples, summary.Cutoffs) },
-		func() { x.heaviest = sample.Heaviest(samples) },
 		x.listRoots,
 	}
 	err := parallel.For(ctx, threads, len(tasks), func(_, i int) error { tasks[i](); return nil })
@@ -50,16 +55,23 @@ func (x *index) warnOfVTables(env *plugins.Env) {
 
 func (x *index) listRoots() {
 	x.roots = slices.AppendSeq(make([]symbolmap.Root, 0, x.samples.Len()), x.samples.Roots())
-	if x.samples.Contexts {
-		x.contexts = make(map[*symbolmap.Symbol]uint64, len(x.roots))
-		for i, root := range x.roots {
-			x.contexts[root.Symbol] = uint64(i)
-		}
+	x.heaviest = make([]placedRoot, len(x.roots))
+	for i, root := range x.roots {
+		x.heaviest[i] = placedRoot{root.Symbol, i}
 	}
+	sample.SortHeaviest(x.heaviest, func(root placedRoot) symbolmap.Root { return x.roots[root.place] })
+}
+
+// contexts returns the roots, if they are contexts.
+func (x *index) contexts() []symbolmap.Root {
+	if x.samples.Contexts {
+		return x.roots
+	}
+	return nil
 }
 
 // encodeFunctions returns the encoded roots, and where each starts.
-func (x *index) encodeFunctions(ctx context.Context, roots []symbolmap.Root) (data []byte, offsets []int, err error) {
+func (x *index) encodeFunctions(ctx context.Context, roots []placedRoot) (data []byte, offsets []int, err error) {
 	const batchSize = 128
 	batches := slices.Collect(slices.Chunk(roots, batchSize))
 	encoded, encoders := make([][]byte, len(batches)), make([]*encoder, x.threads)
@@ -70,6 +82,7 @@ func (x *index) encodeFunctions(ctx context.Context, roots []symbolmap.Root) (da
 		}
 		e := encoders[worker]
 		e.data = e.data[:0]
+		e.fetch(batches[batch])
 		for i, root := range batches[batch] {
 			offsets[batch*batchSize+i] = len(e.data)
 			e.function(root)

@@ -75,7 +75,8 @@ func (r *reader) addToShared(d *decoder, input plugins.Input, mayBeSkipped bool,
 			return err
 		}
 	}
-	functions := r.shared.upTo(len(r.names.names()))
+	b := batch{sums: r.shared.upTo(len(r.names.names())), numbers: d.numbers}
+	defer b.flush()
 	return d.eachFunction(func([]byte) {
 		if own.Len() == 0 {
 			own.Root(d.names[d.reference])
@@ -83,6 +84,6 @@ func (r *reader) addToShared(d *decoder, input plugins.Input, mayBeSkipped bool,
 		if input.Weight > 1 {
 			d.weigh(input.Weight)
 		}
-		functions[d.numbers[d.reference]].add(d.head, d.entries, d.numbers)
+		b.add(d.reference, d.head, d.entries)
 	})
 }

@@ -19,7 +19,9 @@ type sums struct {
 
 // functionSum is the entries of a function as they first came, with the numbers that names have in the pool.
 type functionSum struct {
-	lock    sync.Mutex
+	lock sync.Mutex
+	// never is zero. It can be loaded without the lock, to fetch the rest.
+	never   uint64
 	head    uint64
 	entries []entry
 	// slots hold indexes of entries. They are made when a file first departs from their order.
@@ -37,19 +39,55 @@ func (s *sums) upTo(n int) []*functionSum {
 	return s.functions
 }
 
-// add takes a function whose names have those numbers in the pool. It overwrites the entries.
+// batch holds some functions of a file, so that their sums can be fetched together.
+type batch struct {
+	// sums are those of the pool, and numbers has the index in it of each of the file's names.
+	sums      []*functionSum
+	numbers   []uint32
+	functions []waiting
+	entries   []entry
+}
+
+type waiting struct {
+	head      uint64
+	name, end uint32
+}
+
+func (b *batch) add(name uint32, head uint64, entries []entry) {
+	const enough = 1024
+	b.entries = append(b.entries, entries...)
+	if b.functions = append(b.functions, waiting{head, name, uint32(len(b.entries))}); len(b.entries) >= enough {
+		b.flush()
+	}
+}
+
+// flush returns a number only so that the compiler keeps its first pass.
+func (b *batch) flush() (touched uint64) {
+	// Loads that nothing waits for overlap, so these passes take the cache misses of the last all at once.
+	for _, f := range b.functions {
+		touched += b.sums[b.numbers[f.name]].never
+	}
+	for i := range b.entries {
+		e := &b.entries[i]
+		e.name = b.numbers[e.name] & -uint32(min(e.kind(), 1)) // counts have no name
+	}
+	var start uint32
+	for _, f := range b.functions {
+		b.sums[b.numbers[f.name]].add(f.head, b.entries[start:f.end])
+		start = f.end
+	}
+	b.functions, b.entries = b.functions[:0], b.entries[:0]
+	return touched
+}
+
+// add takes a function with the numbers that names have in the pool. It overwrites the entries.
 // Profiles of one program have nearly the same ones in the same order, so it first tries the one after the last.
-// It returns a number only so that the compiler keeps its first pass.
-func (f *functionSum) add(head uint64, entries []entry, numbers []uint32) (touched uint32) {
+// It returns a number only so that the compiler keeps its first pass, which fetches as in [batch.flush].
+func (f *functionSum) add(head uint64, entries []entry) (touched uint32) {
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	// Loads that nothing waits for overlap, so these passes take the cache misses of the last all at once.
 	for i := 0; i < min(len(f.entries), 2*len(entries)); i += 2 {
 		touched += f.entries[i].owner
-	}
-	for i := range entries {
-		e := &entries[i]
-		e.name = numbers[e.name] & -uint32(min(e.kind(), 1)) // counts have no name
 	}
 	if f.entries == nil {
 		f.entries = make([]entry, 1, len(entries))

@@ -99,7 +99,7 @@ func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) l
 	roots := x.heaviest
 	if env.Options.Flag("split") {
 		nested, nestedOffsets := x.profileSections(ctx, slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
-		flat, flatOffsets := x.profileSections(ctx, slices.DeleteFunc(roots, func(r symbolmap.Root) bool { return !isFlat(r) }), sampleprof.Flat)
+		flat, flatOffsets := x.profileSections(ctx, slices.DeleteFunc(roots, func(r placedRoot) bool { return !isFlat(r) }), sampleprof.Flat)
 		return layout{
 			table: []*section{summary, names, nestedOffsets, nested, flatOffsets, flat, list, metadata},
 			file:  []*section{summary, names, nested, nestedOffsets, flat, flatOffsets, list, metadata},
@@ -113,7 +113,7 @@ func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) l
 	}
 }
 
-func isFlat(root symbolmap.Root) bool {
+func isFlat(root placedRoot) bool {
 	_, _, inlined := root.Len()
 	return inlined == 0
 }
@@ -129,7 +129,7 @@ func (x *index) namesSection(md5 bool) *section {
 		func(e *encoder) { e.nameTable(md5) })
 }
 
-func (x *index) profileSections(ctx context.Context, roots []symbolmap.Root, flags uint64) (profiles, offsets *section) {
+func (x *index) profileSections(ctx context.Context, roots []placedRoot, flags uint64) (profiles, offsets *section) {
 	data, starts, err := x.encodeFunctions(ctx, roots)
 	profiles = &section{sampleprof.Section{Type: sampleprof.ProfilesSection, Flags: flags}, data, err}
 	offsets = x.section(sampleprof.OffsetsSection, flags|flagIf(x.samples.Contexts, sampleprof.OffsetsOrdered),
@@ -140,7 +140,7 @@ func (x *index) profileSections(ctx context.Context, roots []symbolmap.Root, fla
 // warnOfNestedMetadata covers the one thing that ext-binary has no place for.
 func (x *index) warnOfNestedMetadata(env *plugins.Env) {
 	var lost uint64
-	for _, root := range x.roots[:len(x.contexts)] {
+	for _, root := range x.contexts() {
 		for s := range root.Tree() {
 			if s != root.Symbol && (s.Checksum != 0 || s.Attributes != 0) {
 				lost++
