@@ -18,7 +18,7 @@ var giveBinary = plugins.Remedy{Setting: "binary", Text: "give the program with 
 // readUnchecked takes the profile's own names for symbols, and guesses their sizes from their numbers of counts.
 func (s *source) readUnchecked(env *plugins.Env, m *symbolmap.Map) error {
 	const bytesPerCount = 16
-	sizes, onlyInlined, marked := map[string]int{}, map[string]bool{}, marksInlining(&m.Samples)
+	sizes, onlyInlined, marked := make(map[string]int, m.Samples.Len()+m.Counters.Len()), map[string]bool{}, marksInlining(&m.Samples)
 	for root := range m.Samples.Roots() {
 		size := 0
 		for symbol := range root.Tree() {
@@ -46,7 +46,7 @@ func (s *source) readUnchecked(env *plugins.Env, m *symbolmap.Map) error {
 		sizes[symbol] = max(sizes[symbol], len(f.Counts))
 	}
 	var hashed, demangled []string
-	indexes := map[string][]int{}
+	indexes := make(map[string][]int, len(sizes))
 	for _, name := range slices.Sorted(maps.Keys(sizes)) {
 		switch {
 		case symbolmap.IsGUID(name):

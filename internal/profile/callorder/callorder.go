@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -113,7 +114,7 @@ func (g *Graph) ran() (ran []int) {
 		}
 	}
 	density := func(f int) float64 { return float64(g.Weights[f]) / float64(max(g.Sizes[f], 1)) }
-	slices.SortStableFunc(ran, func(a, b int) int { return cmp.Compare(density(b), density(a)) })
+	weight.SortHeaviest(ran, func(f int) uint64 { return math.Float64bits(density(f)) }) // the bits of a positive float sort as it does
 	return ran
 }
 
