@@ -23,13 +23,13 @@ const (
 	withSummary       = 4
 )
 
-func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
+func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reader) (*symbolmap.Map, error) {
 	content := bytes.NewBuffer(make([]byte, 0, input.Size+bytes.MinRead))
 	if _, err := content.ReadFrom(r); err != nil {
 		return nil, fileio.Cause(err)
 	}
 	m := &symbolmap.Map{}
-	d := decoder{Cursor: cursor.New("the profile", content.Bytes()), counters: &m.Counters}
+	d := decoder{Cursor: cursor.New("the profile", content.Bytes()), file: content.Bytes(), counters: &m.Counters}
 	if err := d.readVersion(); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 		section.Fill()
 		d.end = end
 	}
-	if d.readSections(); errors.Is(d.Err(), cursor.ErrJoined) {
+	if d.readSections(ctx, env.Threads()); errors.Is(d.Err(), cursor.ErrJoined) {
 		return nil, d.Err()
 	} else if d.Err() != nil {
 		return nil, fmt.Errorf("%w; copy it again, or merge its raw profiles again", d.Err())
@@ -59,10 +59,13 @@ func read(_ context.Context, env *plugins.Env, input plugins.Input, r io.Reader)
 
 type decoder struct {
 	cursor.Cursor
+	file     []byte
 	counters *symbolmap.Counters
 	version  uint32
 	// end is the furthest that any section has reached.
 	end int
+	// fetched only makes the compiler keep the loads that fetch ahead.
+	fetched byte
 }
 
 func (d *decoder) readVersion() (err error) {
@@ -87,7 +90,7 @@ func (d *decoder) since(version uint32) uint64 {
 	return d.U64()
 }
 
-func (d *decoder) readSections() {
+func (d *decoder) readSections(ctx context.Context, threads int) {
 	if _, hashType := d.U64(), d.U64(); hashType != 0 {
 		d.Failf("its names are hashed by method %d, not by MD5", hashType)
 	}
@@ -99,7 +102,9 @@ func (d *decoder) readSections() {
 			d.skipSummary()
 		}
 	}
-	d.readTable(table)
+	if !d.readSorted(ctx, threads, table) {
+		d.readTable(table, func() { d.readItem(d.counters.Add) })
+	}
 	if buildIDs != 0 {
 		d.moveTo(buildIDs)
 		d.readStrings(func(section []byte) ([]string, error) { return instrprof.ReadBuildIDs(section, false) }, d.counters.AddBuildID)
@@ -129,7 +134,7 @@ func (d *decoder) skipSummary() {
 }
 
 // readTable takes the buckets in the order of the file, so none can be read twice.
-func (d *decoder) readTable(table uint64) {
+func (d *decoder) readTable(table uint64, readItem func()) {
 	first := uint64(d.Offset())
 	d.Seek(table)
 	buckets, names := d.U64(), d.U64()
@@ -142,7 +147,7 @@ func (d *decoder) readTable(table uint64) {
 			return
 		}
 		for names -= items; items > 0 && d.Err() == nil; items-- {
-			d.readItem()
+			readItem()
 		}
 	}
 	if end := uint64(d.Offset()); table-end >= 8 {
@@ -150,7 +155,7 @@ func (d *decoder) readTable(table uint64) {
 	}
 }
 
-func (d *decoder) readItem() {
+func (d *decoder) readItem(add func(*symbolmap.Function)) {
 	hash, nameSize, size := d.U64(), d.U64(), d.U64()
 	name := string(d.Bytes(nameSize))
 	if hash != instrprof.NameHash(name) {
@@ -172,7 +177,7 @@ func (d *decoder) readItem() {
 			d.readValues(f)
 		}
 		instrprof.DecodePseudo(f)
-		d.counters.Add(f)
+		add(f)
 	}
 	if d.Offset() != end {
 		d.Failf("function %s is longer than it claims", name)
