@@ -70,7 +70,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	// Probes need lines for nothing but the sizes of inlined code.
 	p.NamesOnly = probeFile != nil && !(withContexts && env.Options.Flag("preinline"))
 	p.Sparse = kind == counts.BranchStacks && probeFile == nil && !withContexts
-	if kind.HasBranches() && !withContexts {
+	if kind.HasBranches() && !withContexts && !ignoreStacks {
 		c.DropStacks()
 		gathered()
 	}
