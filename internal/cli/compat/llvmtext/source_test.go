@@ -36,8 +36,12 @@ func TestNamesStayText(t *testing.T) {
 	m.Counters.Add(&symbolmap.Function{Name: name, Counts: []uint64{1}})
 	m.Samples.Root(name).Inline(symbolmap.Position{}, name).AddTarget(symbolmap.Position{}, name, 1)
 	all := Show{AllFunctions: true, Top: 1, HotList: true}
+	var functions strings.Builder
+	if err := WriteSampleFunctions(t.Context(), &functions, &m.Samples, all); err != nil {
+		t.Fatal(err)
+	}
 	for _, text := range []string{
-		Counters(NewSource(&m.Counters, "symbolmap", nil), all), SampleFunctions(&m.Samples, all), SampleSummary(&m.Samples, all), SymbolMap(&m.Samples, 0),
+		Counters(NewSource(&m.Counters, "symbolmap", nil), all), functions.String(), SampleSummary(&m.Samples, all), SymbolMap(&m.Samples, 0),
 	} {
 		if strings.Contains(text, "\x1b") || !strings.Contains(text, `a\x1b[2J\nb`) {
 			t.Errorf("the name is not escaped in %q", text)
