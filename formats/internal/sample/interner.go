@@ -2,6 +2,7 @@ package sample
 
 import (
 	"hash/maphash"
+	"slices"
 	"strings"
 )
 
@@ -59,6 +60,40 @@ func (t *Interner) add(name string) {
 // known returns the number of a name that was added. It changes nothing.
 func (t *Interner) known(name string) uint32 {
 	return uint32(*findSlot(t, name, uint32(maphash.String(internerSeed, name)>>32))) - 1
+}
+
+// outgrowsCache is the number of names from which fetching them ahead pays.
+const outgrowsCache = 1 << 16
+
+// fetch takes the cache misses of looking some names up all at once, as loads that nothing waits for overlap.
+// It reads places too, if they are given. It returns a number only so that the compiler keeps the loads.
+func (t *Interner) fetch(names []string, places []uint32) (touched uint64) {
+	if len(t.slots) < 2*outgrowsCache {
+		return 0
+	}
+	var slots [256]uint64
+	for part := range slices.Chunk(names, len(slots)) {
+		for _, name := range part {
+			if name != "" {
+				touched += uint64(name[0])
+			}
+		}
+		for i, name := range part {
+			slots[i] = maphash.String(internerSeed, name) >> 32
+		}
+		for i := range part {
+			slots[i] = t.slots[int(slots[i])&(len(t.slots)-1)]
+		}
+		for _, slot := range slots[:len(part)] {
+			if number := int(uint32(slot)) - 1; number >= 0 {
+				touched += uint64(len(t.names[number]))
+				if number < len(places) {
+					touched += uint64(places[number])
+				}
+			}
+		}
+	}
+	return touched
 }
 
 func (t *Interner) fill(slot *uint64, hash uint32, name string) {

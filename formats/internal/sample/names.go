@@ -16,6 +16,8 @@ type Names struct {
 	Attributes, VTables bool
 
 	met *Interner
+	// waiting are names that are yet to be added to met.
+	waiting []string
 	// places has the index in Sorted of each name that was met.
 	places []uint32
 }
@@ -26,35 +28,55 @@ func NumberNames(samples *symbolmap.Samples, vtables bool) Names {
 	if !samples.Contexts {
 		n.met.grow(2 << bits.Len(uint(samples.Len())))
 		for root := range samples.Roots() {
-			n.met.add(root.Name())
+			n.meet(root.Name())
 		}
 	}
+	n.flush()
 	inOrder := len(n.met.names)
 	for root := range samples.Roots() {
 		for _, caller := range root.Callers {
-			n.met.add(caller.Name)
+			n.meet(caller.Name)
 		}
 		if samples.Contexts {
-			n.met.add(root.Name())
+			n.meet(root.Name())
 		}
 		n.collect(root.Symbol, vtables)
 	}
+	n.flush()
 	n.sort(inOrder)
 	return n
 }
 
+func (n *Names) meet(name string) {
+	const enough = 256
+	if n.waiting = append(n.waiting, name); len(n.waiting) == enough {
+		n.flush()
+	}
+}
+
+func (n *Names) flush() {
+	n.met.fetch(n.waiting, nil)
+	for _, name := range n.waiting {
+		n.met.add(name)
+	}
+	n.waiting = n.waiting[:0]
+}
+
+// Fetch prepares for [Names.Number] of some names.
+func (n *Names) Fetch(names []string) { n.met.fetch(names, n.places) }
+
 func (n *Names) collect(s *symbolmap.Symbol, vtables bool) {
 	n.Attributes = n.Attributes || s.Attributes != 0
 	for target := range s.Targets() {
-		n.met.add(target.Name)
+		n.meet(target.Name)
 	}
 	for _, vtable := range s.VTables() {
 		if n.VTables = true; vtables {
-			n.met.add(vtable.Name)
+			n.meet(vtable.Name)
 		}
 	}
 	for _, callee := range s.Inlined() {
-		n.met.add(callee.Name())
+		n.meet(callee.Name())
 		n.collect(callee, vtables)
 	}
 }

@@ -15,6 +15,7 @@ type encoder struct {
 	err   error
 	// fetched only makes the compiler keep what fetch loads.
 	fetched uint64
+	called  []string
 }
 
 func (e *encoder) number(n uint64) { e.data = binary.AppendUvarint(e.data, n) }
@@ -51,10 +52,11 @@ func (e *encoder) fetch(roots []placedRoot) {
 			break
 		}
 		for target := range root.Targets() {
-			e.fetched += uint64(len(target.Name))
-			break
+			e.called = append(e.called, target.Name)
 		}
 	}
+	e.names.Fetch(e.called)
+	e.called = e.called[:0]
 }
 
 func (e *encoder) summary() {
