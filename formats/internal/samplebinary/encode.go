@@ -46,7 +46,9 @@ func (e *encoder) root(place int) {
 // fetch takes the cache misses of some roots all at once, as loads that nothing waits for overlap.
 func (e *encoder) fetch(roots []placedRoot) {
 	for _, root := range roots {
-		e.fetched += root.Total + e.names.OfRoot(root.place)
+		if e.fetched += root.Total; !e.samples.Contexts {
+			e.fetched += e.names.OfRoot(root.place)
+		}
 		for _, n := range root.Counts() {
 			e.fetched += n
 			break
