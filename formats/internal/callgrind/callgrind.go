@@ -54,7 +54,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 				return nil, context.Cause(ctx)
 			}
 		}
-		if err := p.readLine(bytes.TrimLeft(p.lines.Line(), " \t")); err != nil {
+		if err := p.readLine(textio.SkipBlanks(p.lines.Line())); err != nil {
 			return nil, err
 		}
 	}

@@ -173,17 +173,6 @@ func (p *parser) isResolver(value []byte) bool {
 	}
 }
 
-func cutWord(text []byte) (word, rest []byte) {
-	end := 0
-	for end < len(text) && text[end] != ' ' && text[end] != '\t' {
-		end++
-	}
-	for word = text[:end]; end < len(text) && (text[end] == ' ' || text[end] == '\t'); {
-		end++
-	}
-	return word, text[end:]
-}
-
 func parseNumber(word []byte) (uint64, bool) {
 	base := 10
 	if len(word) > 2 && word[0] == '0' && word[1]|0x20 == 'x' {
@@ -197,7 +186,7 @@ func parseNumber(word []byte) (uint64, bool) {
 func column(counts []byte, index int) (n uint64, ok bool) {
 	for i := 0; len(counts) > 0; i++ {
 		var word []byte
-		word, counts = cutWord(counts)
+		word, counts = textio.CutWord(counts)
 		value, ok := parseNumber(word)
 		if !ok {
 			return 0, false
@@ -216,7 +205,7 @@ func (p *parser) cutPositions(text []byte) (address uint64, rest []byte, err err
 	}
 	for i := range p.positions {
 		var word []byte
-		if word, text = cutWord(text); len(word) == 0 {
+		if word, text = textio.CutWord(text); len(word) == 0 {
 			return 0, nil, p.malformed()
 		}
 		position, ok := p.address, len(word) == 1
@@ -264,12 +253,12 @@ func (p *parser) readCosts(line []byte) error {
 
 // readTransfer takes a count and a target, which others do not count from.
 func (p *parser) readTransfer(key string, value []byte) (err error) {
-	count, rest := cutWord(value)
+	count, rest := textio.CutWord(value)
 	if key == "jcnd" {
 		// callgrind writes TAKEN/EXECUTED, and its manual has EXECUTED TAKEN.
 		var slashed bool
 		if count, _, slashed = bytes.Cut(count, []byte("/")); !slashed {
-			count, rest = cutWord(rest)
+			count, rest = textio.CutWord(rest)
 		}
 	}
 	n, ok := parseNumber(count)

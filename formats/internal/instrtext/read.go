@@ -56,7 +56,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, r io.Reade
 func (p *parser) advance() {
 	for p.err == nil && p.lines.Scan() {
 		p.line = p.lines.Line()
-		if !bytes.HasPrefix(bytes.TrimLeft(p.line, " \t"), []byte("#")) {
+		if !bytes.HasPrefix(textio.SkipBlanks(p.line), []byte("#")) {
 			return
 		}
 		if string(p.line) == entryOnlyComment {
@@ -81,7 +81,7 @@ func (p *parser) expected(what string) {
 
 // number reads a line with a number up to limit. Base 0 allows prefixes such as 0x.
 func (p *parser) number(what string, base int, limit uint64) uint64 {
-	n, err := strconv.ParseUint(string(bytes.TrimLeft(p.line, " \t")), base, 64)
+	n, err := strconv.ParseUint(string(textio.SkipBlanks(p.line)), base, 64)
 	if err != nil || n > limit {
 		p.expected(what)
 		return 0
@@ -171,7 +171,7 @@ func (p *parser) readFunction() {
 			f.Bitmap = append(f.Bitmap, byte(p.number("a byte of the bitmap", 0, math.MaxUint8)))
 		}
 	}
-	if line := bytes.TrimSpace(p.line); len(line) > 0 && len(bytes.Trim(line, "0123456789")) == 0 {
+	if textio.IsDecimal(bytes.TrimSpace(p.line)) {
 		for range p.number("the number of kinds of value", 10, uint64(symbolmap.ValueKinds)) {
 			p.readSites(f)
 		}
@@ -204,7 +204,7 @@ func (p *parser) readSites(f *symbolmap.Function) {
 
 func (p *parser) value(kind symbolmap.ValueKind) (v symbolmap.Value) {
 	colon := bytes.LastIndexByte(p.line, ':')
-	target := bytes.TrimLeft(p.line[:max(colon, 0)], " \t")
+	target := textio.SkipBlanks(p.line[:max(colon, 0)])
 	var err, valueErr error
 	if v.Count, err = strconv.ParseUint(string(bytes.TrimSpace(p.line[colon+1:])), 10, 64); kind == symbolmap.MemOpSizes {
 		v.Value, valueErr = strconv.ParseUint(string(target), 10, 64)

@@ -3,6 +3,8 @@ package perfscript
 import (
 	"bytes"
 	"slices"
+
+	"github.com/profconv/profconv/internal/textio"
 )
 
 // Some fields of perf script add nothing to a profile, and break a sample into further lines:
@@ -19,7 +21,7 @@ func isListing(line []byte) bool {
 	switch line[0] {
 	case '|':
 		number, _ := cutWord(line[1:])
-		return isDecimal(number)
+		return textio.IsDecimal(number)
 	case '\t':
 		if len(line) > addressEnd && line[addressEnd] == '\t' {
 			if _, isAddress := parseHex(line[1:addressEnd]); isAddress {
@@ -51,7 +53,7 @@ func isLocation(word []byte) bool {
 		return at > 0 && isHex(inside[at+1:])
 	}
 	at := bytes.LastIndexAny(word, ":+")
-	return at >= 0 && isDecimal(word[at+1:])
+	return at >= 0 && textio.IsDecimal(word[at+1:])
 }
 
 // startsTail recognises the first word of the fields that follow the sampled instruction: registers, the instruction's bytes,
@@ -71,7 +73,7 @@ func startsTail(word []byte) bool {
 func isStackTail(line []byte) bool {
 	word, rest := cutWord(line)
 	size := bytes.TrimRight(word, "BKMGT")
-	return len(line)-len(rest) == ipWidth-1 && isSpace(line[0]) && isHex(word) || string(word) == "N/A" || len(size) == len(word)-1 && isDecimal(size)
+	return len(line)-len(rest) == ipWidth-1 && textio.IsBlank(line[0]) && isHex(word) || string(word) == "N/A" || len(size) == len(word)-1 && textio.IsDecimal(size)
 }
 
 // continues reports whether a line, up to any branches, only goes on with the sample at hand.

@@ -5,22 +5,15 @@ import (
 	"strconv"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/textio"
 )
 
-func isSpace(c byte) bool { return c == ' ' || c == '\t' }
-
-func skipSpace(text []byte) []byte {
-	for len(text) > 0 && isSpace(text[0]) {
-		text = text[1:]
-	}
-	return text
-}
-
-// cutWord returns the first word of text and what follows it.
+// cutWord returns the first word of text and what follows it. Unlike [textio.CutWord], it leaves each field the blanks
+// before it, since widths tell fields apart.
 func cutWord(text []byte) (word, rest []byte) {
-	text = skipSpace(text)
+	text = textio.SkipBlanks(text)
 	n := 0
-	for n < len(text) && !isSpace(text[n]) {
+	for n < len(text) && !textio.IsBlank(text[n]) {
 		n++
 	}
 	return text[:n], text[n:]
@@ -46,15 +39,6 @@ func parseHex(word []byte) (uint64, bool) {
 	return value, ok && len(rest) == 0
 }
 
-func isDecimal(word []byte) bool {
-	for _, c := range word {
-		if c < '0' || c > '9' {
-			return false
-		}
-	}
-	return len(word) > 0
-}
-
 // cutAddress reads an end of a branch: 0x401000, with the field dso also 0x401000(/bin/app).
 func cutAddress(text []byte) (address uint64, rest []byte, ok bool) {
 	if len(text) < 2 || text[0] != '0' || text[1] != 'x' {
@@ -75,7 +59,7 @@ func cutBranches(line []byte) (prefix, branches []byte) {
 		if next < 0 {
 			break
 		}
-		if at += next; at == 1 || isSpace(line[at-2]) {
+		if at += next; at == 1 || textio.IsBlank(line[at-2]) {
 			if _, rest, ok := cutAddress(line[at-1:]); ok && bytes.HasPrefix(rest, []byte("/0x")) {
 				return line[:at-1], line[at-1:]
 			}
@@ -88,7 +72,7 @@ func cutBranches(line []byte) (prefix, branches []byte) {
 // Words after them are other fields, such as registers.
 func parseBranches(branches perfcount.BranchStack, text []byte) (_ perfcount.BranchStack, broken []byte) {
 	flagged := false
-	for ; len(text) > 0 && text[0] == '0'; text = skipSpace(text) {
+	for ; len(text) > 0 && text[0] == '0'; text = textio.SkipBlanks(text) {
 		from, rest, ok := cutAddress(text)
 		if !ok || len(rest) == 0 || rest[0] != '/' {
 			return branches, text
@@ -96,11 +80,11 @@ func parseBranches(branches perfcount.BranchStack, text []byte) (_ perfcount.Bra
 		to, rest, ok := cutAddress(rest[1:])
 		// Where others have flags, an entry without them was cut, maybe within its target.
 		hasFlags := len(rest) > 0 && rest[0] == '/'
-		if !ok || !hasFlags && (flagged || len(rest) > 0 && !isSpace(rest[0])) {
+		if !ok || !hasFlags && (flagged || len(rest) > 0 && !textio.IsBlank(rest[0])) {
 			return branches, text
 		}
 		n := 0
-		for n < len(rest) && !isSpace(rest[n]) {
+		for n < len(rest) && !textio.IsBlank(rest[n]) {
 			n++
 		}
 		branches = branches.Append(from, to, parseFlags(rest[:n]))
@@ -175,7 +159,7 @@ func parseHeading(text []byte) (h heading) {
 			h.hasIP = false
 		case labelled && isTime(name):
 			h.timed, h.certain, h.hasIP = true, true, false
-		case labelled && len(name) > 0 && !isDecimal(name) && (h.timed || !bytes.Contains(rest, []byte(": "))):
+		case labelled && len(name) > 0 && !textio.IsDecimal(name) && (h.timed || !bytes.Contains(rest, []byte(": "))):
 			h.event, h.hasIP = name, false
 		default:
 			h.ip, h.hasIP, h.hasLocation = value, isHex, h.hasLocation || !isHex && isLocation(word)
@@ -190,7 +174,7 @@ const periodWidth = 10
 
 // isPeriod tells a period from an address and from a task, by its place after the time or by its width.
 func (h *heading) isPeriod(word []byte, width int, rest []byte) bool {
-	if !isDecimal(word) {
+	if !textio.IsDecimal(word) {
 		return false
 	}
 	next, after := cutWord(rest)
@@ -209,7 +193,7 @@ func (h *heading) isPeriod(word []byte, width int, rest []byte) bool {
 
 func (h *heading) takeTask(word []byte) {
 	pid, tid, both := bytes.Cut(word, []byte("/"))
-	if h.certain || !isDecimal(pid) || both && !isDecimal(tid) {
+	if h.certain || !textio.IsDecimal(pid) || both && !textio.IsDecimal(tid) {
 		return
 	}
 	if n, err := strconv.ParseInt(string(pid), 10, 32); err == nil && (both || h.task == 0) {
@@ -219,7 +203,7 @@ func (h *heading) takeTask(word []byte) {
 
 func isTime(word []byte) bool {
 	seconds, fraction, _ := bytes.Cut(word, []byte("."))
-	return isDecimal(seconds) && isDecimal(fraction)
+	return textio.IsDecimal(seconds) && textio.IsDecimal(fraction)
 }
 
 // parseFrame reads a line of a call stack: address [symbol] [(dso)].

@@ -88,7 +88,7 @@ func (p *parser) readLine(line []byte) error {
 	if len(line) == 0 {
 		return p.flush()
 	}
-	if skipSpace(line)[0] == '#' {
+	if textio.SkipBlanks(line)[0] == '#' {
 		p.recorded.read(line)
 		return nil
 	}
@@ -119,7 +119,7 @@ func (p *parser) readRecord(prefix, kind, fields []byte) error {
 	if err := p.flush(); err != nil {
 		return err
 	}
-	p.headed = p.headed || len(skipSpace(prefix)) > 0
+	p.headed = p.headed || len(textio.SkipBlanks(prefix)) > 0
 	if !p.tasks.read(string(kind), string(fields)) {
 		return p.lines.Errorf("cannot read the PERF_RECORD_%s %s; run perf script again, and do not edit its output", kind, textio.Excerpt(fields))
 	}
@@ -150,20 +150,20 @@ func (p *parser) readBranches(prefix, branches []byte) error {
 // readHeading takes a line with no branches that starts a sample, or is all of one.
 func (p *parser) readHeading(line []byte) error {
 	h := parseHeading(line)
-	if isSpace(line[0]) && p.continues(h, line) {
+	if textio.IsBlank(line[0]) && p.continues(h, line) {
 		p.located = false
 		return p.openLastLoose()
 	}
 	if !h.padded && bytes.Contains(line, []byte("/-/-/")) {
 		return p.lines.Errorf("its branches are printed as symbols; run perf script with brstack in the place of brstacksym")
 	}
-	if h.words == 1 && !h.hasTail && h.hasIP && isSpace(line[0]) && (h.padded || !p.headed) {
+	if h.words == 1 && !h.hasTail && h.hasIP && textio.IsBlank(line[0]) && (h.padded || !p.headed) {
 		return p.addFrame(h.ip, nil, true)
 	}
 	if err := p.flush(); err != nil {
 		return err
 	}
-	if isDecimal(line) && !p.headed {
+	if textio.IsDecimal(line) && !p.headed {
 		count, err := strconv.ParseUint(string(line), 10, 64)
 		if err != nil || p.counted {
 			return p.lines.Errorf("%s is no count of the sample after it; indent addresses, as perf script does", textio.Excerpt(line))

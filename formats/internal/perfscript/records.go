@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -17,7 +18,7 @@ func cutRecord(line []byte) (prefix, kind, fields []byte) {
 	if !found {
 		return nil, nil, nil
 	}
-	if len(prefix) > 0 && !isSpace(prefix[len(prefix)-1]) {
+	if len(prefix) > 0 && !textio.IsBlank(prefix[len(prefix)-1]) {
 		return prefix, nil, nil
 	}
 	fields = bytes.TrimLeft(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_2")

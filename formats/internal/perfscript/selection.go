@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/textio"
 )
 
 // identity is what a heading says that only a selection needs.
@@ -31,7 +32,7 @@ func identify(h heading) (id identity) {
 	var comm []string
 	for _, word := range strings.Fields(string(h.text)) {
 		pid, _, _ := strings.Cut(word, "/")
-		if value, isHex := parseHex([]byte(word)); isDecimal([]byte(pid)) || isHex && value == h.ip || strings.HasSuffix(word, ":") || word[0] == '[' {
+		if value, isHex := parseHex([]byte(word)); textio.IsDecimal([]byte(pid)) || isHex && value == h.ip || strings.HasSuffix(word, ":") || word[0] == '[' {
 			id.task, id.hasTask = h.task, h.task != 0 || pid == "0"
 			break
 		}

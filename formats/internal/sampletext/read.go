@@ -77,7 +77,7 @@ func (r *reader) warnOfJoinedLines(env *plugins.Env) {
 }
 
 func (r *reader) line(line []byte) error {
-	text := skipBlanks(line)
+	text := textio.SkipBlanks(line)
 	depth := len(line) - len(text)
 	switch {
 	case text[0] == '#':
@@ -162,7 +162,7 @@ func (r *reader) context(text []byte) (callers []symbolmap.Frame, leaf []byte, e
 
 func (r *reader) metadata(current *frame, text []byte) error {
 	if value, found := bytes.CutPrefix(text, []byte(checksumWord)); found {
-		checksum, ok := parseNumber(skipBlanks(value))
+		checksum, ok := parseNumber(textio.SkipBlanks(value))
 		if !ok || current.checked && checksum != current.read.Checksum {
 			return errors.New("expected one checksum for each function, a number of at most 64 bits")
 		}
@@ -170,7 +170,7 @@ func (r *reader) metadata(current *frame, text []byte) error {
 		return nil
 	}
 	if value, found := bytes.CutPrefix(text, []byte(attributesWord)); found {
-		attributes, ok := parseNumber(skipBlanks(value))
+		attributes, ok := parseNumber(textio.SkipBlanks(value))
 		if !ok || attributes > math.MaxUint32 {
 			return errors.New("expected attributes as a number of at most 32 bits")
 		}
@@ -188,14 +188,14 @@ func (r *reader) metadata(current *frame, text []byte) error {
 func (r *reader) body(s *symbolmap.Symbol, text []byte) error {
 	place, rest, _ := bytes.Cut(text, []byte(":"))
 	at, ok := parsePosition(place)
-	if rest = skipBlanks(rest); !ok || len(rest) == 0 {
+	if rest = textio.SkipBlanks(rest); !ok || len(rest) == 0 {
 		return fmt.Errorf("expected OFFSET[.DISCRIMINATOR]: and a count or an inlined function, with an offset of at most %d", sample.MaxOffset)
 	}
-	if word, targets := cutWord(rest); allDigits(word) {
+	if word, targets := textio.CutWord(rest); textio.IsDecimal(word) {
 		return r.counts(s, at, word, targets)
 	}
 	if list, found := bytes.CutPrefix(rest, []byte(vtablesWord)); found {
-		return r.vtables(s, at, skipBlanks(list))
+		return r.vtables(s, at, textio.SkipBlanks(list))
 	}
 	name, total, ok := cutCount(rest)
 	switch {

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -21,32 +22,6 @@ func parseNumber(digits []byte) (n uint64, ok bool) {
 }
 
 func isDigit(b byte) bool { return b-'0' <= 9 }
-
-func allDigits[T string | []byte](word T) bool {
-	for i := range len(word) {
-		if !isDigit(word[i]) {
-			return false
-		}
-	}
-	return len(word) > 0
-}
-
-func skipBlanks(text []byte) []byte {
-	for len(text) > 0 && (text[0] == ' ' || text[0] == '\t') {
-		text = text[1:]
-	}
-	return text
-}
-
-// cutWord splits text at its first run of blanks.
-func cutWord(text []byte) (word, rest []byte) {
-	for i, b := range text {
-		if b == ' ' || b == '\t' {
-			return text[:i], skipBlanks(text[i:])
-		}
-	}
-	return text, nil
-}
 
 // cutCount splits NAME:COUNT. The name may hold colons.
 func cutCount(text []byte) (name []byte, count uint64, ok bool) {
@@ -84,7 +59,7 @@ func cutTarget(list []byte) (name []byte, count uint64, rest []byte, ok bool) {
 	for rest = list; len(rest) > 0; {
 		start := len(list) - len(rest)
 		var word []byte
-		word, rest = cutWord(rest)
+		word, rest = textio.CutWord(rest)
 		if endsInCount(word) {
 			name, count, ok = cutCount(list[:start+len(word)])
 			return name, count, rest, ok
@@ -95,5 +70,5 @@ func cutTarget(list []byte) (name []byte, count uint64, rest []byte, ok bool) {
 
 func endsInCount(word []byte) bool {
 	colon := bytes.LastIndexByte(word, ':')
-	return colon >= 0 && allDigits(word[colon+1:])
+	return colon >= 0 && textio.IsDecimal(word[colon+1:])
 }
