@@ -24,7 +24,7 @@ func readGoEdges(env *plugins.Env, data []byte) (*symbolmap.Map, error) {
 		return nil, err
 	}
 	column := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool {
-		return t.Type == "samples" && t.Unit == "count" || t.Type == "cpu" && t.Unit == "nanoseconds"
+		return t.Type == "samples" && t.Unit == "count" || t.Type == "cpu" && t.Unit == nanoseconds
 	})
 	if column < 0 {
 		return nil, errors.New("it has neither of the sample types that Go reads, samples/count and cpu/nanoseconds; " + remedy)

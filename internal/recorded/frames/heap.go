@@ -152,5 +152,5 @@ func (s *heapSymbolizer) chain(outermostFirst []program.Frame) []symbolmap.HeapF
 
 // heapFrame keeps the 16 bits of the offset that clang looks for, which matters for a line above the function's first.
 func heapFrame(guid uint64, f program.Frame, inlined bool) symbolmap.HeapFrame {
-	return symbolmap.HeapFrame{Function: guid, Offset: (f.At.Line - f.Line) & 0xffff, Column: f.At.Discriminator, Inlined: inlined}
+	return symbolmap.HeapFrame{Function: guid, Offset: program.LineOffset(f.At.Line, f.Line), Column: f.At.Discriminator, Inlined: inlined}
 }

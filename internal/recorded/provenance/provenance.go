@@ -2,16 +2,14 @@
 package provenance
 
 import (
-	"strings"
-
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 // Source returns that of one recording in one binary. The time is in seconds since 1970, or zero if the recording does not say.
 func Source(id symbolmap.BinaryID, event string, samples, time uint64) symbolmap.Source {
-	name := id.Path[strings.LastIndexAny(id.Path, `/\`)+1:]
-	return symbolmap.Source{Name: name, BuildID: id.BuildID, Event: event, Recordings: 1, Samples: samples, Oldest: time, Newest: time}
+	return symbolmap.Source{Name: objfile.BaseName(id.Path), BuildID: id.BuildID, Event: event, Recordings: 1, Samples: samples, Oldest: time, Newest: time}
 }
 
 // Note adds a source for each binary that has samples to the map of one recording, which must not be weighted yet.
