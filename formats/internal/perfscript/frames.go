@@ -1,6 +1,9 @@
 package perfscript
 
-import "errors"
+import (
+	"bytes"
+	"errors"
+)
 
 // Some versions of perf, 6.1 among them, print a frame of user space as an offset in its file, and
 // not as an address. Nothing marks that, so it has to be seen from frames that fit only as offsets.
@@ -64,4 +67,19 @@ func (p *parser) leafIsOffset(leaf uint64) bool {
 	}
 	_, offset, mapped := space.Find(target)
 	return mapped && offset == leaf && target != leaf
+}
+
+// parseFrame reads a line of a call stack: address [symbol] [(dso)].
+func parseFrame(line []byte) (address uint64, dso []byte, ok bool) {
+	word, rest := cutWord(line)
+	if address, ok = parseHex(word); !ok || !bytes.HasSuffix(rest, []byte(")")) {
+		return address, nil, ok
+	}
+	// Symbols and paths may both hold parentheses.
+	for _, opening := range []string{" (/", " ([", " (inlined)"} {
+		if i := bytes.Index(rest, []byte(opening)); i >= 0 {
+			return address, rest[i+2 : len(rest)-1], true
+		}
+	}
+	return address, nil, true
 }

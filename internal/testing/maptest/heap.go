@@ -1,9 +1,6 @@
 package maptest
 
 import (
-	"fmt"
-	"iter"
-	"maps"
 	"math"
 
 	"pgregory.net/rapid"
@@ -46,23 +43,53 @@ func ProfiledHeap() *rapid.Generator[*symbolmap.Map] {
 	})
 }
 
-type allocations interface {
-	NumFrames() int
-	NumStacks() int
-	Pop(symbolmap.StackID) (symbolmap.StackID, symbolmap.FrameID)
-	All() iter.Seq2[symbolmap.HeapSite, *symbolmap.HeapStats]
-}
-
-// dumpAllocations hides only where the statistics are stored. The numbers of frames and stacks count, and so does the order.
-func dumpAllocations[F any](a allocations, frame func(symbolmap.FrameID) F) (lines []string) {
-	for id := range symbolmap.FrameID(a.NumFrames()) {
-		lines = append(lines, fmt.Sprint("frame ", frame(id)))
-	}
-	for stack := range symbolmap.StackID(a.NumStacks()) {
-		lines = append(lines, "stack "+fmt.Sprint(a.Pop(stack+1)))
-	}
-	for site, stats := range a.All() {
-		lines = append(lines, fmt.Sprint("site ", site, maps.Collect(stats.Fields()), stats.Histogram))
-	}
-	return lines
+// Heap generates maps with a heap part, heap addresses, or both. They are not settled. Frames are few, so that two maps overlap.
+func Heap() *rapid.Generator[*symbolmap.Map] {
+	return rapid.Custom(func(t *rapid.T) *symbolmap.Map {
+		upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "choice") }
+		m := &symbolmap.Map{}
+		h, raw := &m.Heap, &m.HeapAddresses
+		function := func() uint64 {
+			name := []string{"main", "_Z3foov", "größe"}[upTo(2)]
+			if upTo(1) == 0 {
+				return symbolmap.GUID(name)
+			}
+			return h.AddName(name)
+		}
+		site := func() (site symbolmap.HeapSite) {
+			for range 1 + upTo(2) {
+				site.Stack = h.Push(site.Stack, h.Intern(symbolmap.HeapFrame{Function: function(), Offset: uint32(upTo(1)), Column: 3, Inlined: upTo(3) == 3}))
+			}
+			if upTo(4) == 4 {
+				site.Owner = function()
+			}
+			return site
+		}
+		stats := func() *symbolmap.HeapStats {
+			s := &symbolmap.HeapStats{Histogram: rapid.SliceOfN(rapid.Uint64Range(0, 9), 0, 2).Draw(t, "histogram")}
+			s.Set(symbolmap.AllocCount, uint64(1+upTo(9)))
+			for range upTo(5) {
+				s.Set(symbolmap.HeapField(2+upTo(23)), rapid.Uint64().Draw(t, "value"))
+			}
+			return s
+		}
+		kinds := 1 + upTo(2)
+		for range (kinds & 1) * (1 + upTo(3)) {
+			h.Add(site(), stats())
+			h.AddCallSite(site(), []uint64{function(), function()}[upTo(2):]...)
+			h.AddDataAccess(symbolmap.DataAccess{
+				Symbol: []string{"", "table"}[upTo(1)], Hash: uint64(upTo(1)), Cold: upTo(1) == 1, Count: uint64(upTo(9)),
+				Locations: []symbolmap.Location{{File: "b.c", Line: uint32(upTo(1))}, {File: "a.c"}}[upTo(2):],
+			})
+		}
+		for range (kinds >> 1) * (1 + upTo(3)) {
+			var stack symbolmap.StackID
+			for range 1 + upTo(2) {
+				binary := symbolmap.BinaryID{BuildID: []string{"01", "00ff"}[upTo(1)], Origin: symbolmap.AddressZero}
+				stack = raw.Push(stack, raw.Intern(symbolmap.HeapAddress{Binary: binary, Offset: uint64(upTo(2))}))
+			}
+			raw.Add(symbolmap.HeapSite{Stack: stack}, stats())
+		}
+		return m
+	})
 }

@@ -1,15 +1,6 @@
 package maptest
 
 import (
-	"fmt"
-	"maps"
-	"math"
-	"reflect"
-	"slices"
-	"strings"
-
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
 	"github.com/profconv/profconv/symbolmap"
@@ -66,111 +57,59 @@ func drawAddresses(t *rapid.T, a *symbolmap.Addresses) {
 	}
 }
 
-// Diff returns how two settled maps differ in any field, private ones too, or "" if they do not.
-func Diff(want, got *symbolmap.Map) string {
-	private := cmp.Options{cmp.Exporter(func(reflect.Type) bool { return true }), cmpopts.EquateEmpty()}
-	return cmp.Diff(want, got, private,
-		cmpopts.IgnoreFields(symbolmap.Samples{}, "roots"), // in the order in which they came
-		cmp.Transformer("dump", dumpAddresses),
-		cmp.Transformer("heap", func(a symbolmap.Allocations[symbolmap.HeapFrame]) []string { return dumpAllocations(&a, a.Frame) }),
-		cmp.Transformer("raw", func(a symbolmap.Allocations[symbolmap.HeapAddress]) []string { return dumpAllocations(&a, a.Frame) })) +
-		cmp.Diff(slices.Collect(want.Samples.Roots()), slices.Collect(got.Samples.Roots()), private)
-}
-
-// dumpAddresses hides only the order in which the binaries were added.
-func dumpAddresses(addresses symbolmap.Addresses) string {
-	var out strings.Builder
-	place := func(address symbolmap.Address) {
-		if address.Binary != nil {
-			fmt.Fprintf(&out, " %#v+%d", address.Binary.ID(), address.Offset)
-		}
-		out.WriteString(",")
-	}
-	for a := range addresses.Versions() {
-		fmt.Fprintf(&out, "period %d, events %#v\n", a.Period(), slices.Collect(a.Events()))
-		for b := range a.Binaries() {
-			fmt.Fprintf(&out, "%#v\n%v\n%v\n%v\n%v\n%v\n", b.ID(), maps.Collect(b.Hits()), maps.Collect(b.Ranges()),
-				maps.Collect(b.Branches()), maps.Collect(b.Mispredicted()), maps.Collect(b.NotTaken()))
-		}
-		for stack, n := range a.Stacks() {
-			for _, frame := range stack.Frames {
-				place(frame)
+// Shards generates maps that all mix with each other, and that keep all versions: of sampled functions,
+// of instrumented ones, and of recordings. They have any of the parts.
+func Shards() *rapid.Generator[*symbolmap.Map] {
+	return rapid.Custom(func(t *rapid.T) *symbolmap.Map {
+		m, coin := &symbolmap.Map{}, func() bool { return rapid.Bool().Draw(t, "coin") }
+		add := func(other *symbolmap.Map) {
+			if err := m.Merge(other); err != nil {
+				t.Fatal(err)
 			}
-			for _, jump := range stack.Jumps {
-				out.WriteString(" jump")
-				place(jump.From)
-				place(jump.To)
-			}
-			fmt.Fprintln(&out, " count", n)
 		}
-	}
-	return out.String()
-}
-
-// Version1 returns a map that uses everything that version 1 of the schema holds.
-// It is the content of a permanent fixture, so it never changes.
-func Version1() *symbolmap.Map {
-	m := &symbolmap.Map{}
-	version1Samples(&m.Samples)
-	version1Counters(&m.Counters)
-	version1Addresses(&m.Addresses)
-	m.Settle()
-	return m
-}
-
-func version1Samples(s *symbolmap.Samples) {
-	at := func(offset, discriminator uint32) symbolmap.Position {
-		return symbolmap.Position{Offset: offset, Discriminator: discriminator}
-	}
-	s.Probes, s.Contexts, s.FlowSensitive, s.Partial, s.PreInlined = true, true, true, true, true
-	main := s.Root("main")
-	main.Total, main.Head, main.Checksum = 1000, 1, math.MaxUint64-7
-	main.AddCount(at(1, 0), 0)
-	main.AddCount(at(2, math.MaxUint32), 300)
-	main.AddTarget(at(3, 1), "_Z5parsev", 40)
-	main.AddTarget(at(3, 1), symbolmap.NameOfGUID(42), 2)
-	inlined := main.Inline(at(4, 2), "not-utf8-\xff")
-	inlined.Total, inlined.Checksum, inlined.Attributes = 500, 77, symbolmap.WasInlined
-	inlined.Inline(at(1, 0), "leaf").AddCount(at(1, 0), 500)
-	main.Inline(at(5, 0), "leaf").Total = 9
-	parse := s.Root("_Z5parsev", symbolmap.Frame{Name: "start", At: at(9, 0)}, symbolmap.Frame{Name: "main", At: at(3, 1)})
-	parse.Total, parse.Head, parse.Attributes = 80, 40, symbolmap.ShouldBeInlined|symbolmap.DuplicatedIntoBase
-	s.List("main")
-	s.List("never_ran")
-}
-
-func version1Counters(c *symbolmap.Counters) {
-	c.Kind, c.Version, c.OmittedTraces = symbolmap.IRLevel|symbolmap.Temporal, 12, 3
-	c.Add(&symbolmap.Function{
-		Name: "main", Hash: 0x1234, Counts: []uint64{1, 0, 1 << 40}, Bitmap: []byte{0x05, 0x80},
-		Sites: [symbolmap.ValueKinds][]symbolmap.Site{
-			symbolmap.CallTargets: {{{Value: symbolmap.GUID("callee"), Count: 7}, {Value: 0, Count: 9}}, {}},
-			symbolmap.MemOpSizes:  {{{Value: 16, Count: 4}}},
-			symbolmap.VTables:     {{{Value: symbolmap.GUID("_ZTV4Base"), Count: 16}}},
-		},
+		for range 2 {
+			if coin() {
+				add(Samples(SampleKind{Probes: true, Conflicts: true, GUIDs: true}).Draw(t, "samples"))
+			}
+			if coin() {
+				add(Counters(symbolmap.IRLevel).Draw(t, "counters"))
+			}
+			if coin() {
+				add(drawRecording(t))
+			}
+			if coin() {
+				add(Heap().Draw(t, "heap"))
+			}
+		}
+		m.SettleWith(symbolmap.Choice{KeepAll: true})
+		return m
 	})
-	c.Add(&symbolmap.Function{Name: "a.c;hot", Hash: 1, Counts: []uint64{0}, Pseudo: symbolmap.PseudoHot})
-	for range 2 {
-		c.AddTrace(symbolmap.Trace{Weight: 5, Functions: []uint64{symbolmap.GUID("main"), symbolmap.GUID("callee")}})
-	}
-	c.AddBuildID("0123456789abcdef")
-	c.AddTargetName(symbolmap.CallTargets, "callee")
-	c.AddTargetName(symbolmap.MemOpSizes, "size")
-	c.AddTargetName(symbolmap.VTables, "_ZTV4Base")
 }
 
-func version1Addresses(a *symbolmap.Addresses) {
-	a.AddEvent(symbolmap.Event{Name: "cycles:u", Samples: 12, Branches: true, Counted: true})
-	a.AddEvent(symbolmap.Event{Name: "dummy"})
-	app := a.Binary(symbolmap.BinaryID{Path: "/opt/app", BuildID: "0123456789abcdef"})
-	kernel := a.Binary(symbolmap.BinaryID{Path: "[kernel.kallsyms]", Origin: symbolmap.KernelStext})
-	app.AddHit(0x1010, 11)
-	kernel.AddHit(0x40, 1)
-	app.AddRange(symbolmap.Range{First: 0x1000, Last: 0x1020}, 30)
-	app.AddBranch(symbolmap.Branch{From: 0x1020, To: 0x1000}, 29)
-	app.AddBranch(symbolmap.Branch{From: symbolmap.External, To: 0x1000}, 1)
-	a.AddStack(symbolmap.Stack{
-		Frames: []symbolmap.Address{{Binary: kernel, Offset: 0x40}, {Binary: app, Offset: 0x1015}, {}},
-		Jumps:  []symbolmap.Jump{{From: symbolmap.Address{Binary: app, Offset: 0x1020}, To: symbolmap.Address{Binary: app, Offset: 0x1000}}},
-	}, 6)
+// drawRecording has branch stacks, so that its event and its period may be any.
+func drawRecording(t *rapid.T) *symbolmap.Map {
+	upTo := func(n uint64) uint64 { return rapid.Uint64Range(0, n).Draw(t, "number") }
+	m, period := &symbolmap.Map{}, []uint64{0, 1, 6, 10, 1009}[upTo(4)]
+	event := symbolmap.Event{Name: []string{"cycles", "cycles:u", "branches"}[upTo(2)], Samples: 1 + upTo(9), Branches: true, Counted: true}
+	event.LoneBranches = upTo(1) == 1
+	if period != 0 {
+		event.Unit, event.Periods = "events", event.Samples*period*(1+upTo(2))
+	}
+	a := &m.Addresses
+	a.AddEvent(event)
+	a.SetPeriod(period)
+	id := symbolmap.BinaryID{Path: []string{"/bin/a", "/bin/b"}[upTo(1)], BuildID: "00ff"}
+	b := a.Binary(id)
+	for range 1 + upTo(3) {
+		branch := symbolmap.Branch{From: upTo(2), To: upTo(2)}
+		b.AddHit(branch.From, upTo(50))
+		b.AddRange(symbolmap.Range{First: branch.To, Last: 3}, upTo(50))
+		b.AddBranch(branch, upTo(50))
+		b.AddMispredicted(branch, upTo(5))
+		b.AddNotTaken(branch.From, upTo(5))
+		a.AddStack(symbolmap.Stack{Frames: []symbolmap.Address{{Binary: b, Offset: upTo(2)}, {}}}, upTo(5))
+	}
+	time := upTo(2) * (50_000 + upTo(3))
+	m.Provenance.Add(symbolmap.Source{Name: id.Path[5:], BuildID: id.BuildID, Event: event.Name, Recordings: 1, Samples: event.Samples, Oldest: time, Newest: time})
+	return m
 }
