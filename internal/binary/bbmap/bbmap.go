@@ -30,8 +30,8 @@ type Flags uint8
 
 // The flags.
 const (
-	Returns Flags = 1 << iota
-	TailCall
+	_ Flags = 1 << iota // it returns
+	_                   // it ends in a tail call
 	LandingPad
 	FallsThrough
 	IndirectBranch

@@ -28,7 +28,8 @@ const everyFeature = "\x05\xef\x00\x02" +
 const withoutBlocks = "\x02\x12" + "\x00\x20\x00\x00\x02" + "\x09\x09"
 
 func TestDecode(t *testing.T) {
-	want := Function{{0x1000, 0x100e, 0, FallsThrough, true}, {0x9002, 0x9006, 135, Returns | LandingPad, true}}
+	const returns = 1
+	want := Function{{0x1000, 0x100e, 0, FallsThrough, true}, {0x9002, 0x9006, 135, returns | LandingPad, true}}
 	if got, err := decode(everyFeature + withoutBlocks + everyFeature); err != nil || !reflect.DeepEqual(got, []Function{want, want}) {
 		t.Errorf("got %v, %v", got, err)
 	}

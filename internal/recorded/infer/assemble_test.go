@@ -38,7 +38,7 @@ func forEachArch(t *testing.T, test func(*testing.T, objfile.Arch)) {
 func assemble(arch objfile.Arch, text string) *sketch {
 	s := &sketch{labels: map[string]uint64{}}
 	for range 2 { // the first pass finds the labels
-		s.Program, s.hits = Program{Arch: arch, Data: func(uint64) []byte { return nil }}, nil
+		s.Program, s.hits = Program{arch: arch, data: func(uint64) []byte { return nil }}, nil
 		address, samples := uint64(origin), uint64(0)
 		for word := range strings.FieldsSeq(text) {
 			if label, found := strings.CutSuffix(word, ":"); found {
@@ -117,14 +117,14 @@ func (s *sketch) estimate(t failer, threads int) estimate {
 
 // at returns the count at a label, in samples for each instruction.
 func (e estimate) at(label string) float64 {
-	return float64(counts.Sum(e.ranges).From(e.labels[label])[0].Count) / Scale
+	return float64(counts.Sum(e.ranges).From(e.labels[label])[0].Count) / countScale
 }
 
 // called returns the count of the calls from one label to another. No label stands for all callers.
 func (e estimate) called(from, to string) (sum float64) {
 	for _, call := range e.calls {
 		if (from == "" || call.From == e.labels[from]) && call.To == e.labels[to] {
-			sum += float64(call.Count) / Scale
+			sum += float64(call.Count) / countScale
 		}
 	}
 	return sum

@@ -92,7 +92,7 @@ func TestCallsThroughTheGlobalOffsetTable(t *testing.T) {
 	const entry = 0x20000
 	call := binary.LittleEndian.AppendUint32([]byte{0xff, 0x15}, entry-origin-6) // call *entry(%rip)
 	s := assemble(objfile.AMD64, fmt.Sprintf("F: @3 #%x op*50 ret  G: op*50 ret  OTHER: @1 ret", call))
-	s.Linked = map[uint64]uint64{entry: s.labels["G"]}
+	s.linked = map[uint64]uint64{entry: s.labels["G"]}
 	wantNear(t, "the calls", s.estimate(t, 1).called("F", "G"), 3, 0.1)
 }
 

@@ -54,7 +54,7 @@ func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) 
 	for _, part := range f.Parts {
 		b.addHits(part, hits, unit)
 	}
-	b.tables = finder.read(p.Data, b.find)
+	b.tables = finder.read(p.data, b.find)
 	entry.targeted = true
 	b.markTargets()
 	classify(b.code, entry)
@@ -67,9 +67,9 @@ func (b *builder) build(p *Program, f Function, hits []counts.Hit, unit uint64) 
 }
 
 func (b *builder) decode(p *Program, part Part, finder *tableFinder) {
-	describe, cold := describerFor(p.Arch), b.address-part.Start >= uint64(len(part.Code))
+	describe, cold := describerFor(p.arch), b.address-part.Start >= uint64(len(part.Code))
 	var classes classifier
-	for address, decoded := range insn.Sweep(p.Arch, p.Marks, part.Start, part.Code) {
+	for address, decoded := range insn.Sweep(p.arch, p.marks, part.Start, part.Code) {
 		code, size := part.Code[address-part.Start:], int(decoded.Size)
 		switch decoded.Kind {
 		case insn.ConditionalReturn: // a branch out of the function
@@ -85,7 +85,7 @@ func (b *builder) decode(p *Program, part Part, finder *tableFinder) {
 		if in := &b.code[len(b.code)-1]; in.kind == insn.IndirectCall || in.kind == insn.IndirectJump {
 			p.resolve(in, code[:size])
 		}
-		if p.Arch == objfile.AMD64 {
+		if p.arch == objfile.AMD64 {
 			finder.see(address, code[:size], decoded.Kind)
 		}
 	}

@@ -43,7 +43,7 @@ func Estimate(ctx context.Context, threads int, p Program, hits []counts.Hit, st
 	if err := solve(ctx, threads, graphs); err != nil {
 		return nil, err
 	}
-	r := &Result{scale: Scale * float64(unit), ran: spreadRan(graphs)}
+	r := &Result{scale: countScale * float64(unit), ran: spreadRan(graphs)}
 	r.Refuted = checkAll(r.ran)
 	shareIndirectCalls(r.ran)
 	r.collect()

@@ -139,7 +139,7 @@ func TestJumpTables(t *testing.T) {
 		"absolute": {"F: @9 op*50 #ff24c500000200", binary.LittleEndian.AppendUint64}, // jmp *table(,%rax,8)
 	} {
 		s := assemble(objfile.AMD64, test.text+cases)
-		s.Data = func(address uint64) []byte {
+		s.data = func(address uint64) []byte {
 			if address != table {
 				return nil
 			}
@@ -193,7 +193,7 @@ func TestEdges(t *testing.T) {
 				t.Fatalf("want %+v, which is number %d of %+v", want, i, e.edges)
 			}
 			if !want.undecided {
-				wantNear(t, want.from+" to "+want.to, float64(e.edges[i].Count)/Scale, want.flow, want.flow/10)
+				wantNear(t, want.from+" to "+want.to, float64(e.edges[i].Count)/countScale, want.flow, want.flow/10)
 			}
 		}
 	})

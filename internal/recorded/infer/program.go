@@ -13,13 +13,14 @@ import (
 
 // Program is the code to estimate: the functions that have samples, and those that they call.
 type Program struct {
-	Arch      objfile.Arch
-	Marks     insn.Marks
 	Functions []Function
-	// Data returns the bytes from an address to the end of its section, or nil. Goroutines share it.
-	Data func(address uint64) []byte
-	// Linked has the addresses that the linker put into the global offset table, by the address of their entries.
-	Linked map[uint64]uint64
+
+	arch  objfile.Arch
+	marks insn.Marks
+	// data returns the bytes from an address to the end of its section, or nil. Goroutines share it.
+	data func(address uint64) []byte
+	// linked has the addresses that the linker put into the global offset table, by the address of their entries.
+	linked map[uint64]uint64
 }
 
 // Function is code with one entry.
@@ -53,7 +54,7 @@ func Loaded(p *program.Program) Program {
 			f.Entry = part.Start
 		}
 	}
-	return Program{Arch: p.Code.Arch, Marks: p.Text.Marks, Functions: functions, Data: dataReader(p.Code), Linked: linkedAddresses(p.Code)}
+	return Program{arch: p.Code.Arch, marks: p.Text.Marks, Functions: functions, data: dataReader(p.Code), linked: linkedAddresses(p.Code)}
 }
 
 // dataReader reads jump tables. Without them the estimate is only a little worse, so it passes over errors.
@@ -95,11 +96,11 @@ func linkedAddresses(file *objfile.File) map[uint64]uint64 {
 // resolve finds the target of an indirect call or jump. Rust, and C with -fno-plt, make most calls through the
 // global offset table, and those are as good as direct.
 func (p *Program) resolve(in *instruction, code []byte) {
-	if in.target = 0; p.Arch != objfile.AMD64 || len(code) != 6 || code[1]&0xc7 != 0x05 {
+	if in.target = 0; p.arch != objfile.AMD64 || len(code) != 6 || code[1]&0xc7 != 0x05 {
 		return
 	}
 	in.target = in.address + 6 + signed32(code[2:])
-	if target, found := p.Linked[in.target]; found {
+	if target, found := p.linked[in.target]; found {
 		in.target, in.linked, in.kind = target, true, pick(in.kind == insn.IndirectCall, insn.Call, insn.Jump)
 	}
 }

@@ -96,7 +96,7 @@ func TestOrderThreadsAndWeightChangeNothing(t *testing.T) {
 		}
 		weighted := s.estimate(t, 1)
 		for label := range s.labels {
-			wantNear(t, label, weighted.at(label)/weight, want.at(label), 1.0/Scale)
+			wantNear(t, label, weighted.at(label)/weight, want.at(label), 1.0/countScale)
 		}
 	})
 }
@@ -147,7 +147,7 @@ func TestCancel(t *testing.T) {
 // checkAnyCode takes bytes as two functions and their tables. What has a sample must get a count, and none may run wild.
 func checkAnyCode(t failer, arch objfile.Arch, code []byte, seed uint64) {
 	half := len(code) / 2
-	s := sketch{Program: Program{Arch: arch, Data: func(uint64) []byte { return code }, Functions: []Function{
+	s := sketch{Program: Program{arch: arch, data: func(uint64) []byte { return code }, Functions: []Function{
 		{"F", origin, []Part{{origin, code[:half]}}},
 		{"G", origin + uint64(half), []Part{{origin + uint64(half), code[half:]}}},
 	}}}
@@ -160,7 +160,7 @@ func checkAnyCode(t failer, arch objfile.Arch, code []byte, seed uint64) {
 	e := s.estimate(t, 2)
 	for _, r := range e.ranges {
 		// One instruction may stand for a stretch of four, and callers and callees raise each other a little.
-		if r.Count > 8*Scale*(total+1) {
+		if r.Count > 8*countScale*(total+1) {
 			t.Errorf("%d samples give a count of %d", total, r.Count)
 		}
 	}

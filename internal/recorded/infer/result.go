@@ -7,9 +7,9 @@ import (
 	"github.com/profconv/profconv/internal/recorded/counts"
 )
 
-// Scale is the count of code in which each instruction drew one sample. It leaves room below for a long path
+// countScale is the count of code in which each instruction drew one sample. It leaves room below for a long path
 // with a single sample, and room above within the 32 bits of a compiler's branch weights.
-const Scale = 1000
+const countScale = 1000
 
 // Result is an estimate, by address.
 type Result struct {
