@@ -2,6 +2,7 @@ package debuginfod
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -24,7 +25,7 @@ func FromEnvironment() (*Client, error) {
 	if c.servers, err = parseServers(os.Getenv("DEBUGINFOD_URLS")); err != nil {
 		return nil, err
 	}
-	if c.cache, err = cacheFolder(); err != nil {
+	if c.cache, err = cacheDirectory(); err != nil {
 		return nil, err
 	}
 	if c.timeout, err = seconds("DEBUGINFOD_TIMEOUT", defaultTimeoutSeconds); err != nil {
@@ -73,8 +74,8 @@ func usable(address *url.URL) bool {
 	return (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
 }
 
-// cacheFolder follows elfutils on every system, so that debuggers share the files.
-func cacheFolder() (string, error) {
+// cacheDirectory follows elfutils on every system, so that debuggers share the files.
+func cacheDirectory() (string, error) {
 	if path := os.Getenv("DEBUGINFOD_CACHE_PATH"); path != "" {
 		return path, nil
 	}
@@ -87,7 +88,7 @@ func cacheFolder() (string, error) {
 		base = cmp.Or(base, filepath.Join(home, ".cache"))
 	}
 	if base == "" {
-		return "", fmt.Errorf("there is no home directory to keep downloads in; set DEBUGINFOD_CACHE_PATH")
+		return "", errors.New("there is no home directory to keep downloads in; set DEBUGINFOD_CACHE_PATH")
 	}
 	return filepath.Join(base, "debuginfod_client"), nil
 }

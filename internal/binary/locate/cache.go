@@ -33,7 +33,7 @@ func buildIDPath(directory, id string) string {
 // inCaches takes what is still missing from the user's cache, and from those among the debug directories.
 func (s *search) inCaches() {
 	for _, id := range s.ids() {
-		for _, directory := range s.folders {
+		for _, directory := range s.directories {
 			s.inCacheEntry(buildIDPath(directory, id), s.hasID)
 		}
 		if s.cache != "" {

@@ -31,8 +31,8 @@ func (s *search) notFound() error {
 	}
 	remedy := "give it with --binary"
 	if len(s.ids()) > 0 {
-		if len(s.folders) > 0 {
-			findings = append(findings, "it is not under .build-id in "+textio.Some(s.folders))
+		if len(s.directories) > 0 {
+			findings = append(findings, "it is not under .build-id in "+textio.Some(s.directories))
 		} else {
 			remedy += ", its directory with --debug-file-directory"
 		}

@@ -53,7 +53,7 @@ func inspect(path string) (*file, error) {
 	return f, nil
 }
 
-// parseDebugLink returns no name unless the section holds a plain file name, which cannot lead out of a folder.
+// parseDebugLink returns no name unless the section holds a plain file name, which cannot lead out of a directory.
 func parseDebugLink(data []byte, bigEndian bool) (string, uint32) {
 	name, _, _ := bytes.Cut(data, []byte{0})
 	c := cursor.New("the debug link", data)

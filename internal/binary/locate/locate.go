@@ -22,9 +22,9 @@ type Config struct {
 
 // Locator serves plugins.Env.FindBinary, from any number of goroutines.
 type Locator struct {
-	env     *plugins.Env
-	given   given
-	folders []string
+	env         *plugins.Env
+	given       given
+	directories []string
 	// system is searched for debug files after directories, without being asked for.
 	system string
 	// cache is perf's build-id cache, or empty.
@@ -45,17 +45,17 @@ type download struct {
 
 // New checks the binaries and directories that were given. Warnings go to env.
 func New(config Config, env *plugins.Env) (*Locator, error) {
-	l := &Locator{env: env, folders: config.DebugDirectories, system: "/usr/lib/debug", cache: perfCache()}
+	l := &Locator{env: env, directories: config.DebugDirectories, system: "/usr/lib/debug", cache: perfCache()}
 	var err error
 	if l.given, err = inspectGiven(config.Binaries); err != nil {
 		return nil, err
 	}
-	for _, folder := range l.folders {
+	for _, directory := range l.directories {
 		// A search path may list directories that only some machines have.
-		if info, err := os.Stat(folder); err != nil {
-			env.Warnf("debug-directory-missing", 1, "--debug-file-directory %s: %v", folder, fileio.Cause(err))
+		if info, err := os.Stat(directory); err != nil {
+			env.Warnf("debug-directory-missing", 1, "--debug-file-directory %s: %v", directory, fileio.Cause(err))
 		} else if !info.IsDir() {
-			return nil, fmt.Errorf("--debug-file-directory %s: it is not a directory; give a file with --binary", folder)
+			return nil, fmt.Errorf("--debug-file-directory %s: it is not a directory; give a file with --binary", directory)
 		}
 	}
 	if config.Debuginfod {

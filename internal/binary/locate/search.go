@@ -40,7 +40,7 @@ func (s *search) run() (plugins.Binary, error) {
 	// A debug file that was given asks for its code, which the build id makes safe to take from where it ran.
 	completesGiven := s.first != nil && s.id != "" && s.query.NeedsCode
 	s.byDebugLink()
-	s.byBuildID(s.folders...)
+	s.byBuildID(s.directories...)
 	// The system has debug files of libraries that the user never asked for, so they alone do not answer a recorded path.
 	if s.first != nil || s.query.Path == "" {
 		s.byBuildID(s.system)
@@ -55,7 +55,7 @@ func (s *search) run() (plugins.Binary, error) {
 	pointedTo := s.first != nil
 	if s.code == nil && (len(s.given) == 0 || completesGiven) && s.whereItRan() {
 		s.byDebugLink()
-		s.byBuildID(s.allFolders()...)
+		s.byBuildID(s.allDirectories()...)
 		s.inCaches()
 		s.downloadDebugFile()
 	}
@@ -122,7 +122,7 @@ func (s *search) tryDebugFile(path string, fits func(*file) bool) {
 
 func (s *search) hasID(f *file) bool { return f.is(s.id) }
 
-func (s *search) allFolders() []string { return append(slices.Clone(s.folders), s.system) }
+func (s *search) allDirectories() []string { return append(slices.Clone(s.directories), s.system) }
 
 func (s *search) amongGiven() error {
 	var ran *file
@@ -165,8 +165,8 @@ func (s *search) byDebugLink() {
 		}
 		if name, beside := binary.linkName, filepath.Dir(path); name != "" {
 			places = append(places, filepath.Join(beside, name), filepath.Join(beside, ".debug", name))
-			for _, folder := range s.allFolders() {
-				places = append(places, filepath.Join(folder, beside[len(filepath.VolumeName(beside)):], name), filepath.Join(folder, name))
+			for _, directory := range s.allDirectories() {
+				places = append(places, filepath.Join(directory, beside[len(filepath.VolumeName(beside)):], name), filepath.Join(directory, name))
 			}
 		}
 	}
@@ -202,10 +202,10 @@ func (s *search) ids() []string {
 	return []string{s.id}
 }
 
-func (s *search) byBuildID(folders ...string) {
-	for _, folder := range folders {
+func (s *search) byBuildID(directories ...string) {
+	for _, directory := range directories {
 		for _, id := range s.ids() {
-			path := buildIDPath(folder, id)
+			path := buildIDPath(directory, id)
 			if s.debug == nil {
 				s.tryDebugFile(path+".debug", s.hasID)
 			}
@@ -219,13 +219,13 @@ func (s *search) byBuildID(folders ...string) {
 	}
 }
 
-// amongSupplements looks through the .dwz folders, to whose files Debian makes no .build-id links.
+// amongSupplements looks through the .dwz directories, to whose files Debian makes no .build-id links.
 func (s *search) amongSupplements() {
 	if s.id == "" {
 		return
 	}
-	for _, folder := range s.allFolders() {
-		_ = filepath.WalkDir(filepath.Join(folder, ".dwz"), func(path string, entry fs.DirEntry, err error) error {
+	for _, directory := range s.allDirectories() {
+		_ = filepath.WalkDir(filepath.Join(directory, ".dwz"), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && s.first == nil {
 				s.try(path, s.hasID)
 			}

@@ -29,11 +29,11 @@ func UseDebuginfod(t testing.TB, servers ...string) (cache string) {
 
 // StartDebuginfod runs the server of elfutils on a directory until the test ends.
 // It returns the server's address once all files are indexed.
-func StartDebuginfod(t testing.TB, folder string) string {
+func StartDebuginfod(t testing.TB, directory string) string {
 	t.Helper()
 	Need(t, "debuginfod")
 	port := freePort(t)
-	server := exec.CommandContext(t.Context(), "debuginfod", "-F", folder, "-p", port, "-d", ":memory:", "-c", "1")
+	server := exec.CommandContext(t.Context(), "debuginfod", "-F", directory, "-p", port, "-d", ":memory:", "-c", "1")
 	server.Env = append(os.Environ(), "DEBUGINFOD_URLS=", "DEBUGINFOD_CACHE_PATH="+t.TempDir())
 	if err := server.Start(); err != nil {
 		t.Fatal(err)

@@ -81,11 +81,11 @@ func ReadFile(t testing.TB, path string) []byte {
 
 // PublicData returns a directory of other people's files under PROFCONV_PUBLIC_DATA.
 // They are not part of the project, so the test is always skipped without them.
-func PublicData(t testing.TB, folder string) string {
+func PublicData(t testing.TB, directory string) string {
 	t.Helper()
 	public := os.Getenv("PROFCONV_PUBLIC_DATA")
 	if public == "" {
 		t.Skip("PROFCONV_PUBLIC_DATA is not set")
 	}
-	return filepath.Join(public, folder)
+	return filepath.Join(public, directory)
 }
