@@ -44,3 +44,9 @@ func TestFurtherFieldsChangeNothing(t *testing.T) {
 		})
 	}
 }
+
+// The mark is of the lone address above it, which is a sample and no frame of the stack that follows.
+func TestInlinedSrclineAboveAStack(t *testing.T) {
+	mustRead(t, "", mapApp+"           500030\n  work.h:5 (inlined)\n\t          500030 f (/my dir/app)\n\t          500105 main (/my dir/app)\n").
+		Expect(t, "hit stack", "hit /my dir/app 1030 x1", "stack /my dir/app+1030 /my dir/app+1105 x1")
+}

@@ -200,7 +200,7 @@ func (p *parser) cutLastLoose() (last uint64, err error) {
 	if n > 0 {
 		err = p.flush()
 	}
-	p.loose = false
+	p.loose, p.inlined = false, false
 	return last, err
 }
 
