@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -22,7 +23,7 @@ type wordLayout struct {
 	bigEndian bool
 }
 
-// gperftoolsLayout reads the header: the words 0, 3, 0, the period, 0.
+// gperftoolsLayout reads the header: the words 0, 3, 0, the period in microseconds, 0.
 func gperftoolsLayout(data []byte) (wordLayout, bool) {
 	for _, l := range []wordLayout{{8, false}, {4, false}, {8, true}, {4, true}} {
 		c := l.cursor(data)
@@ -42,10 +43,15 @@ func (l wordLayout) cursor(data []byte) cursor.Cursor {
 // parseGperftools leaves only the memory map to the library. That takes a file without an end for whole,
 // and any caller that nearly all samples share for a signal handler, which loses the hottest call of a simple program.
 func parseGperftools(env *plugins.Env, data []byte, layout wordLayout) (*profile.Profile, error) {
-	const headerWords = 5
-	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}}
+	const periodWord, headerWords = 3, 5
 	c := layout.cursor(data)
-	c.Skip(headerWords * uint64(layout.size))
+	c.Seek(periodWord * uint64(layout.size))
+	p := &profile.Profile{
+		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}},
+		PeriodType: &profile.ValueType{Type: "cpu", Unit: nanoseconds},
+		Period:     int64(min(c.Uint(layout.size), math.MaxUint32)) * int64(time.Microsecond),
+	}
+	c.Seek(headerWords * uint64(layout.size))
 	locations := map[uint64]*profile.Location{}
 	for {
 		count := c.Uint(layout.size)

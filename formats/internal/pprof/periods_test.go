@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"encoding/binary"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -31,4 +32,21 @@ func TestLinesSampledAtDifferentRates(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectSamples(t, "f:30:0\n 1: 30\ng:30:0\n 1: 30\nh:7:0\n 1: 7\n", m)
+}
+
+// Two samples of 10 ms are as much time as ten of 2 ms.
+func TestGperftoolsAtDifferentRates(t *testing.T) {
+	slow, fast := gperftoolsFile(binary.LittleEndian, 8, 2, 1, 0x400010), gperftoolsFile(binary.LittleEndian, 8, 10, 1, 0x400020)
+	binary.LittleEndian.PutUint64(fast[3*8:], 2000)
+	for options, want := range map[string][]string{
+		"":           {"/opt/app[] 0x10: 6", "/opt/app[] 0x20: 6"},
+		"no-periods": {"/opt/app[] 0x10: 2", "/opt/app[] 0x20: 10"},
+	} {
+		m, err := newRun(t, "", options).Read(plugintest.Input("slow", slow), plugintest.Input("fast", fast))
+		if err != nil {
+			t.Fatal(err)
+		}
+		m.Addresses.Normalize()
+		expect(t, want, recorded(m))
+	}
 }
