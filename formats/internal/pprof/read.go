@@ -29,6 +29,8 @@ type reader struct {
 	// unit is what tallies call the values.
 	unit    string
 	periods periods
+	// namesMappings says that some mapping has a path or a build id.
+	namesMappings bool
 }
 
 func readAll(ctx context.Context, env *plugins.Env, inputs []plugins.Input) (*symbolmap.Map, error) {
@@ -55,6 +57,7 @@ func read(ctx context.Context, env *plugins.Env, input plugins.Input, in io.Read
 		return nil, err
 	}
 	r := &reader{env: env, profile: p, unit: "samples"}
+	r.namesMappings = slices.ContainsFunc(p.Mapping, func(m *profile.Mapping) bool { return !isAnonymous(m) })
 	if r.index, err = chooseType(p, env.Options[typeOption]); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package pprof
 
 import (
 	"encoding/hex"
-	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -43,7 +42,7 @@ func (r *reader) isPlaced(l *profile.Location) bool {
 	case m != nil && m.Limit != 0 && (l.Address < m.Start || l.Address >= m.Limit):
 		return false
 	case isAnonymous(m):
-		return !slices.ContainsFunc(r.profile.Mapping, func(m *profile.Mapping) bool { return !isAnonymous(m) })
+		return !r.namesMappings
 	}
 	return true
 }

@@ -214,3 +214,19 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) { plugintest.Survive(t, Plugin(), data) })
 }
+
+func TestMappingsWithoutNames(t *testing.T) {
+	p := fromPerf("perf record ./app")
+	program, kernel := p.Mapping[0], p.Mapping[1]
+	program.File, program.BuildID, p.Sample = "", "", []*profile.Sample{{Location: p.Location[:1], Value: []int64{1, 1}}, p.Sample[1]}
+	hits := func() (sum uint64) {
+		for b := range newRun(t, "", "no-periods").Decode(t, encode(t, p)).Addresses.Binaries() {
+			n, _, _ := b.Totals()
+			sum += n
+		}
+		return sum
+	}
+	expect(t, 2, hits()) // beside a named mapping, it is generated code
+	kernel.File = ""
+	expect(t, 3, hits())
+}
