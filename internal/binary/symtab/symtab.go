@@ -36,9 +36,7 @@ func New(symbols []objfile.Symbol) *Table {
 			code = append(code, &symbols[i])
 		}
 	}
-	slices.SortFunc(code, func(a, b *objfile.Symbol) int {
-		return cmp.Or(cmp.Compare(a.Address, b.Address), strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(code, func(a, b *objfile.Symbol) int { return cmp.Compare(a.Address, b.Address) })
 	t := &Table{byName: make(map[string][]int, len(code))}
 	for len(code) > 0 {
 		section := code[0].Section
@@ -46,9 +44,12 @@ func New(symbols []objfile.Symbol) *Table {
 		for ; len(code) > 0 && code[0].Address == f.Start; code = code[1:] {
 			// GNU ld leaves the version of an exported symbol in its name.
 			name, _, _ := strings.Cut(code[0].Name, "@")
-			if size = max(size, code[0].Size); len(f.Names) == 0 || name != f.Names[len(f.Names)-1] {
-				f.Names, t.byName[name] = append(f.Names, name), append(t.byName[name], len(t.Functions))
-			}
+			f.Names, size = append(f.Names, name), max(size, code[0].Size)
+		}
+		slices.Sort(f.Names)
+		f.Names = slices.Compact(f.Names)
+		for _, name := range f.Names {
+			t.byName[name] = append(t.byName[name], len(t.Functions))
 		}
 		if len(code) > 0 {
 			limit = min(limit, code[0].Address)

@@ -33,3 +33,15 @@ func TestNew(t *testing.T) {
 		}
 	}
 }
+
+// With its version, a name sorts behind the longer ones that go on with a digit or a dot.
+func TestVersionsOfAName(t *testing.T) {
+	text := &objfile.Section{Size: 1, Executable: true}
+	var symbols []objfile.Symbol
+	for _, name := range []string{"open", "open64", "open@@V2"} {
+		symbols = append(symbols, objfile.Symbol{Name: name, Section: text, Function: true})
+	}
+	if table := New(symbols); !slices.Equal(table.Functions[0].Names, []string{"open", "open64"}) || len(table.Named("open")) != 1 {
+		t.Errorf("got %v, with open at %v", table.Functions, table.Named("open"))
+	}
+}
