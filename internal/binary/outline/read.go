@@ -114,7 +114,7 @@ func (r *reader) read(ctx context.Context, binary plugins.Binary) (err error) {
 	goTable, err := pclntab.Open(r.code)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: %w", binary.Path, err)
+		return err
 	case r.Probes && probes != nil:
 		err = r.readProbes(ctx, probes)
 	case r.Probes:
