@@ -152,7 +152,7 @@ func (l *layout) name(ctx context.Context, p *program.Program, functions []*func
 	var files []string
 	namesakes := map[[2]string]int{}
 	if slices.ContainsFunc(functions, func(f *function) bool { return sharesName(f.symbol) }) {
-		if files, err = l.table.Files(ctx, p, l.env.Threads(), sharesName); err != nil {
+		if files, err = l.table.Files(ctx, l.env, p, sharesName); err != nil {
 			return err
 		}
 		for symbol, file := range files {
