@@ -86,7 +86,7 @@ func newAtlas(functions []*function) *atlas {
 	return a
 }
 
-// at returns the node that holds an address, or nil. Most addresses are near the one before.
+// at returns the node that holds an address, or nil. Most addresses are near the one before: see BenchmarkAtlas.
 func (a *atlas) at(address uint64) *node {
 	const near = 32
 	low, high := max(a.recent-near, 0), min(a.recent+near, len(a.starts))

@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
+// parseNumber is several times faster than strconv: see BenchmarkParseNumber.
 func parseNumber(digits []byte) (n uint64, ok bool) {
 	for _, digit := range digits {
 		overflow, tens := bits.Mul64(n, 10)

@@ -34,7 +34,7 @@ func (d *draft) function(name string) *Function {
 
 // site creates the site if there is none. It stays valid until the next call.
 func (d *draft) site(f *Function, at symbolmap.Position) *Site {
-	// The first few are not indexed, as most functions have no more.
+	// The first few are not indexed, as most functions have no more: see BenchmarkDraftSite.
 	const searched = 24
 	for i := range min(len(f.Sites), searched) {
 		if f.Sites[i].At == at {

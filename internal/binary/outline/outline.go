@@ -134,6 +134,7 @@ func (f *Function) Site(at symbolmap.Position) *Site {
 	return nil
 }
 
+// search is spelled out, as that of slices copies each site: see BenchmarkSite.
 func (f *Function) search(at symbolmap.Position) (int, bool) {
 	low, high := 0, len(f.Sites)
 	for low < high {

@@ -82,7 +82,7 @@ type wiring struct {
 const removed = -1
 
 // join appends the link from a node to each of some others, and makes those that are missing.
-// One map of all links would outgrow the cache in a tangled function.
+// One map of all links would outgrow the cache in a tangled function: see BenchmarkJoin.
 func (w *wiring) join(links []int32, node int32, others []ray) []int32 {
 	const raysPerLookUp = 64
 	var hub map[int32]int32
