@@ -5,116 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cli/compat/llvmtext"
 	"github.com/profconv/profconv/internal/cli/compat/toolflags"
-	"github.com/profconv/profconv/internal/cli/runner"
-	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/llvm/correlate"
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
-	"github.com/profconv/profconv/internal/output"
-	"github.com/profconv/profconv/internal/report/overlap"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
-
-// profdataReport is what show, overlap and order of llvm-profdata have in common.
-type profdataReport struct {
-	*toolJob
-	kind, output   string
-	discriminators discriminatorFlags
-	// filesRead has those in the directories among the inputs too.
-	filesRead []string
-}
-
-func newProfdataReport(j *toolJob) profdataReport {
-	j.Quiet, j.Job.AllowEmpty = true, true
-	return profdataReport{toolJob: j, output: "-"}
-}
-
-func (r *profdataReport) declareOutput() {
-	r.flags.Text(&r.output, "output o", "FILE", "where to write; by default standard output")
-}
-
-func (r *profdataReport) declare() {
-	r.declareOutput()
-	declareKind(r.toolJob, &r.kind)
-	r.discriminators.declare(r.toolJob)
-}
-
-// loaded is a profile with its file. Counters is nil for a sample profile.
-type loaded struct {
-	samples  *symbolmap.Samples
-	counters *llvmtext.Source
-	sections string
-}
-
-func (r *profdataReport) load(ctx context.Context, path string) (profile loaded, err error) {
-	file := &fileio.Mapped{}
-	// A pipe can be read only once, and a folder is no file; both are shown in the order of names.
-	if info, err := os.Stat(path); path == "-" || err == nil && info.Mode().IsRegular() {
-		if file, err = r.MapInput(path); err != nil {
-			return profile, err
-		}
-		defer file.Close()
-	}
-	runner.ExpectReport(path)
-	result, err := r.Run(ctx, runner.PlainInputs([]string{path}))
-	r.PrintSummary(result, true)
-	if err != nil {
-		return profile, err
-	}
-	for _, read := range result.Read {
-		r.filesRead = append(r.filesRead, read.Inputs...)
-	}
-	switch m := result.Map; {
-	case len(result.Read) == 0:
-		err = errors.New("it is empty; profile the program again")
-	case result.Read[0].Format == "memprof-raw" || result.Read[0].Format == "memprof-yaml":
-		err = errors.New("it is a heap profile; see it with show --memory")
-	case m.Parts().Unsymbolized() != 0:
-		err = errors.New("it is a recording; see it with profconv show, or convert it first")
-	case m.Parts() != 0 && m.Parts()&^indexedParts == 0, m.Parts() == 0 && strings.HasPrefix(result.Read[0].Format, "instr-"):
-		profile.counters, err = llvmtext.NewSource(&m.Counters, result.Read[0].Format, file.Data), checkKind(r.kind, m)
-	default:
-		if profile.samples, err = &m.Samples, checkKind(r.kind, m); err == nil && sampleprof.Magic(file.Data) == sampleprof.ExtBinaryMagic {
-			profile.sections, err = llvmtext.Sections(file.Data)
-		}
-	}
-	if err != nil {
-		return profile, fmt.Errorf("%s: %w", path, err)
-	}
-	return profile, nil
-}
-
-func (r *profdataReport) print(text string, inputs ...string) error {
-	if r.output == "-" {
-		return runner.PrintText(text)
-	}
-	return r.stream(func(w io.Writer) error { _, err := io.WriteString(w, text); return err }, inputs...)
-}
-
-// stream is print for a text that is too long to keep.
-func (r *profdataReport) stream(write func(io.Writer) error, inputs ...string) error {
-	if r.output == "-" {
-		return fileio.Cause(write(os.Stdout))
-	}
-	reads := output.Reads{Inputs: slices.Concat(inputs, r.filesRead)}
-	if err := output.Check("the output", r.output, reads.Occupant(r.output)); err != nil {
-		if slices.ContainsFunc(inputs, fileio.SameAs(r.output)) {
-			return fmt.Errorf("%w (%s: Input file name cannot be the same as the output file name!)", err, r.name)
-		}
-		return err
-	}
-	return output.Failed(r.output, fileio.Write(r.output, func(w io.Writer) error { return fileio.Cause(write(w)) }))
-}
 
 // profdataShow is llvm-profdata show.
 type profdataShow struct {
@@ -284,78 +186,4 @@ func (s *profdataShow) countProbes(ctx context.Context, env *plugins.Env) (strin
 		}
 	}
 	return strings.Join(lines, "") + fmt.Sprintf("Found %d functions\n", len(probes)), nil
-}
-
-// profdataOverlap is llvm-profdata overlap.
-type profdataOverlap struct {
-	profdataReport
-	options       llvmtext.Overlap
-	afterInlining bool
-}
-
-func setUpProfdataOverlap(j *toolJob) action {
-	o := &profdataOverlap{profdataReport: newProfdataReport(j), options: llvmtext.Overlap{ValueCutoff: math.MaxUint64}}
-	o.declare()
-	j.flags.Text(&o.options.Function, "function", "NAME", "list the functions with this in their names")
-	j.flags.Number(&o.options.ValueCutoff, "value-cutoff", "list the functions with a count of at least N in the test profile")
-	j.flags.Number(&o.options.SimilarityCutoff, "similarity-cutoff", "list the sampled functions that are less similar than N parts per million")
-	j.flags.Bool(&o.afterInlining, "cs", "compare the instrumented functions that were counted after inlining")
-	return o.run
-}
-
-func (o *profdataOverlap) run(ctx context.Context, args []string) error {
-	if len(args) != 2 {
-		return errors.New("name two profiles: the base and the test")
-	}
-	o.options.BasePath, o.options.TestPath = args[0], args[1]
-	o.discriminators.addStep(o.toolJob, false)
-	base, err := o.load(ctx, args[0])
-	if err != nil {
-		return err
-	}
-	test, err := o.load(ctx, args[1])
-	if err != nil {
-		return err
-	}
-	text, err := o.compare(base, test)
-	// For counters, the reference tool succeeds then, and prints nothing.
-	for i, zero := range []error{overlap.ErrZeroBase, overlap.ErrZeroTest} {
-		if errors.Is(err, zero) {
-			o.warn("no-counts", "Sum of edge counts for profile "+args[i]+" is 0, so there is nothing to compare")
-			err = nil
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("cannot compare %s with %s: %w", args[0], args[1], err)
-	}
-	return o.print(text, args...)
-}
-
-func (o *profdataOverlap) compare(base, test loaded) (string, error) {
-	switch {
-	case (base.samples == nil) != (test.samples == nil):
-		return "", errors.New("one is instrumented and the other sampled; give two of a kind")
-	case base.samples != nil:
-		o.warnUnused("cs", instrumented)
-		var zeros string
-		for i, s := range []*symbolmap.Samples{base.samples, test.samples} {
-			if overlap.SumOfCounts(s) == 0 {
-				zeros += "Sum of sample counts for profile " + textio.Printable([]string{o.options.BasePath, o.options.TestPath}[i]) + " is 0.\n"
-			}
-		}
-		if zeros != "" {
-			return zeros, nil
-		}
-		comparison, err := overlap.CompareSamples(base.samples, test.samples)
-		if err != nil {
-			return "", err
-		}
-		return llvmtext.SampleOverlap(comparison, o.options), nil
-	}
-	o.warnUnused("similarity-cutoff", sampleProfile)
-	comparison, err := overlap.CompareCounters(base.counters.Counters, test.counters.Counters, o.afterInlining)
-	if err != nil {
-		return "", err
-	}
-	return llvmtext.CounterOverlap(comparison, test.counters, o.options), nil
 }
