@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
@@ -30,7 +31,7 @@ func pluginsCommand() command {
 					return err
 				}
 				if *asJSON {
-					return textio.WriteJSON(os.Stdout, listed)
+					return output.Failed("-", textio.WriteJSON(os.Stdout, listed))
 				}
 				return runner.PrintText(describePlugins(listed))
 			}

@@ -50,7 +50,7 @@ type loaded struct {
 
 func (r *profdataReport) load(ctx context.Context, path string) (profile loaded, err error) {
 	file := &fileio.Mapped{}
-	// A pipe can be read only once, and a folder is no file; both are shown in the order of names.
+	// A pipe can be read only once, and a directory is no file; both are shown in the order of names.
 	if info, err := os.Stat(path); path == "-" || err == nil && info.Mode().IsRegular() {
 		if file, err = r.MapInput(path); err != nil {
 			return profile, err
@@ -96,7 +96,7 @@ func (r *profdataReport) print(text string, inputs ...string) error {
 // stream is print for a text that is too long to keep.
 func (r *profdataReport) stream(write func(io.Writer) error, inputs ...string) error {
 	if r.output == "-" {
-		return fileio.Cause(write(os.Stdout))
+		return output.Failed(r.output, fileio.Cause(write(os.Stdout)))
 	}
 	reads := output.Reads{Inputs: slices.Concat(inputs, r.filesRead)}
 	if err := output.Check("the output", r.output, reads.Occupant(r.output)); err != nil {
