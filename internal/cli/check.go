@@ -72,6 +72,8 @@ func (c *checkFlags) run(ctx context.Context, args []string) error {
 	switch {
 	case !verdict.Usable:
 		return fmt.Errorf("%s: %s", args[0], verdict.Problems[0])
+	case verdict.Match == nil && c.least > 0:
+		return fmt.Errorf("%s: it holds addresses or two kinds of profile, which --min-match cannot judge; convert it for the compiler, and check the result", args[0])
 	case verdict.Match != nil && c.least.exceeds(verdict.Match.Share):
 		return fmt.Errorf("%s: %s of its weight fits, under the %s of --min-match; %s", args[0], inspect.ExactPercent(verdict.Match.Share), &c.least, verdict.Match.Remedy())
 	}
