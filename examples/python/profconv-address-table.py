@@ -89,6 +89,7 @@ def shift_lines(env: Env, m: Map) -> None:
     for s in copies:
         s.counts = {shift(at): n for at, n in s.counts.items()}
         s.targets = {(shift(at), name): n for (at, name), n in s.targets.items()}
+        s.vtables = {(shift(at), name): n for (at, name), n in s.vtables.items()}
         s.inlined = {(shift(at), name): c for (at, name), c in s.inlined.items()}
     calls = any(c == function for callers, _ in m.roots for c, _ in callers)
     if not copies and not calls:

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -85,6 +86,23 @@ func TestPythonBaseLosesNothing(t *testing.T) {
 	maptest.Check(t, func(t *rapid.T) { checkUnchanged(t, identity, anyMap(t)) })
 	checkUnchanged(t, identity, maptest.Version1())
 	checkUnchanged(t, identity, maptest.Version2())
+
+	// Only a symbol in the middle has the optional tables.
+	m, vtable := &symbolmap.Map{}, symbolmap.Target{At: symbolmap.Position{Offset: 2, Discriminator: 1}, Name: "_ZTV1A", Count: 7}
+	for _, name := range []string{"a", "b", "c"} {
+		m.Samples.Root(name).Total = 1
+	}
+	m.Samples.Root("b").AddVTable(vtable.At, vtable.Name, vtable.Count)
+	m.Counters.Add(&symbolmap.Function{Name: "kernel", Counts: []uint64{1, 2, 3}, Uniform: []byte{5}})
+	if err := identity.Transform(t.Context(), &plugins.Env{}, m); err != nil {
+		t.Fatal(err)
+	}
+	if got := m.Samples.Root("b").VTables(); !slices.Equal(got, []symbolmap.Target{vtable}) {
+		t.Errorf("the vtables are %v", got)
+	}
+	if got := slices.Collect(m.Counters.Functions()); len(got) != 1 || !bytes.Equal(got[0].Uniform, []byte{5}) {
+		t.Errorf("the functions are %v", got)
+	}
 }
 
 // The map is deeper than Python's limit of recursion, and takes several chunks.

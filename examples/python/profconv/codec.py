@@ -12,6 +12,7 @@ from .tables import binary_id, binary_row, extend, rows, to_bytes, to_text
 NAME_LISTS = ("listed", "call_target_names", "mem_op_size_names", "vtable_names")
 SITE_KINDS = ("call_targets", "mem_op_sizes", "vtables")
 SYMBOL_COLUMNS = "name depth offset discriminator total head checksum attributes num_callers num_counts num_targets"
+TARGET_COLUMNS = "name count offset discriminator"
 OFFSET_TABLES = ("hits", "not_taken")
 PAIR_TABLES = {"ranges": "first last", "branches": "source target", "mispredicted": "source target"}
 ROWS_PER_CHUNK = 50_000
@@ -49,15 +50,17 @@ class Decoder:
     def symbols(self, table: Any) -> None:
         callers = rows(table.callers, "name offset discriminator")
         counts = rows(table.counts, "count offset discriminator")
-        targets = rows(table.targets, "name count offset discriminator")
-        for row in rows(table, SYMBOL_COLUMNS):
+        targets, vtables = rows(table.targets, TARGET_COLUMNS), rows(table.vtables, TARGET_COLUMNS)
+        for row in rows(table, SYMBOL_COLUMNS + " num_vtables"):
             name, depth, site = self.names[row[0]], row[1], Position(*row[2:4])
-            num_callers, num_counts, num_targets = row[8:]
+            num_callers, num_counts, num_targets, num_vtables = row[8:]
             symbol = Symbol(row[4], row[5], row[6], row[7])
             for count, *at in islice(counts, num_counts):
                 symbol.counts[Position(*at)] = count
             for target, count, *at in islice(targets, num_targets):
                 symbol.targets[Position(*at), self.names[target]] = count
+            for vtable, count, *at in islice(vtables, num_vtables):
+                symbol.vtables[Position(*at), self.names[vtable]] = count
             if depth > 0:
                 first = self.path[depth - 1].inlined.setdefault((site, name), symbol)
             else:
@@ -70,7 +73,7 @@ class Decoder:
 
     def function(self, row: Any) -> Function:
         name = self.names[row.name]
-        function = Function(name, row.hash, list(row.counts), row.bitmap, row.pseudo)
+        function = Function(name, row.hash, list(row.counts), row.bitmap, row.pseudo, uniform=row.uniform)
         for kind in SITE_KINDS:
             table = getattr(row, kind)
             values = ((value, n) for value, n in rows(table.values, "value count"))
@@ -184,8 +187,13 @@ class Encoder:
             extend(table, SYMBOL_COLUMNS, [row + sizes])
             extend(table.callers, "name offset discriminator", frames)
             extend(table.counts, "count offset discriminator", counts)
-            extend(table.targets, "name count offset discriminator", targets)
-            self.end_row(1 + sum(sizes))
+            extend(table.targets, TARGET_COLUMNS, targets)
+            # A host of version 1 does not know this column, so it starts with the first row that needs it.
+            if s.vtables or table.num_vtables:
+                table.num_vtables.extend([0] * (len(table.name) - 1 - len(table.num_vtables)) + [len(s.vtables)])
+                vtables = [(self.name(vtable), self.count(n), *at) for (at, vtable), n in s.vtables.items()]
+                extend(table.vtables, TARGET_COLUMNS, vtables)
+            self.end_row(1 + sum(sizes) + len(s.vtables))
             pending += [(depth, site, name, version) for version in s.other_versions]
             for (site, name), callee in reversed(s.inlined.items()):
                 pending.append((depth + 1, site, name, callee))
@@ -193,7 +201,7 @@ class Encoder:
     def function(self, f: Function) -> None:
         weight = 1 if f.pseudo else self.weight
         row = self.chunk.functions.add(name=self.name(f.name), hash=f.hash)
-        row.bitmap, row.pseudo = f.bitmap, f.pseudo
+        row.bitmap, row.pseudo, row.uniform = f.bitmap, f.pseudo, f.uniform
         row.counts.extend(min(n * weight, MAX_COUNTER) for n in f.counts)
         for kind, sites in f.sites.items():
             table = getattr(row, kind)

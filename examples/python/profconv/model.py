@@ -31,6 +31,7 @@ class Symbol:
     inlined: dict[tuple[Position, str], Symbol] = field(default_factory=dict)
     # The same function under other checksums. Only a plugin with keeps_versions is given any.
     other_versions: list[Symbol] = field(default_factory=list)
+    vtables: dict[tuple[Position, str], int] = field(default_factory=dict)
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Function:
     pseudo: int = 0
     # By kind: "call_targets", "mem_op_sizes" or "vtables".
     sites: dict[str, list[list[tuple[int, int]]]] = field(default_factory=dict)
+    uniform: bytes = b""
 
 
 class BinaryID(NamedTuple):
