@@ -5,7 +5,9 @@ package host_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"testing"
@@ -127,7 +129,15 @@ func TestPythonBaseTakesLargeMaps(t *testing.T) {
 }
 
 func TestPythonBaseMeetsTheWholeContract(t *testing.T) {
-	checkLater(t, named(t, startPython(t), "later"))
+	offered := startPython(t)
+	checkLater(t, named(t, offered, "later"))
+
+	refusing := &plugins.Env{Locate: func(context.Context, plugins.BinaryQuery) (plugins.Binary, error) {
+		return plugins.Binary{}, plugins.Usagef("refused")
+	}}
+	if err := named(t, offered, "large").Write(t.Context(), refusing, &symbolmap.Map{}, io.Discard); !errors.Is(err, plugins.ErrUsage) {
+		t.Errorf("the host's error of usage comes back as %v", err)
+	}
 }
 
 func TestPythonBaseWritesAndFails(t *testing.T) {

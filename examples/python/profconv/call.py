@@ -174,7 +174,8 @@ class Env:
             self._send(request=pb.Request(**request))
             reply = next(self._received).reply
         if reply.HasField("failure"):
-            raise Error(to_text(reply.failure.text))
+            kind = UsageError if reply.failure.kind == pb.Failure.USAGE else Error
+            raise kind(to_text(reply.failure.text))
         return reply
 
 
