@@ -1,2 +1,2 @@
-// Package harness calls a plugin: it parses options before the call, and checks the map and keeps the messages after it.
+// Package harness is what goes around the call of a plugin: the checks before it, and its notes and warnings after it.
 package harness

@@ -66,8 +66,8 @@ type Misfit[T any] struct {
 	Cause error
 }
 
-// ErrKinds is why counters and samples do not go into one compiler's profile.
-var ErrKinds = errors.New("one is an instrumented profile and the other a sampled one, which do not mix; convert them separately")
+// errKinds is why counters and samples do not go into one compiler's profile.
+var errKinds = errors.New("one is an instrumented profile and the other a sampled one, which do not mix; convert them separately")
 
 // BothKinds reports whether parts are of an instrumented and of a sampled profile.
 func BothKinds(parts symbolmap.Parts) bool {
@@ -114,10 +114,10 @@ func Majority[T any](groups []*Group[T], rule Rule) (kept *Group[T], misfits []M
 	Rank(kinds, rule)
 	kept = kinds[0]
 	for _, g := range kinds[1:] {
-		misfits = append(misfits, Misfit[T]{g, kept.Members[0], ErrKinds})
+		misfits = append(misfits, Misfit[T]{g, kept.Members[0], errKinds})
 	}
 	for _, g := range empty {
-		kept.absorb(g) // nothing mixes with everything
+		kept.absorb(g) // an empty map mixes with any
 	}
 	Rank([]*Group[T]{kept}, Rule{})
 	return kept, append(misfits, losers...)

@@ -10,7 +10,7 @@ import (
 )
 
 // uniqueStatic matches a function outside all namespaces: the length of its name, the name with its parameters, and the hash of its file.
-var uniqueStatic = regexp.MustCompile(`^_ZL(\d+)([^.]+)\.__uniq\.(\d+)(\.llvm\.\d+)?$`)
+var uniqueStatic = regexp.MustCompile(`^_ZL(\d+)([^.]+)` + regexp.QuoteMeta(names.UniqueSuffix) + `(\d+)(\.llvm\.\d+)?$`)
 
 // staticNamesOfC returns the plain names of the static functions of C files, which clang mangles only to give them a unique suffix.
 // C++ mangles them in any case, and a name does not tell the two apart. So a file is taken for C if the profile has no sign of C++,

@@ -160,7 +160,14 @@ func TestEveryFlagOfThePeersIsKnown(t *testing.T) {
 				if len(flags) < 10 {
 					t.Fatalf("the help of %s lists only %q", peer, flags)
 				}
-				if unknown := slices.DeleteFunc(flags, j.flags.Knows); len(unknown) > 0 {
+				known := func(name string) bool {
+					_, err := j.flags.Parse([]string{"--" + name})
+					return err == nil || !strings.HasPrefix(err.Error(), "there is no flag")
+				}
+				if known("never-declared") {
+					t.Fatal("every flag counts as known")
+				}
+				if unknown := slices.DeleteFunc(flags, known); len(unknown) > 0 {
 					t.Errorf("%q neither work nor are refused", unknown)
 				}
 			})

@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/locate"
 	"github.com/profconv/profconv/internal/binary/outline"
 	"github.com/profconv/profconv/internal/compiler"
+	"github.com/profconv/profconv/internal/harness"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/internal/refresh"
@@ -106,7 +107,7 @@ func refreshCommand(env *plugins.Env, p Profile, binaries []plugins.Binary) stri
 	}
 	words := []string{"profconv", "convert", input}
 	for _, b := range binaries {
-		spec := "refresh:new=" + strings.ReplaceAll(b.Path, ",", `\,`)
+		spec := "refresh:new=" + harness.Escape(b.Path)
 		if len(binaries) > 1 {
 			spec += ",keep-missing"
 		}

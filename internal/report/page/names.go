@@ -156,7 +156,7 @@ func (b *builder) nameTable(ctx context.Context) (nameTable, error) {
 		}
 	}
 	err := b.forNames(ctx, func(i int, name string) {
-		if full := names.Demangle(name); full != name || strings.Contains(name, ".__uniq.") {
+		if full := names.Demangle(name); full != name || strings.Contains(name, names.UniqueSuffix) {
 			t.Full[i], t.Short[i] = textio.Printable(full), textio.Printable(names.Short(name))
 		}
 		t.Linkage[i] = textio.Printable(name)

@@ -161,9 +161,6 @@ func (s *Set) Names() (names []string) {
 	return names
 }
 
-// Knows reports whether a flag is declared, if only to be refused.
-func (s *Set) Knows(name string) bool { return s.find(name) != nil }
-
 func (s *Set) find(name string) *flag {
 	if s.Google {
 		name = strings.ReplaceAll(name, "-", "_")
