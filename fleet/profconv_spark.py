@@ -1,8 +1,8 @@
 """Runs one profconv convert on Apache Spark. See docs/fleet.md.
 
-    spark-submit [Spark's flags] profconv_spark.py --profconv EXECUTABLE --work FOLDER [convert's flags] INPUT...
+    spark-submit [Spark's flags] profconv_spark.py --profconv EXECUTABLE --work DIR [convert's flags] INPUT...
 
-Inputs, outputs and the work folder are paths or s3:// addresses. Credentials come from each machine's own
+Inputs, outputs and the work directory are paths or s3:// addresses. Credentials come from each machine's own
 environment, profile or role. This file only moves files and runs the program, which knows all about profiles.
 """
 
@@ -125,7 +125,7 @@ class Store:
         return int(info.size) if info.is_file else None
 
     def under(self, prefix: str) -> list[tuple[str, int]]:
-        """Lists objects and their sizes in the order in which a run walks a folder."""
+        """Lists objects and their sizes in the order in which a run walks a directory."""
 
         def listing(s3: Any, key: str) -> Any:
             from pyarrow import fs
@@ -217,7 +217,7 @@ def ask(program: str, scratch: Path, task: Json, cwd: str | None = None) -> Json
 
 @dataclass(frozen=True)
 class Shipped:
-    """A file that readers may need: where the driver has it, and its copy in the work folder."""
+    """A file that readers may need: where the driver has it, and its copy in the work directory."""
 
     path: str
     stamp: tuple[int, int]
@@ -271,7 +271,7 @@ class Tasks:
     def scratch(self) -> Iterator[Path]:
         from pyspark import SparkFiles
 
-        # Spark removes this folder, also after a task that was killed.
+        # Spark removes this directory, also after a task that was killed.
         with tempfile.TemporaryDirectory(dir=os.path.abspath(SparkFiles.getRootDirectory())) as folder:
             yield Path(folder)
 
@@ -303,7 +303,7 @@ class Tasks:
         ask(program, scratch, {**task, "shard": path, "jobs": self.jobs}, cwd)
         if is_remote(name):
             if self.store.size(self.work + "/running") is None:
-                raise Failure(f"{self.work} is gone; nothing else may change the work folder while the job runs")
+                raise Failure(f"{self.work} is gone; nothing else may change the work directory while the job runs")
             self.store.put(path, name)
         return name
 
@@ -424,7 +424,7 @@ class Driver:
         return status
 
     def in_work_folder(self, name: str) -> bool:
-        """The shards of other jobs are no inputs, though the work folder may lie among those."""
+        """The shards of other jobs are no inputs, though the work directory may lie among those."""
         whole = name if is_remote(name) else os.path.abspath(name)
         return whole.startswith(self.work[:-32]) and re.match("[0-9a-f]{32}/", whole[len(self.work) - 32 :]) is not None
 
@@ -433,7 +433,7 @@ class Driver:
             self.store.publish({name: self.local(name) for name in names if is_remote(name)})
 
     def expand(self, named: list[Input]) -> list[Input]:
-        """Replaces prefixes by their objects. The program does so for folders."""
+        """Replaces prefixes by their objects. The program does so for directories."""
 
         def objects(given: Input) -> list[Input]:
             name = given["name"]
@@ -443,7 +443,7 @@ class Driver:
             if not name.endswith("/") and (size := self.store.size(name)) is not None:
                 return [{**given, "size": size}]
             found = dict(self.store.under(name))
-            # perf record --threads writes a folder of data, data.0, data.1 and so on, which must stay together.
+            # perf record --threads writes a directory of data, data.0, data.1 and so on, which must stay together.
             for first in [address for address in found if address.endswith("/data")]:
                 parts: list[str] = []
                 while (part := f"{first}.{len(parts)}") in found:
@@ -535,7 +535,7 @@ def parse(argv: list[str]) -> tuple[argparse.Namespace, list[str]]:
     )
     add = parser.add_argument
     add("--profconv", required=True, metavar="EXECUTABLE", help="the program, built with CGO_ENABLED=0")
-    add("--work", required=True, metavar="FOLDER", help="for shards; all machines must reach it")
+    add("--work", required=True, metavar="DIR", help="for shards; all machines must reach it")
     add("--batch-files", type=at_least(1), default=1000, metavar="N", help="most inputs of a task (%(default)s)")
     add("--batch-megabytes", type=at_least(1), default=4000, metavar="N", help="most data of a task (%(default)s)")
     add("--fan-in", type=at_least(2), default=16, metavar="N", help="most shards of a merge (%(default)s)")
