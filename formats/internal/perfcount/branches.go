@@ -46,8 +46,8 @@ func (b BranchStack) endsInPreviousTarget() bool {
 	if len(b) != 2*BranchSize {
 		return false
 	}
-	from, to, _ := decodeBranch((*[BranchSize]byte)(b[BranchSize:]))
-	return from == 0 && to != 0
+	from, to, flags := decodeBranch((*[BranchSize]byte)(b[BranchSize:]))
+	return from == 0 && to != 0 && flags&NotTaken == 0 && !onWrongPath(flags)
 }
 
 func decodeBranch(entry *[BranchSize]byte) (from, to, flags uint64) {

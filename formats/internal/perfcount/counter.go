@@ -21,6 +21,7 @@ type Sample struct {
 // Counter counts the samples of one event that one goroutine sees. The zero value is ready to use.
 type Counter struct {
 	resolver
+	memo memo
 	// The counts of tables and stacks are in unit, the greatest common divisor of the periods so far. So with one fixed period a sample counts 1.
 	hits, records          tally
 	mispredicted, notTaken table
@@ -50,7 +51,9 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 	}
 	c.enter(sample.Space)
 	ip, weight := c.resolve(sample.IP), c.weigh(sample.Period, n)
-	c.hits.touch(hitAt(ip))
+	if len(c.hits.near) > cachedSlots/4 {
+		c.hits.touch(hitAt(ip))
+	}
 	for len(c.samples) <= ip.region() {
 		c.samples = append(c.samples, 0)
 	}
@@ -73,21 +76,42 @@ func (c *Counter) Add(sample *Sample, n uint64) {
 func hitAt(ip address) branchRecord { return branchRecord{noAddress, ip, ip} }
 
 // addBranches counts the entries, from the oldest on, and leaves out those that stand for no branch that the program took.
-// It returns the branches, newest first. Without a call stack, only the newest of each run is among them: no other is looked at again.
+// It returns the branches, newest first. Without a call stack, only their number up to two is right.
 func (c *Counter) addBranches(sample *Sample, n, weight uint64) []branchRecord {
 	entries := sample.Branches
+	if len(entries) == 0 {
+		return nil
+	}
 	c.path = slices.Grow(c.path[:0], len(entries)/BranchSize)
 	path := c.path[:len(entries)/BranchSize]
 	free, fetch := len(path), len(c.records.near) > cachedSlots
-	for len(entries) > 0 {
-		last := len(entries) - BranchSize
-		s, taken := c.resolveBranch((*[BranchSize]byte)(entries[last:]), path[free:], n, weight)
-		if entries = entries[:last]; !taken {
+	var start, tag uint64 // as the memo takes them
+	for recalls := c.memo.enter(sample.Space, symbolmap.Multiply(weight, uint64(free))); len(entries) > 0; {
+		if recalls {
+			start, tag = c.memo.before(entries, start, free == len(path))
+			left := c.memo.table.add(entries, start, tag, weight, goldenRatio, keptFlags)
+			if known := entries[left:]; len(known) > 0 {
+				if free -= len(known) / BranchSize; left > 0 || len(sample.Frames) > 0 {
+					c.resolveAll(path[free:], known)
+				}
+				entries, start, tag = entries[:left], known.NewestTarget(), c.memo.tag
+			}
+			if left == 0 {
+				return path[free:]
+			}
+			recalls = c.memo.hasRoom()
+		}
+		entry := entries[len(entries)-BranchSize:]
+		s, taken := c.resolveBranch((*[BranchSize]byte)(entry), path[free:], n, weight)
+		if entries = entries[:len(entries)-BranchSize]; !taken {
 			continue
 		}
 		var r run
-		runs := r.begin(&c.current, s.to, weight)
-		if runs && fetch {
+		runs := !recalls && r.begin(&c.current, s.to, weight)
+		if recalls {
+			c.memo.learn(entry, start, tag, s, path[free:])
+			start = entry.NewestTarget()
+		} else if runs && fetch {
 			c.records.touch(s)
 			c.records.fetch(&r, entries)
 			fetch = false
@@ -102,16 +126,25 @@ func (c *Counter) addBranches(sample *Sample, n, weight uint64) []branchRecord {
 		left := c.records.addRun(&r, entries)
 		counted := entries[len(left):]
 		if len(sample.Frames) == 0 {
-			counted = counted[:min(len(counted), BranchSize)]
+			counted = counted[:min(len(counted), BranchSize)] // all are in one region, so no other is looked at again
 		}
 		free -= len(counted) / BranchSize
-		for i := free; len(counted) > 0; i, counted = i+1, counted[BranchSize:] {
-			from, to, _ := decodeBranch((*[BranchSize]byte)(counted))
-			path[i] = branchRecord{from: c.current.pack(from), to: c.current.pack(to)}
-		}
+		c.resolveAll(path[free:], counted)
 		entries = left
 	}
+	c.miss()
 	return path[free:]
+}
+
+func (c *Counter) resolveAll(into []branchRecord, entries BranchStack) {
+	for i := 0; len(entries) >= BranchSize; i, entries = i+1, entries[BranchSize:] {
+		from, to, _ := decodeBranch((*[BranchSize]byte)(entries))
+		if w := &c.current; w.holds(from) && w.holds(to) {
+			into[i] = branchRecord{from: w.pack(from), to: w.pack(to)}
+		} else {
+			into[i] = branchRecord{from: c.resolve(from), to: c.resolve(to)}
+		}
+	}
 }
 
 // resolveBranch takes any entry. Older is the records before it, newest first.

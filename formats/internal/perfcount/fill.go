@@ -123,6 +123,7 @@ func (f *filler) add(ctx context.Context, counters []*Counter) error {
 func (f *filler) addNear(ctx context.Context, counters []*Counter, in []targets) error {
 	hits, records := make([][]nearSlot, len(counters)), make([][]nearSlot, len(counters))
 	err := parallel.For(ctx, f.env.Threads(), len(counters), func(_, i int) error {
+		counters[i].flushMemo()
 		hits[i], records[i] = counters[i].hits.sorted(), counters[i].records.sorted()
 		return nil
 	})

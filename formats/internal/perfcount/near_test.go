@@ -36,6 +36,7 @@ func TestRunsCountAsSingleEntries(t *testing.T) {
 		}
 		c.Add(&Sample{Space: p.At(1, 7), IP: lib, Branches: stack}, n)
 	}
+	c.flushMemo()
 	got := maps.Collect(c.records.far.all)
 	for _, s := range c.records.sorted() {
 		got[s.record()] += uint64(s.count)

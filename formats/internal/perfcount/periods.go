@@ -21,6 +21,7 @@ func (c *Counter) setUnit(divisor uint64) {
 	if c.unit = divisor; factor <= 1 {
 		return
 	}
+	c.flushMemo()
 	c.hits.multiply(factor)
 	c.records.multiply(factor)
 	c.mispredicted.multiply(factor)
