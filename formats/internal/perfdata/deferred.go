@@ -64,8 +64,7 @@ func (d *deferrals) readChain(c *cursor.Cursor) {
 
 // setAside reports whether a sample ends in a cookie, and if so keeps a copy of it in its block.
 func (d *deferrals) setAside(order byteOrder, b *block, s sample, record []byte) bool {
-	c := order.cursor("a sample", record[s.event.fixedSize:])
-	chain := readChain(&c, s.event)
+	chain, _, _ := order.cutChain(s.event, record[s.event.fixedSize:])
 	if len(chain) < cookieSize || order.u64(chain[len(chain)-cookieSize:]) != contextDeferred {
 		return false
 	}

@@ -87,6 +87,28 @@ func TestRecordsStraddleBlocks(t *testing.T) {
 	}
 }
 
+// Blocks wait at the start and after the second mapping, and are copied ahead elsewhere.
+func TestEveryBlockCountsOnce(t *testing.T) {
+	b := newBuilder(testEvent{name: "cycles", fields: basicFields | samplePeriod})
+	for i, path := range []string{"/bin/a", "/bin/b"} {
+		b.mmap(uint64(2*i+1), 7, 0x500000, path)
+		start := len(b.records)
+		b.hit(uint64(2*i+2), 7, 0x500000)
+		b.records = append(b.records, bytes.Repeat(b.records[start:], 150_000-1)...)
+	}
+	if len(b.records) < 2*(fileWindow.calm+4*blockSize) {
+		t.Fatalf("%d bytes are too few", len(b.records))
+	}
+	input := save(t, t.TempDir(), "data", b.file())
+	for threads := 1; threads <= maxWorkers; threads++ {
+		outcome, err := perftest.Read(t, Plugin(), "", threads, input)
+		if err != nil {
+			t.Fatal(err)
+		}
+		outcome.Expect(t, "hit warning", "hit /bin/a 1000 x150000", "hit /bin/b 1000 x150000")
+	}
+}
+
 func TestPayloadsAfterRecordsAreSkipped(t *testing.T) {
 	for _, size := range []int{16, 3 * blockSize} {
 		for _, compressed := range []bool{false, true} {

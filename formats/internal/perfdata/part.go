@@ -12,7 +12,7 @@ import (
 )
 
 // blockSize stays within a core's cache, and well above the size of a record.
-const blockSize = 256 << 10
+const blockSize = 128 << 10
 
 // afterPayload is the size of the block that follows the payload of a record.
 const afterPayload = 8 << 10
@@ -38,6 +38,11 @@ type part struct {
 	receive func(r io.Reader, n uint64) (uint64, error)
 	// rewound says that the end of the last block is to be read again, through the inflater.
 	rewound bool
+	// skipped says that it has had a payload, after which blocks start where no one can foresee.
+	skipped bool
+	// ahead are blocks that were copied before their turn, and claimed is the end of the last that was begun.
+	ahead   []copied
+	claimed uint64
 }
 
 // brokenEnd is the error of records that stop making sense, as they do where perf was killed.
@@ -68,7 +73,7 @@ func (p *part) close() {
 	if p.inflater != nil {
 		p.inflater.close()
 	}
-	p.r, p.inflater, p.rest = nil, nil, nil
+	p.r, p.inflater, p.rest, p.ahead = nil, nil, nil, nil
 }
 
 func (p *part) consumed() uint64 {
@@ -79,7 +84,7 @@ func (p *part) consumed() uint64 {
 }
 
 // fill reads the next block, and reports whether more may follow.
-func (p *part) fill(b *block) (more bool, err error) {
+func (p *part) fill(b *block, spare *buffers) (more bool, err error) {
 	if p.counted == nil {
 		if err := p.open(); err != nil {
 			return false, err
@@ -88,18 +93,23 @@ func (p *part) fill(b *block) (more bool, err error) {
 	size := blockSize
 	if p.rewound = false; p.toSkip > 0 {
 		// Another payload is likely to follow soon, which need not be read either.
-		size = afterPayload
+		size, p.skipped = afterPayload, true
 		if err := p.passPayload(); err != nil {
 			return false, err
 		}
 	}
-	if b.data == nil {
-		b.data = make([]byte, blockSize)
+	if more = p.takeCopied(b); !more {
+		b.buffer = spare.take()
+		data := b.buffer[headroom-len(p.rest):]
+		kept := copy(data, p.rest)
+		var n int
+		n, err = readFull(p.r, data[kept:kept+size])
+		b.data, p.rest, more = data[:kept+n], p.rest[:0], n == size
 	}
-	kept := copy(b.data[:blockSize], p.rest)
-	n, err := readFull(p.r, b.data[kept:size])
-	b.data, p.rest = b.data[:kept+n], p.rest[:0]
-	return len(b.data) == size, err
+	if b.origin = (extent{size: len(b.data)}); p.whole != nil && p.inflater == nil {
+		b.origin.file, b.origin.offset = p.whole, p.start+p.consumed()-uint64(len(b.data))
+	}
+	return more, err
 }
 
 func (p *part) passPayload() (err error) {
@@ -109,8 +119,7 @@ func (p *part) passPayload() (err error) {
 		passed, err = p.receive(p.r, p.toSkip)
 	case p.whole != nil && p.inflater == nil:
 		passed = min(p.toSkip, p.size-p.consumed())
-		p.counted.Count += passed
-		p.counted.Reader = io.NewSectionReader(p.whole, int64(p.start+p.consumed()), int64(p.size-p.consumed()))
+		p.skip(passed)
 	default:
 		passed, err = pass(io.Discard, p.r, p.toSkip)
 	}

@@ -60,39 +60,57 @@ func (d *decoder) countSample(s *sample, record, deferred []byte) (ok bool) {
 	return true
 }
 
-// readChain follows a sample from the end of its fixed fields to that of its call chain.
-func readChain(c *cursor.Cursor, e *event) []byte {
+// cut takes n items from the start of data. A cursor would cost a fifth of the counting of a sample.
+func cut(data []byte, n, size uint64) (items, rest []byte, ok bool) {
+	if n > maxRecordSize || n*size > uint64(len(data)) {
+		return nil, nil, false
+	}
+	return data[:n*size], data[n*size:], true
+}
+
+// cutChain follows a sample from the end of its fixed fields to that of its call chain.
+func (o byteOrder) cutChain(e *event, fields []byte) (chain, rest []byte, ok bool) {
 	if e.has(sampleRead) {
-		skipCounterValues(c, e.readFormat)
+		c := o.cursor("a sample", fields)
+		if skipCounterValues(&c, e.readFormat); c.Err() != nil {
+			return nil, nil, false
+		}
+		fields = c.Rest()
 	}
-	if !e.has(sampleCallchain) {
-		return nil
+	switch {
+	case !e.has(sampleCallchain):
+		return nil, fields, true
+	case len(fields) < 8:
+		return nil, nil, false
 	}
-	return c.Bytes(8 * uint64(c.Count(c.U64(), 8)))
+	return cut(fields[8:], o.u64(fields), 8)
 }
 
 // decode follows PERF_RECORD_SAMPLE as far as the branch stack. The fields after that are of no use to us.
 // Deferred is the frames that its cookie stands for.
 func (d *decoder) decode(e *event, record, deferred []byte) (ok bool) {
-	c := d.order.cursor("a sample", record[e.fixedSize:])
-	var chain, branches []byte
-	if chain = readChain(&c, e); len(deferred) > 0 {
+	chain, rest, ok := d.order.cutChain(e, record[e.fixedSize:])
+	if len(deferred) > 0 {
 		d.joined = append(append(d.joined[:0], chain[:len(chain)-8]...), deferred...)
 		chain = d.joined
 	} else if len(chain) >= cookieSize && d.order.u64(chain[len(chain)-cookieSize:]) == contextDeferred {
 		chain = chain[:len(chain)-cookieSize]
 	}
-	if e.has(sampleRaw) {
-		c.Skip(uint64(c.U32()))
-	}
-	if e.has(sampleBranchStack) {
-		entries := c.U64()
-		if e.branchType&branchHWIndex != 0 {
-			c.Skip(8)
+	if ok && e.has(sampleRaw) {
+		if ok = len(rest) >= 4; ok {
+			_, rest, ok = cut(rest[4:], uint64(d.order.u32(rest)), 1)
 		}
-		branches = c.Bytes(perfcount.BranchSize * uint64(c.Count(entries, perfcount.BranchSize)))
 	}
-
+	var branches []byte
+	if ok && e.has(sampleBranchStack) {
+		header := 8
+		if e.branchType&branchHWIndex != 0 {
+			header += 8
+		}
+		if ok = len(rest) >= header; ok {
+			branches, _, ok = cut(rest[header:], d.order.u64(rest), perfcount.BranchSize)
+		}
+	}
 	s, use := &d.sample, e.branchUse()
 	s.IP, s.Frames, s.Branches = 0, s.Frames[:0], nil
 	if e.has(sampleIP) {
@@ -118,7 +136,7 @@ func (d *decoder) decode(e *event, record, deferred []byte) (ok bool) {
 			}
 		}
 	}
-	return c.Err() == nil
+	return ok
 }
 
 // skipCounterValues passes a struct read_format.

@@ -36,6 +36,7 @@ type scanner struct {
 	deferrals deferrals
 	stopped   bool
 	free      []*block
+	buffers   buffers
 	// done and total measure progress through parts.
 	done, total uint64
 	// clock is the newest time so far or, where there are no times, the number of records.
@@ -59,11 +60,13 @@ func newScanner(env *plugins.Env, order byteOrder, w window) *scanner {
 
 // block is a run of whole records.
 type block struct {
-	data     []byte
-	samples  []sample
-	deferred []deferredSample
-	newest   uint64 // among the times of the samples
-	round    int
+	// data lies in buffer. Both are nil while a block waits that can be read again from its origin.
+	data, buffer []byte
+	origin       extent
+	samples      []sample
+	deferred     []deferredSample
+	newest       uint64 // among the times of the samples
+	round        int
 }
 
 // sample is a sample record whose fields are not decoded yet.
@@ -78,7 +81,7 @@ type sample struct {
 
 func (b *block) footprint() int {
 	const sampleSize = 56
-	return cap(b.data) + sampleSize*cap(b.samples) + min(len(b.deferred), 1)*len(b.data)
+	return blockSize + sampleSize*cap(b.samples) + min(len(b.deferred), 1)*b.origin.size
 }
 
 func (s *scanner) run(ctx context.Context) error {
@@ -99,6 +102,11 @@ func (s *scanner) run(ctx context.Context) error {
 			var err error
 			if b, err = s.exchange(ctx, b); b == nil {
 				return err
+			}
+			if b.data == nil && len(b.samples) > 0 {
+				if b.data, err = b.origin.read(b.buffer); err != nil {
+					return err
+				}
 			}
 			if err := d.count(b); err != nil {
 				return err
@@ -121,12 +129,13 @@ func (s *scanner) stop() {
 
 // exchange takes back a block that is counted and returns the next, or nil at the end.
 func (s *scanner) exchange(ctx context.Context, counted *block) (*block, error) {
-	s.lock.Lock()
+	s.lockWhen(func() bool { return true })
 	defer s.lock.Unlock()
 	if counted != nil {
-		// It is the next to be filled, by the core that has it in its cache.
 		s.free = append(s.free, counted)
+		s.takeBuffer(counted)
 	}
+	s.copyAhead()
 	for !s.stopped && len(s.parts) > 0 && !s.ripe() {
 		b := s.emptyBlock()
 		if err := s.readBlock(ctx, b); err != nil {
@@ -136,17 +145,27 @@ func (s *scanner) exchange(ctx context.Context, counted *block) (*block, error) 
 		if s.spe != nil && len(b.samples)+len(b.deferred) == 0 && len(s.parts) > 0 {
 			return b, nil // the trace has a window of its own
 		}
-		s.hold(b)
+		if s.hold(b); b.origin.file != nil && (len(s.held) > 1 || !s.ripe()) {
+			s.takeBuffer(b)
+		}
 	}
 	if s.stopped || len(s.held) == 0 {
 		return nil, nil
 	}
 	b := s.release()
+	if b.buffer == nil {
+		b.buffer = s.buffers.take()
+	}
 	if s.mustRepeat() {
 		b.samples, b.deferred = b.samples[:0], b.deferred[:0]
 	}
 	s.deferrals.exchange(b, len(s.parts) == 0)
 	return b, nil
+}
+
+func (s *scanner) takeBuffer(b *block) {
+	s.buffers.put(b.buffer)
+	b.data, b.buffer = nil, nil
 }
 
 func (s *scanner) emptyBlock() *block {
@@ -162,7 +181,7 @@ func (s *scanner) emptyBlock() *block {
 // readBlock fills b from the current part, and moves on to the next part at its end.
 func (s *scanner) readBlock(ctx context.Context, b *block) error {
 	p := &s.parts[0]
-	more, err := p.fill(b)
+	more, err := p.fill(b, &s.buffers)
 	if err == nil {
 		err = s.split(ctx, p, b)
 	}
@@ -245,7 +264,9 @@ func (s *scanner) noteSample(b *block, at int, record []byte) error {
 		return errShortSample
 	}
 	e.Samples++
-	found := sample{event: e, start: int32(at), end: int32(at + len(record)), guest: isGuest(s.order.miscOf(record))}
+	b.samples = append(b.samples, sample{})
+	found := &b.samples[len(b.samples)-1]
+	found.event, found.start, found.end, found.guest = e, int32(at), int32(at+len(record)), isGuest(s.order.miscOf(record))
 	if !s.events.anonymous {
 		found.pid = int32(s.order.u32(record[e.pidAt:]))
 	}
@@ -258,8 +279,8 @@ func (s *scanner) noteSample(b *block, at int, record []byte) error {
 		found.time = s.clock
 	}
 	s.clock, b.newest, s.earliest = max(s.clock, found.time), max(b.newest, found.time), min(s.earliest, found.time)
-	if !e.defers || !s.stacks || !s.deferrals.setAside(s.order, b, found, record) {
-		b.samples = append(b.samples, found)
+	if e.defers && s.stacks && s.deferrals.setAside(s.order, b, *found, record) {
+		b.samples = b.samples[:len(b.samples)-1]
 	}
 	return nil
 }
