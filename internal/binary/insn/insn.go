@@ -140,6 +140,10 @@ func IsLabel(symbol objfile.Symbol) bool {
 func Sweep(arch objfile.Arch, marks Marks, address uint64, code []byte) iter.Seq2[uint64, Instruction] {
 	return func(yield func(uint64, Instruction) bool) {
 		set, at := architectures[arch], place{address: address}
+		var forms *[512]plainForm
+		if arch == objfile.AMD64 {
+			forms = plainForms()
+		}
 		next := sort.Search(len(marks), func(i int) bool { return marks[i].address > address })
 		for rest := code; len(rest) > 0; next++ {
 			stretch := rest
@@ -151,10 +155,16 @@ func Sweep(arch objfile.Arch, marks Marks, address uint64, code []byte) iter.Seq
 			}
 			for rest = rest[len(stretch):]; len(stretch) > 0; {
 				var decoded Instruction
-				if at.mode == dataMode {
+				done := false
+				if forms != nil {
+					decoded, done = decodePlain(forms, stretch)
+				}
+				switch {
+				case done:
+				case at.mode == dataMode:
 					// llvm-profgen decodes data too, and so gives its lines a count of zero.
 					decoded = Instruction{Size: uint8(min(len(stretch), 2)), Kind: Trap}
-				} else {
+				default:
 					decoded, at.carry = set.decode(stretch, at)
 				}
 				if !yield(at.address, decoded) {

@@ -1,7 +1,10 @@
 package insn
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -116,4 +119,46 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestPlainFormsEqualTheFullDecoder(t *testing.T) {
+	random, taken := rand.New(rand.NewPCG(1, 2)), 0
+	for i := range 1 << 18 {
+		code := [][]byte{nil, {0x0f}, {0x40 | byte(random.IntN(16))}, {0x40 | byte(random.IntN(16)), 0x0f}}[i>>16]
+		code = binary.LittleEndian.AppendUint16(code, uint16(i))
+		code = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(code, random.Uint64()), random.Uint64())
+		if got, done := decodePlain(plainForms(), code); done {
+			if taken++; got != decodeX86(code, false) {
+				t.Fatalf("% x: got %v, want %v", code, got, decodeX86(code, false))
+			}
+		}
+	}
+	if taken < 1<<17 {
+		t.Errorf("only %d are plain", taken)
+	}
+}
+
+func BenchmarkDecode(b *testing.B) {
+	self, err := objfile.Open(os.Args[0])
+	if err != nil || self.Arch != objfile.AMD64 || !self.Has(".text") {
+		b.Skip("needs its own code, for x86-64")
+	}
+	defer self.Close()
+	code, _ := self.Section(".text").Data()
+	for name, forms := range map[string]*[512]plainForm{"plain": plainForms(), "full": nil} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				for at := 0; at < len(code); {
+					var decoded Instruction
+					if forms != nil {
+						decoded, _ = decodePlain(forms, code[at:])
+					}
+					if decoded.Kind == Invalid {
+						decoded = decodeX86(code[at:], false)
+					}
+					at += int(decoded.Size)
+				}
+			}
+		})
+	}
 }
