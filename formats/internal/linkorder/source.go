@@ -122,7 +122,7 @@ func (s *source) checkPlaced(env *plugins.Env, p *program.Program, parts symbolm
 
 // checkSections warns if much of the work is done in functions that the linker cannot move apart, which it does not say.
 func (s *source) checkSections(ctx context.Context, env *plugins.Env, p *program.Program) error {
-	shared, known, err := s.table.Unsectioned(ctx, p, env.Threads())
+	shared, known, err := s.table.Unsectioned(ctx, env, p)
 	if err != nil {
 		return err
 	}

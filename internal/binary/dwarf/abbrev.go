@@ -44,9 +44,7 @@ func (e encoding) sizeOf(f form) int {
 type abbrev struct {
 	tag      dwarf.Tag
 	children bool
-	hasCode  bool
-	// passable says that it has a fixed size, and is neither a function nor an inlined copy.
-	passable bool
+	passage  passage
 	fields   []field
 	// variable lists the fields without a fixed size, so that skipping an entry looks at no others.
 	variable []field
@@ -66,6 +64,8 @@ type field struct {
 type abbrevTable struct {
 	dense  []abbrev
 	sparse map[uint64]*abbrev
+	// fields is the storage of those of the entries.
+	fields []field
 }
 
 func (t *abbrevTable) find(code uint64) *abbrev {
@@ -75,69 +75,85 @@ func (t *abbrevTable) find(code uint64) *abbrev {
 	return t.sparse[code]
 }
 
-// readAbbrevs reads a table, or only the entry with the given code if that is not zero.
-func readAbbrevs(c *cursor.Cursor, e encoding, only uint64) *abbrevTable {
-	table := &abbrevTable{sparse: map[uint64]*abbrev{}}
-	var fields []field
+// read replaces the table by the one at c, or by only the entry with the given code if that is not zero. It reuses its storage.
+func (t *abbrevTable) read(c *cursor.Cursor, e encoding, only uint64) {
+	t.dense, t.sparse, t.fields = t.dense[:0], nil, t.fields[:0]
 	for c.Len() > 0 {
 		code := c.ULEB()
 		if code == 0 {
 			break
 		}
-		tag, children := dwarf.Tag(c.ULEB()), c.U8() != 0
-		fields = readFields(c, e, fields[:0])
-		switch {
-		case only != 0 && code != only:
+		a := abbrev{tag: dwarf.Tag(c.ULEB()), children: c.U8() != 0}
+		if only != 0 && code != only {
+			skipFields(c)
 			continue
-		case code == uint64(len(table.dense)+1):
-			table.dense = append(table.dense, newAbbrev(tag, children, fields))
+		}
+		first := len(t.fields)
+		t.fields = readFields(c, e, t.fields)
+		switch t.lay(&a, first); {
+		case code == uint64(len(t.dense)+1):
+			t.dense = append(t.dense, a)
+		case t.sparse == nil:
+			t.sparse = map[uint64]*abbrev{code: new(a)}
 		default:
-			table.sparse[code] = new(newAbbrev(tag, children, fields))
+			t.sparse[code] = new(a)
 		}
 		if only != 0 {
 			break
 		}
 	}
-	return table
 }
 
 // maxFields is far above the twenty or so of real entries. Fields can be empty, so without it
 // each byte of a unit could cost any amount of work.
 const maxFields = 256
 
-func readFields(c *cursor.Cursor, e encoding, fields []field) []field {
-	for {
-		name, code := c.ULEB(), c.ULEB()
-		if name == 0 && code == 0 {
-			return fields
+// readPair reads the name and the form of a field, which nearly always have a byte each.
+func readPair(c *cursor.Cursor) (name, code uint64) {
+	if b := c.Rest(); len(b) >= 2 && b[0]|b[1] < 0x80 {
+		c.Skip(2)
+		return uint64(b[0]), uint64(b[1])
+	}
+	return c.ULEB(), c.ULEB()
+}
+
+func skipFields(c *cursor.Cursor) {
+	for name, code := readPair(c); name|code != 0; name, code = readPair(c) {
+		if code == uint64(formImplicitConst) {
+			c.SLEB()
 		}
-		if len(fields) == maxFields {
+	}
+}
+
+func readFields(c *cursor.Cursor, e encoding, fields []field) []field {
+	most := len(fields) + maxFields
+	for name, code := readPair(c); name|code != 0; name, code = readPair(c) {
+		if len(fields) == most {
 			c.Failf("an entry has more than %d attributes", maxFields)
 		}
-		f := field{name: dwarf.Attr(name), form: form(min(code, 0xffff))}
-		f.size = int8(e.sizeOf(f.form))
-		if f.form == formImplicitConst {
+		fields = append(fields, field{})
+		f := &fields[len(fields)-1]
+		f.name, f.form = dwarf.Attr(name), form(min(code, 0xffff))
+		if f.size = int8(e.sizeOf(f.form)); f.form == formImplicitConst {
 			f.implicit = uint64(c.SLEB())
 		} else if f.form == formFlagPresent {
 			f.implicit = 1
 		}
-		fields = append(fields, f)
 	}
+	return fields
 }
 
-func newAbbrev(tag dwarf.Tag, children bool, fields []field) abbrev {
-	all := append(make([]field, 0, len(fields)+2), fields...)
-	var gap uint32
-	hasCode := false
-	for _, f := range fields {
-		hasCode = hasCode || f.name == dwarf.AttrLowpc || f.name == dwarf.AttrRanges
+// lay gives a the fields of the table from first on, and works out how to skip them.
+func (t *abbrevTable) lay(a *abbrev, first int) {
+	end := len(t.fields)
+	for _, f := range t.fields[first:] {
 		if f.size == variableSize {
-			f.gap, gap = gap, 0
-			all = append(all, f)
+			f.gap, a.tail = uint32(a.tail), 0
+			t.fields = append(t.fields, f)
 		} else {
-			gap += uint32(f.size)
+			a.tail += uint64(f.size)
 		}
 	}
-	passable := len(all) == len(fields) && tag != dwarf.TagSubprogram && tag != dwarf.TagInlinedSubroutine
-	return abbrev{tag: tag, children: children, hasCode: hasCode, passable: passable, fields: all[:len(fields)], variable: all[len(fields):], tail: uint64(gap)}
+	a.fields, a.variable = t.fields[first:end], t.fields[end:]
+	a.passage = passageOf(a)
 }

@@ -20,6 +20,9 @@ const (
 	unitSplitType    = 6
 )
 
+// languagesC are C89, C, C99, C11 and C17.
+var languagesC = []uint64{0x01, 0x02, 0x0c, 0x1d, 0x2c}
+
 type form uint16
 
 const (

@@ -16,6 +16,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/plugins"
 )
 
 // Config says where to look for the files that debug information refers to. The zero value looks beside the file.
@@ -24,9 +25,8 @@ type Config struct {
 	Binary string
 	// Package is a .dwp file to try before BINARY.dwp.
 	Package string
-	// FindByBuildID returns the path of a debug file.
-	FindByBuildID func(buildID string) (string, error)
-	Threads       int
+	// Env, if it is set, finds a debug file by its build id, and says how many threads there are.
+	Env *plugins.Env
 }
 
 // Data is the debug information of one binary.
@@ -48,7 +48,7 @@ type Data struct {
 // Open indexes the units of a file, which must stay open until Close.
 func Open(ctx context.Context, file *objfile.File, config Config) (*Data, error) {
 	d := &Data{file: file, config: config}
-	d.supplement = sync.OnceValues(d.openSupplement)
+	d.supplement = sync.OnceValues(func() (*object, error) { return d.openSupplement(ctx) })
 	d.dwp = sync.OnceValues(d.openPackage)
 	var err error
 	if d.main, err = d.newObject(ctx, file, ""); err != nil {
@@ -74,7 +74,7 @@ func (d *Data) Release() {
 // pass notes a visit to a unit. Each is read once, so the pages of a large file need not pile up.
 func (d *Data) pass(u *Unit) {
 	const most = 32 << 20
-	if d.passed.Add(u.end-u.offset) > most && d.passed.Swap(0) > most {
+	if d.passed.Add(u.Size()) > most && d.passed.Swap(0) > most {
 		d.file.Section(sectionNames[sectionInfo]).Release()
 		d.file.Section(sectionNames[sectionLine]).Release()
 	}
@@ -129,7 +129,11 @@ type object struct {
 func (d *Data) newObject(ctx context.Context, file *objfile.File, suffix string) (*object, error) {
 	o := &object{data: d, file: file}
 	// Compressed sections inflate side by side.
-	err := parallel.For(ctx, d.config.Threads, int(sectionCount), func(_, i int) (err error) {
+	threads := 1
+	if d.config.Env != nil {
+		threads = d.config.Env.Threads()
+	}
+	err := parallel.For(ctx, threads, int(sectionCount), func(_, i int) (err error) {
 		if name := sectionNames[i] + suffix; name == splitInfo {
 			o.sections[i], err = joinSections(file, name)
 		} else {
@@ -169,9 +173,13 @@ func (v unsupportedVersion) Error() string {
 }
 
 func (o *object) indexUnits() error {
-	c := o.cursor(sectionInfo, 0)
+	c, byTable := o.cursor(sectionInfo, 0), map[uint64]*Unit{}
 	for c.Len() > 0 {
 		if u := readUnitHeader(o, &c); u != nil {
+			if other := byTable[u.abbrevOffset]; other != nil {
+				u.sharesAbbrevs, other.sharesAbbrevs = true, true
+			}
+			byTable[u.abbrevOffset] = u
 			o.units = append(o.units, u)
 			o.data.pass(u)
 		}

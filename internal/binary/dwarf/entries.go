@@ -3,6 +3,7 @@ package dwarf
 import (
 	"bytes"
 	"debug/dwarf"
+	"encoding/binary"
 
 	"github.com/profconv/profconv/internal/cursor"
 )
@@ -41,12 +42,16 @@ func (u *Unit) Entries() (*Entries, error) {
 }
 
 func (e *Entries) start(u *Unit, offset uint64) error {
-	table, err := u.abbrevs()
+	table, err := u.abbrevs(nil)
 	if err != nil {
 		return err
 	}
-	*e = Entries{unit: u, cursor: u.cursor(offset), table: table, attrs: e.attrs}
+	e.startWith(table, u, offset)
 	return nil
+}
+
+func (e *Entries) startWith(table *abbrevTable, u *Unit, offset uint64) {
+	*e = Entries{unit: u, cursor: u.cursor(offset), table: table, attrs: e.attrs}
 }
 
 // Next moves to the next entry. It returns false at the end of the unit or after an error.
@@ -80,41 +85,6 @@ func (e *Entries) Next() bool {
 	return false
 }
 
-// nextFunction is [Entries.Next], but may pass over entries that are neither functions nor inlined copies. Those are
-// nine in ten, and need no call. It returns the least depth among the entries that it came to.
-func (e *Entries) nextFunction() (least int, found bool) {
-	if !e.Next() {
-		return 0, false
-	}
-	for least = e.depth; e.abbrev.passable; least = min(least, e.depth) {
-		data, dense, a, depth, at := e.cursor.Rest(), e.table.dense, e.abbrev, e.depth, uint64(0)
-		for a.passable {
-			next, nextDepth, code := at+a.tail, depth, uint64(0)
-			if a.children {
-				nextDepth++
-			}
-			for ; next+1 < uint64(len(data)) && data[next] == 0; next++ {
-				nextDepth = max(nextDepth-1, 0)
-			}
-			if next+1 >= uint64(len(data)) {
-				break
-			}
-			if code, next = uint64(data[next]), next+1; code >= 0x80 {
-				code, next = code&0x7f|uint64(data[next])<<7, next+1
-			}
-			if code-1 >= uint64(min(len(dense), 1<<14-1)) {
-				break
-			}
-			a, at, depth, least = &dense[code-1], next, nextDepth, min(least, nextDepth)
-		}
-		e.cursor.Skip(at)
-		if e.abbrev, e.depth = a, depth; a.passable && !e.Next() {
-			return 0, false
-		}
-	}
-	return least, true
-}
-
 // Err returns the first error of the walk or of resolving an attribute.
 func (e *Entries) Err() error {
 	if e.problem != nil {
@@ -138,11 +108,29 @@ func (e *Entries) Attrs() []Attr {
 			e.attrs = make([]Attr, len(fields), 2*len(fields))
 		}
 		e.attrs = e.attrs[:len(fields)]
-		for i := range fields {
-			e.unit.readField(&e.cursor, &fields[i], &e.attrs[i])
+		for i := 0; i < len(fields); i++ {
+			if i += e.readPlain(fields[i:], e.attrs[i:]); i < len(fields) {
+				e.unit.readField(&e.cursor, &fields[i], &e.attrs[i])
+			}
 		}
 	}
 	return e.attrs
+}
+
+// readPlain reads fields for as long as one load gives each, and returns how many.
+func (e *Entries) readPlain(fields []field, attrs []Attr) (n int) {
+	data, at := e.cursor.Rest(), uint(0)
+	for ; n < len(fields) && n < len(attrs) && at+8 <= uint(len(data)) && !e.cursor.BigEndian; n++ {
+		f, a := &fields[n], &attrs[n]
+		size := uint(f.size)
+		if size > 8 || a.Bytes != nil {
+			break
+		}
+		a.Name, a.form, a.Value = f.name, f.form, f.implicit|binary.LittleEndian.Uint64(data[at:])&(1<<(8*size)-1)
+		at += size
+	}
+	e.cursor.Skip(uint64(at))
+	return n
 }
 
 func (u *Unit) readField(c *cursor.Cursor, f *field, a *Attr) {
@@ -203,12 +191,12 @@ func (e *Entries) check(o *object, c *cursor.Cursor) {
 
 // String returns the text of an attribute, or nil if it is no string. The bytes are not copied.
 func (e *Entries) String(a Attr) []byte {
-	text, _, _ := bytes.Cut(e.stringOnward(a), []byte{0})
+	text, _, _ := bytes.Cut(e.stringOnward(&a), []byte{0})
 	return text[:len(text):len(text)]
 }
 
 // stringOnward is [Entries.String], but does not look for the end: after a NUL, the rest of a section may follow.
-func (e *Entries) stringOnward(a Attr) []byte {
+func (e *Entries) stringOnward(a *Attr) []byte {
 	u := e.unit
 	o, section, offset := u.object, sectionStr, a.Value
 	switch a.form {
@@ -244,6 +232,9 @@ func (e *Entries) supplement() *object {
 }
 
 func (e *Entries) tableEntry(o *object, section sectionID, base, index uint64, size int) uint64 {
+	if all := o.sections[section]; base|index < 1<<56 && base+index*uint64(size)+8 <= uint64(len(all)) && !o.file.BigEndian {
+		return binary.LittleEndian.Uint64(all[base+index*uint64(size):]) & (1<<(8*size) - 1)
+	}
 	c := o.cursor(section, base)
 	c.Skip(uint64(c.Count(index, size) * size))
 	value := c.Uint(size)
@@ -297,7 +288,7 @@ type reference struct {
 }
 
 // reference resolves an attribute that points to an entry. It returns no unit for one in a type unit.
-func (e *Entries) reference(a Attr) reference {
+func (e *Entries) reference(a *Attr) reference {
 	u := e.unit
 	o := u.object
 	switch a.form {

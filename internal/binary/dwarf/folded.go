@@ -52,32 +52,32 @@ func (d *Data) UnitsSharing(addresses map[uint64]bool) ([]*Unit, error) {
 
 // takeFolded reports whether a function is among [Reader.Folded]. If the linker has taken its addresses,
 // it gets those of the function that was kept, which is returned.
-func (r *Reader) takeFolded(name string) (lender *Function, found bool) {
-	kept := r.Folded[name]
+func (w *worker) takeFolded(name string) (lender *Function, found bool) {
+	kept := w.Folded[name]
 	switch {
 	case kept == nil:
 		return nil, false
-	case len(r.ranges) > 0:
-		return nil, len(r.ranges) == 1 && r.ranges[0] == kept.Ranges[0].Range
+	case len(w.ranges) > 0:
+		return nil, len(w.ranges) == 1 && w.ranges[0] == kept.Ranges[0].Range
 	}
-	r.ranges = append(r.ranges, kept.Ranges[0].Range)
+	w.ranges = append(w.ranges, kept.Ranges[0].Range)
 	return kept, true
 }
 
 // borrow places the inlined calls of a function that has no addresses as those of the one that was kept.
 // It reports whether they correspond.
-func (b *builder) borrow() bool {
-	if !slices.EqualFunc(b.scopes, b.lender.Scopes, func(x, y Scope) bool { return x.Caller == y.Caller }) {
+func (w *worker) borrow(lender *Function) bool {
+	if !slices.EqualFunc(w.scopes, lender.Scopes, func(x, y Scope) bool { return x.Caller == y.Caller }) {
 		return false
 	}
-	code := b.lender.Ranges[0]
-	b.inlined = b.inlined[:0]
+	code := lender.Ranges[0]
+	w.inlined = w.inlined[:0]
 	for i, span := range code.Spans {
 		end := code.End
 		if i+1 < len(code.Spans) {
 			end = code.Start + uint64(code.Spans[i+1].Offset)
 		}
-		b.inlined = append(b.inlined, scopeRange{Range{code.Start + uint64(span.Offset), end}, span.Scope})
+		w.inlined = append(w.inlined, scopeRange{Range{code.Start + uint64(span.Offset), end}, span.Scope})
 	}
 	return true
 }

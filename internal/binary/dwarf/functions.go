@@ -1,7 +1,6 @@
 package dwarf
 
 import (
-	"bytes"
 	"context"
 	"debug/dwarf"
 	"slices"
@@ -76,21 +75,32 @@ type Reader struct {
 	Columns bool
 	// ByColumn makes the Discriminator of every location its column. Nothing needs both, and spans stay small.
 	ByColumn bool
-	// Threads above one lets it read a unit's lines beside its entries.
+	// Threads above one lets it read a unit's lines beside its entries, and then its functions side by side.
+	// Those no longer share every declaration.
 	Threads int
 
-	entries, other Entries
-	lines          lineTable
-	declarations   map[reference]*Declaration
-	names          map[string]string
-	longNames      map[*byte]string
-	open           []openScope
-	builders       []*builder
-	built          int // how many builders the current unit uses
-	ranges         []Range
-	owners         []int32
-	scratch        []Span
-	columns        []uint64
+	abbrevs  abbrevTable
+	lines    lineTable
+	open     []openScope
+	builders []*builder
+	built    int // how many builders the current unit uses
+	// The first of the workers also walks the unit.
+	workers []*worker
+}
+
+// worker is the storage of one goroutine of a reader.
+type worker struct {
+	*Reader
+	entries Entries
+	declarer
+	scopes  []Scope
+	inlined []scopeRange
+	// places has the index in scopes of each copy, or -1.
+	places  []int32
+	ranges  []Range
+	owners  []int32
+	scratch []Span
+	columns []uint64
 	// work is what the units so far have cost, less what their size allows.
 	work int64
 }
@@ -103,27 +113,36 @@ const (
 )
 
 // spend reports whether there is an allowance for more work, which is counted in bytes of code.
-func (r *Reader) spend(work int) bool {
-	if r.work += int64(work); r.work > spareWork {
-		r.entries.cursor.Failf("its entries cover the same code far more often than a compiler's do")
+func (w *worker) spend(work int) bool {
+	if w.work += int64(work); w.work > spareWork {
+		w.entries.cursor.Failf("its entries cover the same code far more often than a compiler's do")
 	}
-	return r.work <= spareWork
+	return w.work <= spareWork
 }
 
 // openScope is an entry that encloses the current one. Without a builder, all in it is ignored but other functions.
 type openScope struct {
 	depth   int
 	builder *builder
-	scope   int32
+	// copy is an index into the builder's copies plus one, or zero for the function itself.
+	copy int32
 }
 
-// builder collects one function.
+// builder is a function as the walk finds it.
 type builder struct {
-	scopes  []Scope
-	own     []Range
-	inlined []scopeRange
+	declaration *Declaration
+	own         []Range
+	copies      []inlinedCopy
 	// lender is the function whose addresses a folded one has taken.
 	lender *Function
+}
+
+// inlinedCopy is an entry that is yet to be read.
+type inlinedCopy struct {
+	abbrev *abbrev
+	offset int
+	// caller is as [openScope.copy].
+	caller int32
 }
 
 type scopeRange struct {
@@ -138,9 +157,22 @@ func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 		return nil, err
 	}
 	defer u.object.data.pass(u)
-	err = parallel.For(ctx, r.Threads, 2, func(_, task int) error {
+	table, err := full.abbrevs(&r.abbrevs)
+	if err != nil {
+		return nil, err
+	}
+	threads := max(r.Threads, 1)
+	for len(r.workers) < threads {
+		r.workers = append(r.workers, &worker{Reader: r})
+	}
+	for _, w := range r.workers[:threads] {
+		w.entries.startWith(table, full, full.firstEntry)
+		w.enter(&w.entries)
+		w.work -= workPerByte * int64(full.Size())
+	}
+	err = parallel.For(ctx, threads, 2, func(_, task int) error {
 		if task == 0 {
-			return r.walk(full)
+			return r.workers[0].walk()
 		}
 		return r.readLines(u)
 	})
@@ -148,14 +180,15 @@ func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 		return nil, err
 	}
 	functions := make([]*Function, r.built)
-	for i, b := range r.builders[:r.built] {
-		if b.lender != nil && !b.borrow() {
-			functions[i] = b.lender.renamed(b.scopes[0].Name)
-			continue
-		}
-		functions[i] = &Function{Unit: u, Producer: full.producer, Scopes: slices.Clone(b.scopes), Ranges: r.parts(b)}
+	err = parallel.For(ctx, threads, r.built, func(worker, i int) error {
+		w := r.workers[worker]
+		functions[i] = w.finish(u, r.builders[i])
+		return w.entries.Err()
+	})
+	if err != nil {
+		return nil, err
 	}
-	return functions, r.entries.Err()
+	return functions, nil
 }
 
 func (r *Reader) readLines(u *Unit) error {
@@ -168,82 +201,107 @@ func (r *Reader) readLines(u *Unit) error {
 }
 
 // walk fills a builder for each wanted function.
-func (r *Reader) walk(u *Unit) error {
-	e := &r.entries
-	if err := e.start(u, u.firstEntry); err != nil {
-		return err
-	}
-	if r.names == nil {
-		r.declarations, r.names, r.longNames = map[reference]*Declaration{}, map[string]string{}, map[*byte]string{}
-	}
-	clear(r.declarations)
-	r.work -= workPerByte * int64(u.end-u.offset)
-	r.open, r.built = r.open[:0], 0
-	for least, found := e.nextFunction(); found; least, found = e.nextFunction() {
-		last := len(r.open) - 1
-		for ; last >= 0 && r.open[last].depth >= least; last-- {
-			r.open = r.open[:last]
+func (w *worker) walk() error {
+	e := &w.entries
+	w.open, w.built = w.open[:0], 0
+	for {
+		stops := withCode
+		if len(w.open) > 0 {
+			stops |= scoping
+		}
+		least, found := e.nextFunction(stops)
+		if !found {
+			return e.Err()
+		}
+		last := len(w.open) - 1
+		for ; last >= 0 && w.open[last].depth >= least; last-- {
+			w.open = w.open[:last]
 		}
 		switch {
-		case len(r.open) > symbolmap.MaxDepth:
+		case len(w.open) > symbolmap.MaxDepth:
 			e.cursor.Failf("functions nest more than %d deep", symbolmap.MaxDepth)
-		case e.abbrev.tag == dwarf.TagSubprogram && e.abbrev.hasCode:
-			r.open = append(r.open, r.openFunction())
-		case e.abbrev.tag == dwarf.TagSubprogram && last >= 0:
-			r.open = append(r.open, openScope{depth: e.depth})
-		case e.abbrev.tag == dwarf.TagInlinedSubroutine && last >= 0 && r.open[last].builder != nil && !r.NamesOnly:
-			r.open = append(r.open, r.openInlined(r.open[last]))
+		case e.abbrev.passage.role&withCode != 0:
+			if b := w.openFunction(); !w.NamesOnly && (b != nil || last >= 0) {
+				w.open = append(w.open, openScope{depth: e.depth, builder: b})
+			}
+		case last < 0:
+		case e.abbrev.tag == dwarf.TagSubprogram:
+			w.open = append(w.open, openScope{depth: e.depth})
+		case w.open[last].builder != nil:
+			b := w.open[last].builder
+			b.copies = append(b.copies, inlinedCopy{e.abbrev, e.cursor.Offset(), w.open[last].copy})
+			w.open = append(w.open, openScope{e.depth, b, int32(len(b.copies))})
 		}
 	}
-	return e.Err()
 }
 
-func (r *Reader) openFunction() openScope {
-	e := &r.entries
+// openFunction returns nil for one that is not wanted.
+func (w *worker) openFunction() *builder {
+	e := &w.entries
 	var x extent
 	attrs := e.Attrs()
 	for i := range attrs {
 		x.take(&attrs[i])
 	}
-	r.ranges = e.appendRanges(r.ranges[:0], &x)
-	r.spend(rangeWork * len(r.ranges))
-	r.ranges = slices.DeleteFunc(r.ranges, func(code Range) bool { return !r.IsCode(code) })
-	unwanted := r.Folded == nil && (len(r.ranges) == 0 || r.Wanted != nil && !r.Wanted(r.ranges))
-	if unwanted && (len(r.ranges) == 0 || r.Unmangled == nil || !r.Unmangled(r.ranges)) {
-		return openScope{depth: e.depth}
+	w.ranges = e.appendRanges(w.ranges[:0], &x)
+	w.spend(rangeWork * len(w.ranges))
+	w.ranges = slices.DeleteFunc(w.ranges, func(code Range) bool { return !w.IsCode(code) })
+	unwanted := w.Folded == nil && (len(w.ranges) == 0 || w.Wanted != nil && !w.Wanted(w.ranges))
+	if unwanted && (len(w.ranges) == 0 || w.Unmangled == nil || !w.Unmangled(w.ranges)) {
+		return nil
 	}
-	declaration := r.declare(e)
+	declaration := w.declare(e)
 	if unwanted && strings.HasPrefix(declaration.Name, "_Z") {
-		return openScope{depth: e.depth}
+		return nil
 	}
-	lender, folded := r.takeFolded(declaration.Name)
-	if declaration.Name == "" || r.Folded != nil && !folded {
-		return openScope{depth: e.depth}
+	lender, folded := w.takeFolded(declaration.Name)
+	if declaration.Name == "" || w.Folded != nil && !folded {
+		return nil
 	}
-	if r.built == len(r.builders) {
-		r.builders = append(r.builders, &builder{})
+	if w.built == len(w.builders) {
+		w.builders = append(w.builders, &builder{})
 	}
-	b := r.builders[r.built]
-	r.built++
-	*b = builder{append(b.scopes[:0], Scope{Declaration: declaration, Caller: -1}), append(b.own[:0], r.ranges...), b.inlined[:0], lender}
-	return openScope{e.depth, b, 0}
+	b := w.builders[w.built]
+	w.built++
+	*b = builder{declaration, append(b.own[:0], w.ranges...), b.copies[:0], lender}
+	return b
 }
 
-func (r *Reader) openInlined(caller openScope) openScope {
-	e, b := &r.entries, caller.builder
-	scope := Scope{Caller: caller.scope}
+// finish reads the inlined copies of a function, and joins them with the lines of its unit.
+func (w *worker) finish(u *Unit, b *builder) *Function {
+	w.scopes, w.inlined, w.places = append(w.scopes[:0], Scope{Declaration: b.declaration, Caller: -1}), w.inlined[:0], append(w.places[:0], 0)
+	for _, c := range b.copies {
+		place := w.places[c.caller]
+		if place >= 0 {
+			w.entries.cursor.Seek(uint64(c.offset))
+			w.entries.abbrev, w.entries.unread = c.abbrev, true
+			place = w.readInlined(place)
+		}
+		w.places = append(w.places, place)
+	}
+	if b.lender != nil && !w.borrow(b.lender) {
+		return b.lender.renamed(b.declaration.Name)
+	}
+	return &Function{Unit: u, Producer: w.entries.unit.producer, Scopes: slices.Clone(w.scopes), Ranges: w.parts(b.own)}
+}
+
+// readInlined returns the index of the entry's scope, or -1 if it has no name.
+func (w *worker) readInlined(caller int32) int32 {
+	e, index := &w.entries, int32(len(w.scopes))
+	w.scopes = append(w.scopes, Scope{Caller: caller})
+	scope := &w.scopes[index]
 	var x extent
 	attrs := e.Attrs()
 	for i := range attrs {
 		switch a := &attrs[i]; a.Name {
 		case dwarf.AttrAbstractOrigin:
-			scope.Declaration = r.declarationAt(e.reference(*a))
+			scope.Declaration = w.declarationAt(e.reference(a))
 		case dwarf.AttrCallFile:
 			scope.Call.File = uint32(a.Value)
 		case dwarf.AttrCallLine:
 			scope.Call.Line = uint32(a.Value)
 		case attrGNUDiscriminator, dwarf.AttrCallColumn:
-			if r.ByColumn == (a.Name == dwarf.AttrCallColumn) {
+			if w.ByColumn == (a.Name == dwarf.AttrCallColumn) {
 				scope.Call.Discriminator = uint32(a.Value)
 			}
 		default:
@@ -251,107 +309,16 @@ func (r *Reader) openInlined(caller openScope) openScope {
 		}
 	}
 	if scope.Declaration == nil {
-		scope.Declaration = r.declare(e)
+		scope.Declaration = w.declare(e)
 	}
 	if scope.Name == "" {
-		return openScope{depth: e.depth}
+		w.scopes = w.scopes[:index]
+		return -1
 	}
-	index := int32(len(b.scopes))
-	b.scopes = append(b.scopes, scope)
-	r.ranges = e.appendRanges(r.ranges[:0], &x)
-	r.spend(rangeWork * len(r.ranges))
-	for _, code := range r.ranges {
-		b.inlined = append(b.inlined, scopeRange{code, index})
+	w.ranges = e.appendRanges(w.ranges[:0], &x)
+	w.spend(rangeWork * len(w.ranges))
+	for _, code := range w.ranges {
+		w.inlined = append(w.inlined, scopeRange{code, index})
 	}
-	return openScope{e.depth, b, index}
-}
-
-func (r *Reader) declarationAt(at reference) *Declaration {
-	declaration := r.declarations[at]
-	if declaration == nil && r.visit(at) {
-		declaration = r.declare(&r.other)
-		r.declarations[at] = declaration
-	}
-	return declaration
-}
-
-// visit moves r.other to an entry, and passes its errors on to the main walk.
-func (r *Reader) visit(at reference) bool {
-	if at.unit == nil {
-		return false
-	}
-	var err error
-	if o := &r.other; o.unit == at.unit {
-		o.abbrev = nil
-		o.cursor.Seek(at.offset)
-	} else {
-		err = o.start(at.unit, at.offset)
-	}
-	if err == nil && r.other.Next() {
-		return true
-	}
-	if err == nil {
-		err = r.other.Err()
-	}
-	r.fail(err)
-	return false
-}
-
-func (r *Reader) fail(err error) {
-	if err != nil && r.entries.problem == nil {
-		r.entries.problem = err
-		r.other.unit = nil
-	}
-}
-
-// declare follows an entry to its abstract origin and its specification; the first to give an attribute decides.
-func (r *Reader) declare(e *Entries) *Declaration {
-	const maxHops = 16
-	var linkageName, name []byte
-	declaration, hasLine := &Declaration{}, false
-	for range maxHops {
-		var next reference
-		for _, a := range e.Attrs() {
-			switch {
-			case (a.Name == dwarf.AttrLinkageName || a.Name == attrMIPSLinkageName) && linkageName == nil:
-				linkageName = e.stringOnward(a)
-			case a.Name == dwarf.AttrName && name == nil:
-				name = e.stringOnward(a)
-			case a.Name == dwarf.AttrDeclLine && !hasLine:
-				declaration.Line, hasLine = uint32(a.Value), true
-			case a.Name == dwarf.AttrAbstractOrigin || a.Name == dwarf.AttrSpecification:
-				next = e.reference(a)
-			}
-		}
-		if r.fail(e.Err()); hasText(linkageName) && hasLine || !r.visit(next) {
-			break
-		}
-		e = &r.other
-	}
-	if hasText(linkageName) {
-		name = linkageName
-	}
-	if hasText(name) {
-		declaration.Name = r.intern(name)
-	}
-	return declaration
-}
-
-func hasText(onward []byte) bool { return len(onward) > 0 && onward[0] != 0 }
-
-// intern returns the one copy of a name. Every unit of C++ names the same templates, so long names are known by their place.
-func (r *Reader) intern(onward []byte) string {
-	const long = 64
-	if name, found := r.longNames[&onward[0]]; found {
-		return name
-	}
-	text, _, _ := bytes.Cut(onward, []byte{0})
-	name := r.names[string(text)]
-	if name == "" {
-		name = string(text)
-		r.names[name] = name
-	} else if len(name) >= long {
-		r.longNames[&onward[0]] = name
-	}
-	return name
+	return index
 }

@@ -1,8 +1,9 @@
 package dwarf
 
 import (
+	"bytes"
+	"encoding/binary"
 	"path"
-	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
 )
@@ -68,14 +69,17 @@ func (u *Unit) lineHeader() lineHeader {
 
 // The opcodes of a line program that matter here.
 const (
-	lineExtended       = 0
-	lineCopy           = 1
-	lineAdvanceAddress = 2
-	lineAdvanceLine    = 3
-	lineSetFile        = 4
-	lineSetColumn      = 5
-	lineConstantAdd    = 8
-	lineFixedAdvance   = 9
+	lineExtended        = 0
+	lineCopy            = 1
+	lineAdvanceAddress  = 2
+	lineAdvanceLine     = 3
+	lineSetFile         = 4
+	lineSetColumn       = 5
+	lineNegateStatement = 6
+	lineConstantAdd     = 8
+	lineFixedAdvance    = 9
+	linePrologueEnd     = 10
+	lineEpilogueBegin   = 11
 
 	lineEndSequence      = 1
 	lineSetAddress       = 2
@@ -92,14 +96,20 @@ func (t *lineTable) read(u *Unit) error {
 	if c.Err() != nil {
 		return u.object.damaged(c.Err())
 	}
-	var special [256]struct{ address, line int32 }
+	var special specialOpcodes
 	for op := int(h.opcodeBase); op < len(special); op++ {
 		n := op - int(h.opcodeBase)
 		special[op].address, special[op].line = int32(n/int(h.lineRange)*int(h.instructionSize)), int32(int(h.lineBase)+n%int(h.lineRange))
 	}
-	t.rows = slices.Grow(t.rows, c.Len()/4) // a row takes some six bytes, and pages that stay unused cost nothing
-	state, first := row{file: 1, line: 1}, 0
+	// A row takes some six bytes. Pages that stay unused cost nothing, but slices.Grow would clear them.
+	if cap(t.rows) < c.Len()/4 {
+		t.rows = make([]row, 0, max(c.Len()/4, 2*cap(t.rows)))
+	}
+	state, first, usual := row{file: 1, line: 1}, 0, bytes.Equal(h.operands, usualOperands)
 	for c.Len() > 0 {
+		if usual && first < len(t.rows) {
+			c.Skip(t.readCommon(c.Rest(), &special, &state))
+		}
 		op := c.U8()
 		if op >= h.opcodeBase {
 			state.address += uint64(special[op].address)
@@ -141,6 +151,56 @@ func (t *lineTable) read(u *Unit) error {
 		}
 	}
 	return u.object.damaged(c.Err())
+}
+
+// specialOpcodes has what each adds to the address and the line.
+type specialOpcodes [256]struct{ address, line int32 }
+
+// Every compiler since DWARF 3 has these standard opcodes.
+const usualOpcodeBase = 13
+
+var usualOperands = []byte{0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1}
+
+// readCommon goes on with a sequence that has a row, for as long as opcodes are common and their operands short,
+// and returns the bytes that it has read, which are never all. It takes half the time of a cursor: see BenchmarkLines.
+func (t *lineTable) readCommon(data []byte, special *specialOpcodes, state *row) uint64 {
+	rows, last, at := t.rows[:cap(t.rows)], len(t.rows)-1, 0
+	address, line := state.address, state.line
+scan:
+	for at+4 < len(data) && last+1 < len(rows) {
+		word := binary.LittleEndian.Uint32(data[at:])
+		op, operand := uint8(word), word>>8&0xff
+		switch {
+		case op == lineSetColumn && operand < 0x80:
+			state.column, at = operand, at+2
+		case op >= usualOpcodeBase || op == lineCopy:
+			address, line, at = address+uint64(special[op].address), line+uint32(special[op].line), at+1
+			if rows[last].address != address {
+				last++
+			}
+			r := &rows[last]
+			r.address, r.line, r.file, r.column, r.discriminator = address, line, state.file, state.column, state.discriminator
+			state.discriminator = 0
+		case op == lineNegateStatement || op == linePrologueEnd || op == lineEpilogueBegin:
+			at++
+		case op == lineAdvanceLine && operand < 0x80:
+			line, at = line+uint32(int8(operand<<1)>>1), at+2
+		case op == lineAdvanceLine && word&0x800000 == 0:
+			line, at = line+uint32(int16(operand<<2&0x1fc|word>>7&0xfe00)>>2), at+3
+		case op == lineAdvanceLine && word&0x80000000 == 0:
+			line, at = line+uint32(int32(operand&0x7f<<11|word<<2&0x1fc0000|word<<1&0xfe000000)>>11), at+4
+		case op == lineSetFile && operand < 0x80:
+			state.file, at = operand, at+2
+		case word&0x80ffffff == lineSetDiscriminator<<16|2<<8|lineExtended:
+			state.discriminator, at = word>>24, at+4
+		case op == lineConstantAdd:
+			address, at = address+uint64(special[255].address), at+1
+		default:
+			break scan
+		}
+	}
+	t.rows, state.address, state.line = rows[:last+1], address, line
+	return uint64(at)
 }
 
 func readExtended(c *cursor.Cursor, state *row) (endsSequence bool) {

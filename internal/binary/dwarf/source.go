@@ -48,7 +48,7 @@ func (s *Sources) Of(e *Entries) (source Source, err error) {
 					return source, err
 				}
 			case a.Name == dwarf.AttrAbstractOrigin || a.Name == dwarf.AttrSpecification:
-				next = e.reference(a)
+				next = e.reference(&a)
 			}
 		}
 		if next.unit == nil || e.Err() != nil {

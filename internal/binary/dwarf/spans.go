@@ -7,45 +7,47 @@ import (
 )
 
 // parts joins a function's inline tree with the line table.
-func (r *Reader) parts(b *builder) []FunctionRange {
-	parts := make([]FunctionRange, len(b.own))
-	for i, code := range b.own {
-		r.columns = r.columns[:0]
-		parts[i] = FunctionRange{Range: code, Spans: r.spans(code, b)}
-		parts[i].Columns = slices.Clone(r.columns)
+func (w *worker) parts(own []Range) []FunctionRange {
+	parts := make([]FunctionRange, len(own))
+	for i, code := range own {
+		w.columns = w.columns[:0]
+		parts[i] = FunctionRange{Range: code, Spans: w.spans(code)}
+		parts[i].Columns = slices.Clone(w.columns)
 	}
 	return parts
 }
 
-func (r *Reader) spans(code Range, b *builder) []Span {
-	if r.NamesOnly {
+func (w *worker) spans(code Range) []Span {
+	if w.NamesOnly {
 		return []Span{{}}
 	}
 	// Callees come after their callers, so painting in order leaves the innermost scope on each byte.
 	size := int(code.End - code.Start)
-	if !r.spend(size + len(b.inlined)) {
+	if !w.spend(size + len(w.inlined)) {
 		return nil
 	}
-	r.owners = slices.Grow(r.owners[:0], size)[:size]
-	owners := r.owners
+	if len(w.owners) < size {
+		w.owners = make([]int32, max(size, 2*len(w.owners)))
+	}
+	owners := w.owners[:size]
 	clear(owners)
-	for _, inlined := range b.inlined {
-		if start, end := max(inlined.Start, code.Start), min(inlined.End, code.End); start < end && r.spend(int(end-start)) {
+	for _, inlined := range w.inlined {
+		if start, end := max(inlined.Start, code.Start), min(inlined.End, code.End); start < end && w.spend(int(end-start)) {
 			painted := owners[start-code.Start : end-code.Start]
 			for i := range painted {
 				painted[i] = inlined.scope
 			}
 		}
 	}
-	spans := r.scratch[:0]
+	spans := w.scratch[:0]
 	for offset := 0; offset < size; {
-		rows, until := r.lines.rowsFrom(code.Start+uint64(offset), b.scopes[owners[offset]].Line)
+		rows, until := w.lines.rowsFrom(code.Start+uint64(offset), w.scopes[owners[offset]].Line)
 		for i := 0; offset < size && code.Start+uint64(offset) < until; i++ {
 			var at Location
 			end := min(until, code.End)
 			if i < len(rows) {
 				at = Location{rows[i].file, rows[i].line, rows[i].discriminator}
-				if r.ByColumn {
+				if w.ByColumn {
 					at.Discriminator = rows[i].column
 				}
 			}
@@ -57,24 +59,24 @@ func (r *Reader) spans(code Range, b *builder) []Span {
 				if last := len(spans) - 1; last < 0 || spans[last].Scope != scope || spans[last].Location != at {
 					spans = append(spans, Span{uint32(offset), scope, at})
 				}
-				if r.Columns {
-					r.addColumn(len(spans)-1, rows, i)
+				if w.Columns {
+					w.addColumn(len(spans)-1, rows, i)
 				}
 				for offset++; offset < stop && owners[offset] == scope; offset++ {
 				}
 			}
 		}
 	}
-	r.scratch = spans
+	w.scratch = spans
 	return slices.Clone(spans)
 }
 
-func (r *Reader) addColumn(span int, rows []row, i int) {
-	if span == len(r.columns) {
-		r.columns = append(r.columns, 0)
+func (w *worker) addColumn(span int, rows []row, i int) {
+	if span == len(w.columns) {
+		w.columns = append(w.columns, 0)
 	}
 	if i < len(rows) && rows[i].column != 0 {
-		r.columns[span] |= 1 << (rows[i].column % 64)
+		w.columns[span] |= 1 << (rows[i].column % 64)
 	}
 }
 

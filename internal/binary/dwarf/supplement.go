@@ -8,26 +8,27 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/plugins"
 )
 
 // openSupplement finds the file in which dwz -m put what several binaries share.
-func (d *Data) openSupplement() (*object, error) {
+func (d *Data) openSupplement(ctx context.Context) (*object, error) {
 	name, id := supplementLink(d.file)
 	if name == "" && id == "" {
 		return nil, d.main.damaged(fmt.Errorf("it refers to a supplementary debug file but names none"))
 	}
 	folder := filepath.Dir(d.paths()[len(d.paths())-1])
 	f := d.firstSupplement(d.places(folder, name), id)
-	if f == nil && d.config.FindByBuildID != nil {
-		if path, err := d.config.FindByBuildID(id); err == nil {
-			f = d.firstSupplement([]string{path}, id)
+	if f == nil && d.config.Env != nil {
+		if found, err := d.config.Env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id}); err == nil {
+			f = d.firstSupplement([]string{found.DebugPath}, id)
 		}
 	}
 	if f == nil {
 		return nil, fmt.Errorf("%s needs the supplementary debug file %s with build id %s, which was not found; put it beside the binary, or give --debug-file-directory or --debuginfod",
 			d.file.Path, name, id)
 	}
-	o, err := d.newObject(context.Background(), f, "")
+	o, err := d.newObject(ctx, f, "")
 	if err != nil {
 		return nil, err
 	}

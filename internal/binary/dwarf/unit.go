@@ -2,6 +2,7 @@ package dwarf
 
 import (
 	"debug/dwarf"
+	"slices"
 	"sync"
 
 	"github.com/profconv/profconv/internal/cursor"
@@ -14,6 +15,7 @@ type Unit struct {
 	kind                    uint8
 	offset, firstEntry, end uint64
 	abbrevOffset            uint64
+	sharesAbbrevs           bool
 
 	rootOnce sync.Once
 	rootErr  error
@@ -34,6 +36,7 @@ type root struct {
 	id                                                uint64 // pairs a skeleton with its split unit
 	splitName, folder                                 string
 	producer                                          Producer
+	inC                                               bool
 	isSplit                                           bool
 }
 
@@ -84,8 +87,9 @@ type abbrevKey struct {
 	offset uint64
 }
 
-// abbrevs returns the unit's table, and makes sure that its root has been read.
-func (u *Unit) abbrevs() (*abbrevTable, error) {
+// abbrevs returns the unit's table, and makes sure that its root has been read. If no other unit has that table,
+// it is put in room, unless that is nil: the tables of a large program would take a tenth of its size.
+func (u *Unit) abbrevs(room *abbrevTable) (*abbrevTable, error) {
 	if err := u.readRootOnce(); err != nil {
 		return nil, err
 	}
@@ -94,13 +98,21 @@ func (u *Unit) abbrevs() (*abbrevTable, error) {
 		return table.(*abbrevTable), nil
 	}
 	c := u.object.cursor(sectionAbbrev, u.abbrevOffset)
-	table := readAbbrevs(&c, u.encoding, 0)
-	if c.Err() != nil {
+	table := room
+	if table == nil || u.sharesAbbrevs {
+		table = &abbrevTable{}
+	}
+	if table.read(&c, u.encoding, 0); c.Err() != nil {
 		return nil, u.object.damaged(c.Err())
 	}
-	u.object.abbrevs.Store(key, table)
+	if table != room {
+		u.object.abbrevs.Store(key, table)
+	}
 	return table, nil
 }
+
+// Size returns the bytes of the unit's entries, by which the work on it goes. For a skeleton that says little.
+func (u *Unit) Size() uint64 { return u.end - u.offset }
 
 // Ranges returns the addresses of the unit's code. Some may be those of code that the linker discarded.
 func (u *Unit) Ranges() ([]Range, error) {
@@ -116,10 +128,10 @@ func (u *Unit) readRootOnce() error {
 // readRoot decodes only the root's abbreviation, since most units of a large binary are never looked into.
 func (u *Unit) readRoot() error {
 	defer u.object.data.pass(u)
-	e := &Entries{unit: u, cursor: u.cursor(u.firstEntry)}
+	e := &Entries{unit: u, cursor: u.cursor(u.firstEntry), table: &abbrevTable{}}
 	first := e.cursor
 	c := u.object.cursor(sectionAbbrev, u.abbrevOffset)
-	e.table = readAbbrevs(&c, u.encoding, first.ULEB())
+	e.table.read(&c, u.encoding, first.ULEB())
 	if e.check(u.object, &c); !e.Next() {
 		return e.Err()
 	}
@@ -136,6 +148,8 @@ func (u *Unit) readRoot() error {
 			u.rangeBase = a.Value
 		case attrGNUDwoID:
 			u.id = a.Value
+		case dwarf.AttrLanguage:
+			u.inC = slices.Contains(languagesC, a.Value)
 		case dwarf.AttrStmtList:
 			u.lineOffset, u.hasLines = a.Value, true
 		}

@@ -9,18 +9,11 @@ import (
 	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 func (r *reader) readLines(ctx context.Context, flowSensitive bool) error {
-	data, err := dwarf.Open(ctx, r.debug, dwarf.Config{
-		Binary: r.code.Path, Threads: r.env.Threads(),
-		FindByBuildID: func(id string) (string, error) {
-			found, err := r.env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id})
-			return found.DebugPath, err
-		},
-	})
+	data, err := dwarf.Open(ctx, r.debug, dwarf.Config{Binary: r.code.Path, Env: r.env})
 	if err != nil {
 		return err
 	}

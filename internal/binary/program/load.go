@@ -112,13 +112,8 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env, stopAtPlainN
 	functions, missing := make([][]*dwarf.Function, len(units)), make([]*dwarf.MissingError, len(units))
 	copies := make([][]uint64, len(units)) // of functions that are left to an earlier unit
 	readers := make([]dwarf.Reader, env.Threads())
-	batches := p.undecoded()
 	var done atomic.Uint64
-	err = parallel.For(ctx, env.Threads(), len(units)+len(batches), func(worker, i int) (err error) {
-		if i >= len(units) {
-			p.decode(batches[i-len(units)])
-			return nil
-		}
+	read := func(worker, threads, i int) (err error) {
 		reader := &readers[worker]
 		isNew := func(ranges []dwarf.Range) bool {
 			if p.allCopies || slices.ContainsFunc(ranges, func(r dwarf.Range) bool { owner, known := owners[r]; return !known || owner >= i }) {
@@ -129,8 +124,7 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env, stopAtPlainN
 		}
 		reader.IsCode, reader.Wanted = p.isCode, func(ranges []dwarf.Range) bool { return p.anyWanted(ranges, false) && isNew(ranges) }
 		reader.Unmangled = func(ranges []dwarf.Range) bool { return p.anyWanted(ranges, true) && isNew(ranges) }
-		reader.NamesOnly, reader.Threads = p.NamesOnly, 1+env.Threads()/len(units)/2
-		reader.ByColumn = p.options.ByColumn
+		reader.NamesOnly, reader.ByColumn, reader.Threads = p.NamesOnly, p.options.ByColumn, threads
 		functions[i], err = reader.Functions(ctx, units[i])
 		for _, source := range functions[i] {
 			if nameScopes(source); stopAtPlainNames && err == nil && p.lacksLinkageName(source) {
@@ -142,7 +136,28 @@ func (p *Program) loadWanted(ctx context.Context, env *plugins.Env, stopAtPlainN
 			return nil
 		}
 		return err
-	})
+	}
+	// A unit that one thread would still be at when all else is done gets them all. Without lines there is nothing to share.
+	var size uint64
+	for _, u := range units {
+		size += u.Size()
+	}
+	isLarge := func(i int) bool { return !p.NamesOnly && units[i].Size() > size/uint64(min(env.Threads(), 8)+1) }
+	for i := 0; i < len(units) && err == nil; i++ {
+		if isLarge(i) {
+			err = read(0, env.Threads(), i)
+		}
+	}
+	if batches := p.undecoded(); err == nil {
+		err = parallel.For(ctx, env.Threads(), len(units)+len(batches), func(worker, i int) error {
+			if i >= len(units) {
+				p.decode(batches[i-len(units)])
+			} else if !isLarge(i) {
+				return read(worker, 1, i)
+			}
+			return nil
+		})
+	}
 	if err != nil {
 		return err
 	}
@@ -175,7 +190,7 @@ func (p *Program) undecoded() [][]*chunk {
 			chunks = append(chunks, c)
 		}
 	}
-	return slices.Collect(slices.Chunk(chunks, 64))
+	return slices.Collect(slices.Chunk(chunks, min(len(chunks)/32+1, 64)))
 }
 
 func (p *Program) decode(chunks []*chunk) {

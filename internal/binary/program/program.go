@@ -113,12 +113,6 @@ func (p *Program) Close() {
 }
 
 func (p *Program) openDWARF(ctx context.Context, env *plugins.Env) (err error) {
-	p.dwarf, err = dwarf.Open(ctx, p.Debug, dwarf.Config{
-		Binary: p.Code.Path, Package: p.options.Package, Threads: env.Threads(),
-		FindByBuildID: func(id string) (string, error) {
-			found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id})
-			return found.DebugPath, err
-		},
-	})
+	p.dwarf, err = dwarf.Open(ctx, p.Debug, dwarf.Config{Binary: p.Code.Path, Package: p.options.Package, Env: env})
 	return err
 }

@@ -15,8 +15,8 @@ import (
 
 // eachRange visits the pieces of code that the compilation units list, with the indexes of the functions in each.
 // A compiler lists one piece for each section.
-func (t *Table) eachRange(ctx context.Context, p *program.Program, config dwarf.Config, visit func(u *dwarf.Unit, first, end int) error) error {
-	data, err := dwarf.Open(ctx, p.Debug, config)
+func (t *Table) eachRange(ctx context.Context, env *plugins.Env, p *program.Program, visit func(u *dwarf.Unit, first, end int) error) error {
+	data, err := dwarf.Open(ctx, p.Debug, dwarf.Config{Binary: p.Code.Path, Env: env})
 	if data != nil {
 		defer data.Close()
 	}
@@ -43,12 +43,7 @@ func (t *Table) eachRange(ctx context.Context, p *program.Program, config dwarf.
 // Files returns for each function the name of its compilation unit, or nothing where there is no debug information.
 func (t *Table) Files(ctx context.Context, env *plugins.Env, p *program.Program, wanted func(function int) bool) ([]string, error) {
 	files := make([]string, len(t.Functions))
-	// dwz moves the names that several binaries share to a file of their own.
-	config := dwarf.Config{Binary: p.Code.Path, Threads: env.Threads(), FindByBuildID: func(id string) (string, error) {
-		found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id})
-		return found.DebugPath, err
-	}}
-	return files, t.eachRange(ctx, p, config, func(u *dwarf.Unit, first, end int) (err error) {
+	return files, t.eachRange(ctx, env, p, func(u *dwarf.Unit, first, end int) (err error) {
 		for i := first; i < end && err == nil; i++ {
 			if wanted(i) {
 				files[i], err = fileOf(u)
@@ -78,10 +73,10 @@ func fileOf(u *dwarf.Unit) (string, error) {
 
 // Unsectioned marks the functions that shared a section with another, which a linker cannot move apart.
 // Linking erases the sections, so it reports whether anything in the binary tells.
-func (t *Table) Unsectioned(ctx context.Context, p *program.Program, threads int) (shared []bool, known bool, err error) {
+func (t *Table) Unsectioned(ctx context.Context, env *plugins.Env, p *program.Program) (shared []bool, known bool, err error) {
 	shared = make([]bool, len(t.Functions))
 	if p.Debug.HasDWARF() {
-		return shared, true, t.eachRange(ctx, p, dwarf.Config{Binary: p.Code.Path, Threads: threads}, func(_ *dwarf.Unit, first, end int) error {
+		return shared, true, t.eachRange(ctx, env, p, func(_ *dwarf.Unit, first, end int) error {
 			for i := first; i < end && end-first > 1; i++ {
 				shared[i] = true
 			}

@@ -37,13 +37,7 @@ func (r *Result) readProbes(ctx context.Context, env *plugins.Env, f *objfile.Fi
 	if !f.HasDWARF() {
 		return nil, nil
 	}
-	data, err := dwarf.Open(ctx, f, dwarf.Config{
-		Binary: executable, Threads: env.Threads(),
-		FindByBuildID: func(id string) (string, error) {
-			found, err := env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id})
-			return found.DebugPath, err
-		},
-	})
+	data, err := dwarf.Open(ctx, f, dwarf.Config{Binary: executable, Env: env})
 	if err != nil {
 		return nil, err
 	}

@@ -122,13 +122,7 @@ func (r *reader) wanted(ranges []dwarf.Range) bool {
 }
 
 func (r *reader) readDWARF(ctx context.Context, code, debug *objfile.File) (map[string]*Function, error) {
-	data, err := dwarf.Open(ctx, debug, dwarf.Config{
-		Binary: code.Path, Threads: r.env.Threads(),
-		FindByBuildID: func(id string) (string, error) {
-			found, err := r.env.FindBinary(ctx, plugins.BinaryQuery{BuildID: id})
-			return found.DebugPath, err
-		},
-	})
+	data, err := dwarf.Open(ctx, debug, dwarf.Config{Binary: code.Path, Env: r.env})
 	if err != nil {
 		return nil, err
 	}
