@@ -101,7 +101,7 @@ func (r *run) create(path string) (*sink, error) {
 		}
 		s.w = s.pending
 	}
-	s.buffer = bufio.NewWriterSize(s, 256<<10)
+	s.buffer = bufio.NewWriterSize(s, 64<<10)
 	r.outputs.open = append(r.outputs.open, s)
 	return s, nil
 }

@@ -51,7 +51,7 @@ func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwind
 		levels := counts.Sum(s.ranges)
 		for i, level := range levels {
 			if level.Count > 0 {
-				c.countBlocks(g.probes.In(level.Start, levels[i+1].Start-1), level.Count)
+				c.countBlocks(g.probes.IndexesIn(level.Start, levels[i+1].Start-1), level.Count)
 			}
 		}
 		for _, branch := range s.branches {
@@ -61,14 +61,14 @@ func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwind
 	return c.fileBlocks(ctx, env.Threads())
 }
 
-func (c *probeCounter) countBlocks(probes []probe.Probe, n uint64) {
-	for i := range probes {
-		p := &probes[i]
+func (c *probeCounter) countBlocks(probes []int32, n uint64) {
+	for _, i := range probes {
+		p := &c.probes.Probes[i]
 		if p.Call || c.program.Text.Kind(p.Address) == insn.Invalid {
 			continue
 		}
 		context := c.contextOf(p)
-		count := c.countOf(context, p)
+		count := c.countOf(context, p, i)
 		*count = symbolmap.Add(*count, n)
 		if !p.IsEntry() {
 			continue
@@ -97,7 +97,7 @@ type blockCounts struct {
 }
 
 // countOf returns where the count of a probe is in a context.
-func (c *probeCounter) countOf(context *node, p *probe.Probe) *uint64 {
+func (c *probeCounter) countOf(context *node, p *probe.Probe, index int32) *uint64 {
 	frame := &c.probes.Frames[p.Frame]
 	i := slices.IndexFunc(context.blocks, func(b blockCounts) bool { return b.frame == p.Frame })
 	if i < 0 {
@@ -106,7 +106,7 @@ func (c *probeCounter) countOf(context *node, p *probe.Probe) *uint64 {
 		}
 		context.blocks = append(context.blocks, blockCounts{p.Frame, make([]uint64, frame.End-frame.First)})
 	}
-	return &context.blocks[i].counts[p.Index-frame.First]
+	return &context.blocks[i].counts[index-frame.First]
 }
 
 // fileBlocks moves the counts of blocks into the profiles. The zeros among them tell the probes that did not run

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"slices"
 	"sync/atomic"
 )
 
@@ -17,6 +18,22 @@ func Do(tasks ...func()) {
 	if err := For(context.Background(), runtime.GOMAXPROCS(0), len(tasks), func(_, i int) error { tasks[i](); return nil }); err != nil {
 		panic(err)
 	}
+}
+
+// Parts is [Chunks] on all processors, for work that cannot fail. Each goroutine has a state of its own, and those that got work are returned.
+func Parts[T any](n, size int, work func(state *T, start, end int)) []*T {
+	states := make([]*T, runtime.GOMAXPROCS(0))
+	err := Chunks(context.Background(), len(states), n, size, func(worker, start, end int) error {
+		if states[worker] == nil {
+			states[worker] = new(T)
+		}
+		work(states[worker], start, end)
+		return nil
+	})
+	if err != nil {
+		panic(err)
+	}
+	return slices.DeleteFunc(states, func(state *T) bool { return state == nil })
 }
 
 // Write is [Chunks] for output. Each run is appended to a buffer of its worker, and written in its turn.

@@ -2,6 +2,7 @@ package symbolize
 
 import (
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -42,11 +43,18 @@ func (c *conversion) activities() []activity {
 			c.touchRest(all, r)
 		}
 	}
-	for _, branch := range c.Branches {
-		callee := p.Callee(branch.To)
+	// Targets lie all over the program, so finding them is most of the work.
+	callees := make([]*program.Function, len(c.Branches))
+	parallel.Parts(len(callees), 1<<12, func(_ *struct{}, start, end int) {
+		for i := start; i < end; i++ {
+			callees[i] = p.Callee(c.Branches[i].To)
+		}
+	})
+	for i, callee := range callees {
 		if callee == nil {
 			continue
 		}
+		branch := &c.Branches[i]
 		entered := &all[callee.Index]
 		entered.touched, entered.entered = true, symbolmap.Add(entered.entered, branch.Count)
 		if part := p.RangeAt(branch.From); part != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/internal/contexts"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/recorded/pairing"
 	"github.com/profconv/profconv/internal/textio"
@@ -107,7 +108,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	if err != nil {
 		return err
 	}
-	if err := c.countFolded(samples, probeFile); err != nil {
+	if err := c.countFolded(samples); err != nil {
 		return err
 	}
 	c.countVTables(accesses, samples)
@@ -124,7 +125,15 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 	if c.env.Options.Flag("zero-all") || c.env.Options.Flag("symbol-list") {
 		p.WantAll()
 	}
-	if err := p.Load(ctx, c.env); err != nil {
+	err = parallel.For(ctx, c.env.Threads(), 2, func(_, task int) (err error) {
+		if task == 0 {
+			return p.Load(ctx, c.env)
+		} else if probeFile != nil {
+			_, err = p.Descriptors()
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if c.folded, err = p.LoadFolded(ctx, c.env.Threads()); err != nil {

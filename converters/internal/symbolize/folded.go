@@ -1,8 +1,6 @@
 package symbolize
 
 import (
-	"github.com/profconv/profconv/internal/binary/objfile"
-	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
@@ -10,13 +8,13 @@ import (
 
 // countFolded gives each function that the linker folded the counts of the code that it shares.
 // Nothing says which of them ran, and one without a profile would be compiled as cold.
-func (c *conversion) countFolded(samples *symbolmap.Samples, probeFile *objfile.File) error {
+func (c *conversion) countFolded(samples *symbolmap.Samples) error {
 	if len(c.folded) == 0 {
 		return nil
 	}
-	if probeFile == nil {
+	if c.probes == nil {
 		c.countFoldedLines(samples)
-	} else if err := c.copyFoldedProbes(samples, probeFile); err != nil {
+	} else if err := c.copyFoldedProbes(samples); err != nil {
 		return err
 	}
 	var names []string
@@ -48,8 +46,8 @@ func (c *conversion) countFoldedLines(samples *symbolmap.Samples) {
 }
 
 // copyFoldedProbes serves lld, which discards the probes of a folded function. Those of the other fit it if the checksums are equal.
-func (c *conversion) copyFoldedProbes(samples *symbolmap.Samples, probeFile *objfile.File) error {
-	descriptors, err := probe.Descriptors(probeFile)
+func (c *conversion) copyFoldedProbes(samples *symbolmap.Samples) error {
+	descriptors, err := c.program.Descriptors()
 	for _, f := range c.folded {
 		kept, own := samples.Find(f.Into.Function.Name), descriptors[symbolmap.GUID(f.Name)]
 		if kept != nil && own != nil && own.Checksum == kept.Checksum && samples.Find(f.Name) == nil {

@@ -49,9 +49,13 @@ func (t *Interner) Copy(name []byte) string {
 	return t.storage.String()[t.storage.Len()-len(name):]
 }
 
-func (t *Interner) add(name string) {
-	t.makeRoom()
+// add passes over a name that is in unless, which may be nil.
+func (t *Interner) add(name string, unless *Interner) {
 	hash := uint32(maphash.String(internerSeed, name) >> 32)
+	if unless != nil && *findSlot(unless, name, hash) != 0 {
+		return
+	}
+	t.makeRoom()
 	if slot := findSlot(t, name, hash); *slot == 0 {
 		t.fill(slot, hash, name)
 	}

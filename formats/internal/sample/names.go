@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -16,70 +17,86 @@ type Names struct {
 	Attributes, VTables bool
 
 	met *Interner
-	// waiting are names that are yet to be added to met.
-	waiting []string
 	// places has the index in Sorted of each name that was met.
 	places []uint32
 }
 
 // NumberNames lists the names of all symbols, callers and call targets, and on request those of vtables.
 func NumberNames(samples *symbolmap.Samples, vtables bool) Names {
-	n := Names{met: &Interner{}}
-	if !samples.Contexts {
-		n.met.grow(2 << bits.Len(uint(samples.Len())))
-		for root := range samples.Roots() {
-			n.meet(root.Name())
-		}
+	n, roots := Names{met: &Interner{}}, slices.AppendSeq(make([]symbolmap.Root, 0, samples.Len()), samples.Roots())
+	n.met.grow(2 << bits.Len(uint(samples.Len())))
+	first := collector{met: n.met}
+	for i := 0; i < len(roots) && !samples.Contexts; i++ {
+		first.meet(roots[i].Name())
 	}
-	n.flush()
+	first.flush()
 	inOrder := len(n.met.names)
-	for root := range samples.Roots() {
-		for _, caller := range root.Callers {
-			n.meet(caller.Name)
+	collectors := parallel.Parts(len(roots), 64, func(c *collector, start, end int) {
+		if c.met == nil {
+			c.known, c.met = n.met, &Interner{}
 		}
-		if samples.Contexts {
-			n.meet(root.Name())
+		for _, root := range roots[start:end] {
+			for _, caller := range root.Callers {
+				c.meet(caller.Name)
+			}
+			if samples.Contexts {
+				c.meet(root.Name())
+			}
+			c.collect(root.Symbol, vtables)
 		}
-		n.collect(root.Symbol, vtables)
+		c.flush()
+	})
+	for _, c := range collectors {
+		n.Attributes, n.VTables = n.Attributes || c.attributes, n.VTables || c.vtables
+		for _, name := range c.met.names {
+			first.meet(name)
+		}
 	}
-	n.flush()
+	first.flush()
 	n.sort(inOrder)
 	return n
 }
 
-func (n *Names) meet(name string) {
+// collector adds names to met, but for those that are known.
+type collector struct {
+	known, met          *Interner
+	waiting             []string
+	attributes, vtables bool
+}
+
+func (c *collector) meet(name string) {
 	const enough = 256
-	if n.waiting = append(n.waiting, name); len(n.waiting) == enough {
-		n.flush()
+	if c.waiting = append(c.waiting, name); len(c.waiting) == enough {
+		c.flush()
 	}
 }
 
-func (n *Names) flush() {
-	n.met.fetch(n.waiting, nil)
-	for _, name := range n.waiting {
-		n.met.add(name)
+func (c *collector) flush() {
+	cmp.Or(c.known, c.met).fetch(c.waiting, nil)
+	for _, name := range c.waiting {
+		c.met.add(name, c.known)
 	}
-	n.waiting = n.waiting[:0]
+	c.waiting = c.waiting[:0]
+}
+
+func (c *collector) collect(s *symbolmap.Symbol, vtables bool) {
+	c.attributes = c.attributes || s.Attributes != 0
+	for target := range s.Targets() {
+		c.meet(target.Name)
+	}
+	for _, vtable := range s.VTables() {
+		if c.vtables = true; vtables {
+			c.meet(vtable.Name)
+		}
+	}
+	for _, callee := range s.Inlined() {
+		c.meet(callee.Name())
+		c.collect(callee, vtables)
+	}
 }
 
 // Fetch prepares for [Names.Number] of some names.
 func (n *Names) Fetch(names []string) { n.met.fetch(names, n.places) }
-
-func (n *Names) collect(s *symbolmap.Symbol, vtables bool) {
-	n.Attributes = n.Attributes || s.Attributes != 0
-	for target := range s.Targets() {
-		n.meet(target.Name)
-	}
-	for _, vtable := range s.VTables() {
-		if n.VTables = true; vtables {
-			n.meet(vtable.Name)
-		}
-	}
-	for _, callee := range s.Inlined() {
-		n.meet(callee.Name())
-		n.collect(callee, vtables)
-	}
-}
 
 // sort merges the first names, which came in the order of their bytes, with the others.
 func (n *Names) sort(inOrder int) {

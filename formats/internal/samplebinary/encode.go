@@ -73,6 +73,11 @@ func (e *encoder) summary() {
 }
 
 func (e *encoder) nameTable(hashed bool) {
+	size := len(e.data) + binary.MaxVarintLen64
+	for _, name := range e.names.Sorted {
+		size += max(len(name)+1, 8)
+	}
+	e.data = append(make([]byte, 0, size), e.data...) // growing bit by bit would touch five times the memory
 	e.length(len(e.names.Sorted))
 	for _, name := range e.names.Sorted {
 		if hashed {
@@ -149,15 +154,6 @@ func (e *encoder) offsetTable(roots []placedRoot, offsets []int) {
 	for i, root := range roots {
 		e.root(root.place)
 		e.length(offsets[i])
-	}
-}
-
-func (e *encoder) metadataTable() {
-	if e.samples.Probes || e.attributes {
-		for place, root := range e.roots {
-			e.root(place)
-			e.metadata(root.Symbol)
-		}
 	}
 }
 

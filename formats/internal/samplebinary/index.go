@@ -3,6 +3,7 @@ package samplebinary
 import (
 	"bytes"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/profconv/profconv/formats/internal/sample"
@@ -70,32 +71,54 @@ func (x *index) contexts() []symbolmap.Root {
 	return nil
 }
 
-// encodeFunctions returns the encoded roots, and where each starts.
-func (x *index) encodeFunctions(ctx context.Context, roots []placedRoot) (data []byte, offsets []int, err error) {
-	const batchSize = 128
-	batches := slices.Collect(slices.Chunk(roots, batchSize))
-	encoded, encoders := make([][]byte, len(batches)), make([]*encoder, x.threads)
-	offsets = make([]int, len(roots))
-	err = parallel.For(ctx, x.threads, len(batches), func(worker, batch int) error {
+// encodeRoots encodes runs of n roots side by side. It returns the pieces, and where each root starts in them all.
+func (x *index) encodeRoots(ctx context.Context, n int, prepare func(e *encoder, start, end int), encode func(e *encoder, i int)) (pieces [][]byte, offsets []int, err error) {
+	size := min(n/(8*x.threads)+1, 128)
+	pieces, offsets = make([][]byte, (n+size-1)/size), make([]int, n)
+	encoders := make([]*encoder, x.threads)
+	err = parallel.Chunks(ctx, x.threads, n, size, func(worker, start, end int) error {
 		if encoders[worker] == nil {
 			encoders[worker] = &encoder{index: x}
 		}
 		e := encoders[worker]
 		e.data = e.data[:0]
-		e.fetch(batches[batch])
-		for i, root := range batches[batch] {
-			offsets[batch*batchSize+i] = len(e.data)
-			e.function(root)
+		prepare(e, start, end)
+		for i := start; i < end; i++ {
+			offsets[i] = len(e.data)
+			encode(e, i)
 		}
-		encoded[batch] = bytes.Clone(e.data)
+		pieces[start/size] = bytes.Clone(e.data)
 		return e.err
 	})
 	start := 0
-	for batch, part := range encoded {
-		for i := range batches[batch] {
-			offsets[batch*batchSize+i] += start
+	for i := range offsets {
+		if i > 0 && i%size == 0 {
+			start += len(pieces[i/size-1])
 		}
-		start += len(part)
+		offsets[i] += start
 	}
-	return slices.Concat(encoded...), offsets, err
+	return pieces, offsets, err
+}
+
+func (x *index) encodeFunctions(ctx context.Context, roots []placedRoot) (pieces [][]byte, offsets []int, err error) {
+	return x.encodeRoots(ctx, len(roots), func(e *encoder, start, end int) { e.fetch(roots[start:end]) }, func(e *encoder, i int) { e.function(roots[i]) })
+}
+
+func (x *index) encodeMetadata(ctx context.Context) (pieces [][]byte, err error) {
+	if x.samples.Probes || x.attributes {
+		pieces, _, err = x.encodeRoots(ctx, len(x.roots), func(*encoder, int, int) {}, func(e *encoder, place int) {
+			e.root(place)
+			e.metadata(x.roots[place].Symbol)
+		})
+	}
+	return pieces, err
+}
+
+func writePieces(w io.Writer, pieces [][]byte) error {
+	for _, piece := range pieces {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }

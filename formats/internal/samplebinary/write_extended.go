@@ -14,6 +14,7 @@ import (
 	"github.com/profconv/profconv/internal/compiler"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/names"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -21,8 +22,8 @@ import (
 // section is a section to be written.
 type section struct {
 	sampleprof.Section
-	data []byte
-	err  error
+	pieces [][]byte
+	err    error
 }
 
 // layout lists the same sections in two orders. A compiler reads by the table, and wants
@@ -77,7 +78,7 @@ func flagIf(set bool, flag uint64) uint64 {
 func (x *index) section(kind sampleprof.SectionType, flags uint64, fill func(*encoder)) *section {
 	e := encoder{index: x}
 	fill(&e)
-	return &section{sampleprof.Section{Type: kind, Flags: flags}, e.data, e.err}
+	return &section{sampleprof.Section{Type: kind, Flags: flags}, [][]byte{e.data}, e.err}
 }
 
 func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) layout {
@@ -88,28 +89,30 @@ func (x *index) layOut(ctx context.Context, env *plugins.Env, listed []string) l
 			flagIf(x.vtables, sampleprof.SummaryVTables)|
 			flagIf(samples.FlowSensitive, sampleprof.SummaryFlowSensitive)|
 			flagIf(samples.PreInlined, sampleprof.SummaryPreInlined), (*encoder).summary)
-	names := x.namesSection(env.Options.Flag("md5"))
 	list := x.section(sampleprof.SymbolListSection, 0, func(e *encoder) {
 		for _, name := range listed {
 			e.text(name)
 		}
 	})
-	metadata := x.section(sampleprof.MetadataSection,
-		flagIf(samples.Probes, sampleprof.MetadataProbes)|flagIf(x.attributes, sampleprof.MetadataAttributes), (*encoder).metadataTable)
+	metadata := &section{Section: sampleprof.Section{
+		Type: sampleprof.MetadataSection, Flags: flagIf(samples.Probes, sampleprof.MetadataProbes) | flagIf(x.attributes, sampleprof.MetadataAttributes),
+	}}
+	var table *section
+	parallel.Do(func() { table = x.namesSection(env.Options.Flag("md5")) }, func() { metadata.pieces, metadata.err = x.encodeMetadata(ctx) })
 	roots := x.heaviest
 	if env.Options.Flag("split") {
 		nested, nestedOffsets := x.profileSections(ctx, slices.DeleteFunc(slices.Clone(roots), isFlat), 0)
 		flat, flatOffsets := x.profileSections(ctx, slices.DeleteFunc(roots, func(r placedRoot) bool { return !isFlat(r) }), sampleprof.Flat)
 		return layout{
-			table: []*section{summary, names, nestedOffsets, nested, flatOffsets, flat, list, metadata},
-			file:  []*section{summary, names, nested, nestedOffsets, flat, flatOffsets, list, metadata},
+			table: []*section{summary, table, nestedOffsets, nested, flatOffsets, flat, list, metadata},
+			file:  []*section{summary, table, nested, nestedOffsets, flat, flatOffsets, list, metadata},
 		}
 	}
 	contexts := x.section(sampleprof.ContextsSection, 0, (*encoder).contextTable)
 	profiles, offsets := x.profileSections(ctx, roots, 0)
 	return layout{
-		table: []*section{summary, names, contexts, offsets, profiles, list, metadata},
-		file:  []*section{summary, names, contexts, profiles, list, offsets, metadata},
+		table: []*section{summary, table, contexts, offsets, profiles, list, metadata},
+		file:  []*section{summary, table, contexts, profiles, list, offsets, metadata},
 	}
 }
 
@@ -123,7 +126,7 @@ func (x *index) namesSection(md5 bool) *section {
 	md5 = md5 || anyHash
 	// Without this flag a compiler cuts the suffix off its own names before it looks them up.
 	// A hash may hide the suffix, and the flag does no harm to a build that has none.
-	unique := anyHash || slices.ContainsFunc(x.names.Sorted, func(name string) bool { return strings.Contains(name, ".__uniq.") })
+	unique := anyHash || slices.ContainsFunc(x.names.Sorted, func(name string) bool { return strings.Contains(name, names.UniqueSuffix) })
 	return x.section(sampleprof.NamesSection,
 		flagIf(md5, sampleprof.NamesMD5|sampleprof.NamesFixedLength)|flagIf(unique, sampleprof.NamesUniqueSuffix),
 		func(e *encoder) { e.nameTable(md5) })
@@ -153,17 +156,18 @@ func (x *index) warnOfNestedMetadata(env *plugins.Env) {
 
 func (s *section) compress() error {
 	s.Flags |= sampleprof.Compressed
-	if len(s.data) == 0 {
+	data := slices.Concat(s.pieces...)
+	if len(data) == 0 {
 		return nil
 	}
 	var packed bytes.Buffer
 	z := zlib.NewWriter(&packed)
-	_, err := z.Write(s.data)
+	_, err := z.Write(data)
 	if err := errors.Join(err, z.Close()); err != nil {
 		return err
 	}
-	sizes := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(s.data))), uint64(packed.Len()))
-	s.data = append(sizes, packed.Bytes()...)
+	sizes := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(data))), uint64(packed.Len()))
+	s.pieces = [][]byte{sizes, packed.Bytes()}
 	return nil
 }
 
@@ -172,7 +176,10 @@ func (l layout) write(w io.Writer, version uint64) error {
 	header = binary.LittleEndian.AppendUint64(header, uint64(len(l.table)))
 	offset := uint64(len(header) + len(l.table)*sampleprof.SectionRowSize)
 	for _, s := range l.file {
-		s.Offset, s.Size = offset, uint64(len(s.data))
+		s.Offset = offset
+		for _, piece := range s.pieces {
+			s.Size += uint64(len(piece))
+		}
 		offset += s.Size
 	}
 	for _, s := range l.table {
@@ -183,7 +190,7 @@ func (l layout) write(w io.Writer, version uint64) error {
 	_, err := w.Write(header)
 	for _, s := range l.file {
 		if err == nil {
-			_, err = w.Write(s.data)
+			err = writePieces(w, s.pieces)
 		}
 	}
 	return err

@@ -35,6 +35,5 @@ func writePlain(ctx context.Context, env *plugins.Env, m *symbolmap.Map, w io.Wr
 	x.warnOfVTables(env)
 	sample.WarnOfHashes(env, plainName, e.names.Hashed())
 	sample.WarnOfAttributes(env, plainName, e.attributes)
-	_, err = w.Write(append(e.data, functions...))
-	return err
+	return writePieces(w, append([][]byte{e.data}, functions...))
 }

@@ -24,7 +24,7 @@ func (r *reader) readProbes(ctx context.Context, file *objfile.File) error {
 	if file.Relocatable {
 		return nil
 	}
-	table, err := probe.Read(file, names, r.symbols)
+	table, err := probe.Read(file, descriptors, names, r.symbols)
 	if err != nil {
 		return err
 	}

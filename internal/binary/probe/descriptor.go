@@ -28,11 +28,17 @@ func Descriptors(f *objfile.File) (map[uint64]*Descriptor, error) {
 	if err != nil {
 		return nil, err
 	}
-	descriptors := map[uint64]*Descriptor{}
+	n := 0
+	for ahead := c; ahead.Len() > 0; n++ {
+		ahead.Skip(16)
+		ahead.Skip(ahead.ULEB())
+	}
+	descriptors, all := make(map[uint64]*Descriptor, n), make([]Descriptor, 0, n)
 	for c.Len() > 0 {
 		guid, checksum, name := c.U64(), c.U64(), c.Bytes(c.ULEB())
 		if descriptors[guid] == nil && len(name) > 0 {
-			descriptors[guid] = &Descriptor{string(name), checksum}
+			all = append(all, Descriptor{string(name), checksum})
+			descriptors[guid] = &all[len(all)-1]
 		}
 	}
 	return descriptors, damaged(f, c.Err())

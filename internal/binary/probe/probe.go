@@ -1,9 +1,6 @@
 package probe
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/symbolmap"
@@ -18,8 +15,8 @@ type Table struct {
 	// Undescribed counts the probes that were skipped because a function has no descriptor.
 	Undescribed uint64
 
-	// sorted is by address. Those at addresses[i] start at starts[i], which has one more entry for the end.
-	sorted    []Probe
+	// sorted has indexes into Probes, by address. Those at addresses[i] start at starts[i], which has one more entry for the end.
+	sorted    []int32
 	addresses []uint64
 	starts    []int32
 }
@@ -48,9 +45,7 @@ type Probe struct {
 	Address uint64
 	At      symbolmap.Position
 	Frame   int32
-	// Index is its place in [Table.Probes].
-	Index int32
-	Call  bool
+	Call    bool
 }
 
 // IsEntry reports whether the probe marks the first block of its function.
@@ -58,11 +53,7 @@ func (p *Probe) IsEntry() bool { return p.At.Offset == 1 }
 
 // Read decodes the probes of the named functions in the code of the given symbols, and skips all others.
 // Its errors name the file.
-func Read(f *objfile.File, functions []string, symbols []objfile.Symbol) (*Table, error) {
-	descriptors, err := Descriptors(f)
-	if err != nil {
-		return nil, err
-	}
+func Read(f *objfile.File, descriptors map[uint64]*Descriptor, functions []string, symbols []objfile.Symbol) (_ *Table, err error) {
 	d := decoder{descriptors: descriptors, starts: map[uint64][]uint64{}, wanted: map[uint64]bool{}, table: &Table{}}
 	if d.Cursor, err = open(f, probeSection); err != nil {
 		return nil, err
@@ -137,14 +128,13 @@ func (d *decoder) readFrame(parent int32, site uint32, depth int, described bool
 	index := int32(len(t.Frames))
 	described = described && frame.Descriptor != nil
 	for range probes {
-		var probe Probe
-		switch real := d.readProbe(&probe); {
-		case !real || !d.known || d.skipping:
-		case described:
-			probe.Frame, probe.Index = index, int32(len(t.Probes))
-			t.Probes = append(t.Probes, probe)
-		default:
+		t.Probes = append(t.Probes, Probe{Frame: index})
+		counts := d.readProbe(&t.Probes[len(t.Probes)-1]) && d.known && !d.skipping
+		if counts && !described {
 			t.Undescribed++
+		}
+		if !counts || !described {
+			t.Probes = t.Probes[:len(t.Probes)-1]
 		}
 	}
 	if frame.End = int32(len(t.Probes)); described {
@@ -188,52 +178,4 @@ func (d *decoder) readProbe(probe *Probe) (real bool) {
 	}
 	probe.Address, probe.Call = d.address, bits&kindMask != 0
 	return bits&sentinel == 0 || d.absolute
-}
-
-// Sort prepares for [Table.In] and [Table.CallAt]. The probes of one address keep their order.
-func (t *Table) Sort() {
-	// Neighbours mostly share their address, so runs of them are sorted.
-	type run struct {
-		address    uint64
-		first, end int32
-	}
-	var runs []run
-	for _, p := range t.Probes {
-		if last := len(runs) - 1; last >= 0 && runs[last].address == p.Address {
-			runs[last].end++
-		} else {
-			runs = append(runs, run{p.Address, p.Index, p.Index + 1})
-		}
-	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.address, b.address), int(a.first-b.first)) })
-	t.sorted = make([]Probe, 0, len(t.Probes))
-	t.addresses, t.starts = make([]uint64, 0, len(runs)), make([]int32, 0, len(runs)+1)
-	for i, r := range runs {
-		if i == 0 || r.address != runs[i-1].address {
-			t.addresses, t.starts = append(t.addresses, r.address), append(t.starts, int32(len(t.sorted)))
-		}
-		t.sorted = append(t.sorted, t.Probes[r.first:r.end]...)
-	}
-	t.starts = append(t.starts, int32(len(t.sorted)))
-}
-
-// In returns the probes from one address to another, both included.
-func (t *Table) In(first, last uint64) []Probe {
-	start, _ := slices.BinarySearch(t.addresses, first)
-	end := start
-	for end < len(t.addresses) && t.addresses[end] <= last {
-		end++
-	}
-	return t.sorted[t.starts[start]:t.starts[end]]
-}
-
-// CallAt returns the probe of the call at an address, or nil.
-func (t *Table) CallAt(address uint64) *Probe {
-	probes := t.In(address, address)
-	for i := range probes {
-		if probes[i].Call {
-			return &probes[i]
-		}
-	}
-	return nil
 }

@@ -9,52 +9,10 @@ import (
 	"sync/atomic"
 
 	"github.com/profconv/profconv/internal/binary/dwarf"
-	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 )
-
-// Want asks for the function at an address to be loaded. Addresses that lie close together cost least.
-func (p *Program) Want(address uint64) {
-	t := p.Text
-	if t.recent < len(t.chunks) {
-		if c := &t.chunks[t.recent]; c.wanted && address-c.start < c.end-c.start {
-			return
-		}
-	}
-	if chunks := t.chunksIn(address, address+1); len(chunks) > 0 {
-		chunks[0].wanted, t.recent = true, cap(t.chunks)-cap(chunks)
-	}
-}
-
-// WantAll asks for every function to be loaded.
-func (p *Program) WantAll() {
-	for i := range p.Text.chunks {
-		p.Text.chunks[i].wanted = true
-	}
-}
-
-// WantCallees extends the wish to the functions that the wanted code calls or jumps to directly.
-func (p *Program) WantCallees(ctx context.Context, threads int) error {
-	batches := p.undecoded()
-	targets := make([][]uint64, len(batches))
-	err := parallel.For(ctx, threads, len(batches), func(_, i int) error {
-		p.decode(batches[i])
-		for _, c := range batches[i] {
-			for offset, shape := range p.Text.Shapes(c.start, c.end) {
-				if kind := KindOf(shape); kind == insn.Call || kind == insn.Jump {
-					targets[i] = append(targets[i], p.Text.Target(c.start+uint64(offset)))
-				}
-			}
-		}
-		return nil
-	})
-	for _, target := range slices.Concat(targets...) {
-		p.Want(target)
-	}
-	return err
-}
 
 // Load decodes the wanted code and reads its debug information, along with all other ranges and clones of the same
 // functions. A program with no debug information loads, and has no functions.
@@ -196,24 +154,6 @@ func (p *Program) undecoded() [][]*chunk {
 func (p *Program) decode(chunks []*chunk) {
 	for _, c := range chunks {
 		p.Text.decodeChunk(c)
-	}
-}
-
-// wantNamesakes extends the wish to f.cold, f.constprop.0 and static functions f of other files, which all count into f.
-func (p *Program) wantNamesakes() {
-	stems := map[string]bool{}
-	for _, c := range p.Text.chunks {
-		for _, symbol := range c.symbols {
-			if c.wanted {
-				stems[Stem(symbol.Name)] = true
-			}
-		}
-	}
-	for i := range p.Text.chunks {
-		c := &p.Text.chunks[i]
-		for _, symbol := range c.symbols {
-			c.wanted = c.wanted || stems[Stem(symbol.Name)]
-		}
 	}
 }
 

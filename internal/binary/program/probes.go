@@ -29,7 +29,11 @@ func (p *Program) LoadProbes(env *plugins.Env) (*probe.Table, error) {
 		}
 	}
 	file := p.ProbeFile()
-	table, err := probe.Read(file, names, symbols)
+	descriptors, err := p.Descriptors()
+	if err != nil {
+		return nil, err
+	}
+	table, err := probe.Read(file, descriptors, names, symbols)
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -27,6 +29,8 @@ type Program struct {
 	NamesOnly bool
 	// Sparse, if it is set before Load, says that functions matter only if they or their namesakes are wanted.
 	Sparse bool
+	// Descriptors returns those of [Program.ProbeFile], which it reads once. It may be called beside Load.
+	Descriptors func() (map[uint64]*probe.Descriptor, error)
 	// Functions are those that Load found, by name.
 	Functions []*Function
 	// Missing has an error for each unit that Load needed and whose split debug information was not found.
@@ -55,6 +59,7 @@ type Options struct {
 // Open reads the headers and symbols of a binary. Its errors name the file.
 func Open(found plugins.Binary, options Options) (_ *Program, err error) {
 	p := &Program{options: options}
+	p.Descriptors = sync.OnceValues(func() (map[uint64]*probe.Descriptor, error) { return probe.Descriptors(p.ProbeFile()) })
 	if p.Code, err = objfile.Open(found.Path); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
 )
@@ -21,7 +22,7 @@ type Text struct {
 	// starts are those of chunks.
 	starts finder
 	// recent is the chunk that Want found last.
-	recent int
+	recent dwarf.Range
 }
 
 type textSection struct {

@@ -5,6 +5,7 @@ package runner
 import (
 	"context"
 	"flag"
+	"runtime"
 	"slices"
 	"time"
 
@@ -64,6 +65,9 @@ func (j *Runner) Run(ctx context.Context, inputs []converters.Input) (*converter
 		job.ReadOptions = map[string]string{"correlate": j.Correlate}
 	default:
 		return &converters.Result{}, plugins.Usagef("--correlate takes debug-info or binary, not %q", j.Correlate)
+	}
+	if job.Jobs > 0 && job.Jobs < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(job.Jobs) // for the collector, and for the short walks that are given no number
 	}
 	if err := j.checkAllowed(); err != nil {
 		return &converters.Result{}, err

@@ -49,7 +49,7 @@ func Sum(ranges []Range) DisjointRanges {
 	for i, r := range ranges {
 		ends[i] = Boundary{r.Last + 1, r.Count}
 	}
-	slices.SortFunc(ends, func(a, b Boundary) int { return cmp.Compare(a.Start, b.Start) })
+	sortEnds(ends)
 	// The sum has 128 bits, so that it comes down rightly after it has saturated.
 	var high, low, carry uint64
 	for len(ends) > 0 {
@@ -72,6 +72,23 @@ func Sum(ranges []Range) DisjointRanges {
 		}
 	}
 	return boundaries
+}
+
+// sortEnds uses that ranges are short, so that their ends are nearly in the order of their starts: see BenchmarkSortEnds.
+func sortEnds(ends []Boundary) {
+	const movesForEach = 16
+	moves := 0
+	for i, end := range ends {
+		if moves > movesForEach*(i+movesForEach) {
+			slices.SortFunc(ends, func(a, b Boundary) int { return cmp.Compare(a.Start, b.Start) })
+			return
+		}
+		for ; i > 0 && ends[i-1].Start > end.Start; i-- {
+			ends[i] = ends[i-1]
+			moves++
+		}
+		ends[i] = end
+	}
 }
 
 // From returns the boundaries from the one that holds at an address.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -67,27 +68,7 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 			}
 			continue
 		}
-		// Growing by append would touch five times the memory.
-		r.Ranges, r.Branches = slices.Grow(r.Ranges, length(b.Ranges())), slices.Grow(r.Branches, length(b.Branches()))
-		for code, n := range b.Ranges() {
-			if r.isFar(b, code.First) && r.isFar(b, code.Last) {
-				r.far.ranges = symbolmap.Add(r.far.ranges, n)
-			} else {
-				r.Ranges = append(r.Ranges, Range{want(code.First), want(code.Last), n})
-			}
-		}
-		earlier := len(r.Branches)
-		for branch, n := range b.Branches() {
-			if from := want(branch.From); r.isFar(b, branch.To) {
-				r.far.branches = symbolmap.Add(r.far.branches, n)
-			} else {
-				r.Branches = append(r.Branches, Branch{from, a.at(branch.To), n})
-			}
-		}
-		// Sources come in order, and targets in between would cost each of them a search.
-		for _, branch := range r.Branches[earlier:] {
-			p.Want(branch.To)
-		}
+		r.gatherBranches(b)
 		if kind == LoneBranches {
 			for offset, n := range b.NotTaken() {
 				address := want(offset)
@@ -96,6 +77,45 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 		}
 	}
 	return r, nil
+}
+
+func (r *Recorded) gatherBranches(b *symbolmap.Binary) {
+	a, ranges, branches := r.addressers[b], r.program.NewWishes(), r.program.NewWishes()
+	b.Totals() // sorts what is not settled, so that two goroutines may read it
+	parallel.Do(func() {
+		r.Ranges = withRoom(r.Ranges, length(b.Ranges()))
+		for code, n := range b.Ranges() {
+			if r.isFar(b, code.First) && r.isFar(b, code.Last) {
+				r.far.ranges = symbolmap.Add(r.far.ranges, n)
+			} else {
+				r.Ranges = append(r.Ranges, Range{ranges.Want(a.at(code.First)), ranges.Want(a.at(code.Last)), n})
+			}
+		}
+	}, func() {
+		all, earlier := withRoom(r.Branches, length(b.Branches())), len(r.Branches)
+		for branch, n := range b.Branches() {
+			if from := branches.Want(a.at(branch.From)); r.isFar(b, branch.To) {
+				r.far.branches = symbolmap.Add(r.far.branches, n)
+			} else {
+				all = append(all, Branch{from, a.at(branch.To), n})
+			}
+		}
+		// Sources come in order, and targets in between would cost each of them a search.
+		for _, branch := range all[earlier:] {
+			branches.Want(branch.To)
+		}
+		r.Branches = all
+	})
+	ranges.Grant()
+	branches.Grant()
+}
+
+// withRoom is slices.Grow without the clearing of a first list.
+func withRoom[T any](list []T, n int) []T {
+	if list == nil {
+		return make([]T, 0, n)
+	}
+	return slices.Grow(list, n)
 }
 
 func length[K any](items iter.Seq2[K, uint64]) (n int) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -101,8 +102,36 @@ func (r *Recorded) Validate() {
 	if r.kernel {
 		r.followPatches()
 	}
+	var doubled map[Branch]uint64
+	fromOutside, outcomes := make([]bool, len(r.Branches)), make([]uint8, len(r.Branches))
+	parallel.Do(func() {
+		r.Hits = slices.DeleteFunc(r.Hits, func(hit Hit) bool { return r.Tallies.Hits.add(r.outcomeAt(hit.Address), hit.Count) })
+		doubled = r.validateRanges()
+	}, func() {
+		for i, b := range r.Branches {
+			fromOutside[i], outcomes[i] = r.program.Text.Kind(b.From) == insn.Invalid, uint8(r.outcomeAt(b.To))
+		}
+	})
+	r.dropDoubles(doubled)
+	kept := r.Branches[:0]
+	for i, b := range r.Branches {
+		if fromOutside[i] {
+			b.From = External
+		}
+		if !r.Tallies.Branches.add(Outcome(outcomes[i]), b.Count) {
+			kept = append(kept, b)
+		}
+	}
+	r.Branches = kept
+	r.tallyFar()
+	if r.kind == LoneBranches || r.kind == MixedBranches {
+		r.deriveRanges()
+	}
+}
+
+// validateRanges returns the impossible ones, as the branches from their ends to their starts.
+func (r *Recorded) validateRanges() map[Branch]uint64 {
 	text, doubled := r.program.Text, map[Branch]uint64{}
-	r.Hits = slices.DeleteFunc(r.Hits, func(hit Hit) bool { return r.Tallies.Hits.add(r.outcomeAt(hit.Address), hit.Count) })
 	r.Ranges = slices.DeleteFunc(r.Ranges, func(code Range) bool {
 		o := r.outcomeAt(code.First)
 		switch {
@@ -119,17 +148,7 @@ func (r *Recorded) Validate() {
 		}
 		return r.Tallies.Ranges.add(o, code.Count)
 	})
-	r.dropDoubles(doubled)
-	for i := range r.Branches {
-		if b := &r.Branches[i]; text.Kind(b.From) == insn.Invalid {
-			b.From = External
-		}
-	}
-	r.Branches = slices.DeleteFunc(r.Branches, func(b Branch) bool { return r.Tallies.Branches.add(r.outcomeAt(b.To), b.Count) })
-	r.tallyFar()
-	if r.kind == LoneBranches || r.kind == MixedBranches {
-		r.deriveRanges()
-	}
+	return doubled
 }
 
 func (r *Recorded) outcomeAt(address uint64) Outcome {

@@ -99,10 +99,14 @@ func (r *reader) readSymbols(code, debug *objfile.File) error {
 			for i, s := range r.symbols {
 				stems[i] = program.Stem(s.Name)
 			}
-			if r.probes, err = probe.Read(file, stems, r.symbols); err == nil {
+			descriptors, err := probe.Descriptors(file)
+			if err != nil {
+				return err
+			}
+			if r.probes, err = probe.Read(file, descriptors, stems, r.symbols); err == nil {
 				r.probes.Sort()
 			}
-			break
+			return err
 		}
 	}
 	return err
