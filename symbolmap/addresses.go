@@ -17,7 +17,9 @@ type Addresses struct {
 	// stacks starts with sortedStacks distinct ones in order.
 	stacks       []stackCount
 	sortedStacks int
-	period       uint64
+	// longAddresses says that a key may have one, and so does not sort as plain bytes.
+	longAddresses bool
+	period        uint64
 	// apart holds the other versions by periodKind.
 	apart map[string]*Addresses
 }
@@ -134,16 +136,7 @@ func (a *Addresses) add(other *Addresses) {
 			table.merge(theirs.tables()[i])
 		}
 	}
-	var stack Stack
-	for _, counted := range other.stacks {
-		stack.decode(counted.key, other.binaries)
-		stack.eachAddress(func(address *Address) {
-			if address.Binary != nil {
-				address.Binary = a.byID[address.Binary.id]
-			}
-		})
-		a.AddStack(stack, counted.n)
-	}
+	a.addStacks(other)
 }
 
 // tables yields every table of counts of every binary.

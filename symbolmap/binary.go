@@ -141,22 +141,22 @@ type pairCounts struct{ sorted, appended []pairCount }
 func (p *pairCounts) add(a, b, n uint64) {
 	item := pairCount{a, b, n}
 	if last := len(p.sorted) - 1; last < 0 || p.sorted[last].a < a || p.sorted[last].a == a && p.sorted[last].b < b {
-		p.sorted = appendPair(p.sorted, item)
+		p.sorted = appendDoubling(p.sorted, item)
 		return
 	} else if end := &p.sorted[last]; end.a == a && end.b == b {
 		addPairs(end, item)
 		return
 	}
-	p.appended = appendPair(p.appended, item)
+	p.appended = appendDoubling(p.appended, item)
 	if len(p.appended) > max(len(p.sorted), 1<<18) {
 		p.compact()
 	}
 }
 
-// appendPair doubles a full slice. append grows a long one by only a quarter, which copies it five times over.
-func appendPair(items []pairCount, item pairCount) []pairCount {
+// appendDoubling doubles a full slice. append grows a long one by only a quarter, which copies it five times over.
+func appendDoubling[T any](items []T, item T) []T {
 	if len(items) == cap(items) {
-		items = append(make([]pairCount, 0, 2*len(items)+1), items...)
+		items = append(make([]T, 0, 2*len(items)+1), items...)
 	}
 	return append(items, item)
 }

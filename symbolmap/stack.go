@@ -31,9 +31,38 @@ func (a *Addresses) AddStack(stack Stack, n uint64) {
 	if len(a.stacks) == 0 {
 		a.numberInOrder()
 	}
-	a.stacks = append(a.stacks, stackCount{string(stack.encode(make([]byte, 0, 1024))), n})
+	key := stack.encode(make([]byte, 0, 1024))
+	a.longAddresses = a.longAddresses || len(key) > frameCountSize+shortSize*(len(stack.Frames)+2*len(stack.Jumps))
+	a.stacks = appendDoubling(a.stacks, stackCount{string(key), n})
+	a.boundStacks()
+}
+
+// boundStacks lets memory follow the distinct stacks.
+func (a *Addresses) boundStacks() {
 	if len(a.stacks) > max(2*a.sortedStacks, 1<<16) {
 		a.compactStacks()
+	}
+}
+
+// addStacks follows the adding of the binaries. Where those have the same numbers, so have the keys.
+func (a *Addresses) addStacks(other *Addresses) {
+	if len(a.stacks) == 0 && len(other.stacks) > 0 {
+		a.numberInOrder()
+	}
+	if !slices.ContainsFunc(other.binaries, func(b *Binary) bool { return a.byID[b.id].index != b.index }) {
+		a.stacks, a.longAddresses = append(a.stacks, other.stacks...), a.longAddresses || other.longAddresses
+		a.boundStacks()
+		return
+	}
+	var stack Stack
+	for _, counted := range other.stacks {
+		stack.decode(counted.key, other.binaries)
+		stack.eachAddress(func(address *Address) {
+			if address.Binary != nil {
+				address.Binary = a.byID[address.Binary.id]
+			}
+		})
+		a.AddStack(stack, counted.n)
 	}
 }
 
@@ -59,15 +88,40 @@ func (a *Addresses) NumStacks() int {
 // Stacks yields the distinct stacks and their counts. It reuses the slices from one stack to the next.
 func (a *Addresses) Stacks() iter.Seq2[Stack, uint64] {
 	return func(yield func(Stack, uint64) bool) {
+		a.StacksBetween(0, a.NumStacks())(yield)
+	}
+}
+
+// StacksBetween yields those of [Addresses.Stacks] from one index up to another, so that goroutines can share the work.
+func (a *Addresses) StacksBetween(start, end int) iter.Seq2[Stack, uint64] {
+	return func(yield func(Stack, uint64) bool) {
 		a.compactStacks()
 		var stack Stack
-		for _, counted := range a.stacks {
+		for i, counted := range a.stacks[start:end] {
+			if i%stacksAhead == 0 {
+				fetchKeys(a.stacks[start+i : min(start+i+stacksAhead, end)])
+			}
 			stack.decode(counted.key, a.binaries)
 			if !yield(stack, counted.n) {
 				return
 			}
 		}
 	}
+}
+
+const stacksAhead = 16
+
+// fetchKeys takes the cache misses of some stacks all at once, as loads that nothing waits for overlap. Its result only keeps them.
+//
+//go:noinline
+func fetchKeys(stacks []stackCount) (sum byte) {
+	const line = 64
+	for _, s := range stacks {
+		for i := 0; i < len(s.key); i += line {
+			sum += s.key[i]
+		}
+	}
+	return sum
 }
 
 // Views returns the settled recording once for each group of its binaries, with only the stacks that have an address
@@ -109,7 +163,7 @@ func (a *Addresses) compactStacks() {
 		ranks[b.index+1] = i + 1
 	}
 	compare := func(x, y stackCount) int { return compareStacks(x.key, y.key, ranks) }
-	if slices.IsSorted(ranks) && !slices.ContainsFunc(a.stacks, func(s stackCount) bool { return hasMark(s.key[frameCountSize:]) }) {
+	if slices.IsSorted(ranks) && !a.longAddresses {
 		compare = func(x, y stackCount) int { return strings.Compare(x.key, y.key) }
 	}
 	add := func(x *stackCount, y stackCount) { x.n = Add(x.n, y.n) }
@@ -168,8 +222,14 @@ func (s *Stack) encode(key []byte) []byte {
 	for _, frame := range s.Frames {
 		key = appendAddress(key, frame)
 	}
-	for _, jump := range s.Jumps {
-		key = appendAddress(appendAddress(key, jump.From), jump.To)
+	for i := range s.Jumps {
+		from, to := &s.Jumps[i].From, &s.Jumps[i].To
+		if b := from.Binary; b != nil && b == to.Binary && b.index+1 < longMark && from.Offset|to.Offset <= math.MaxUint32 {
+			number := uint64(b.index + 1)
+			key = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(key, number<<56|from.Offset<<24|number<<16|to.Offset>>16), uint16(to.Offset))
+		} else {
+			key = appendAddress(appendAddress(key, *from), *to)
+		}
 	}
 	return key
 }
@@ -198,7 +258,14 @@ func (s *Stack) decode(key string, binaries []*Binary) {
 	}
 	jumps, n := slices.Grow(s.Jumps[:0], len(key)/(2*shortSize))[:len(key)/(2*shortSize)], 0
 	for ; len(key) >= 2*shortSize; n++ {
-		if jump := &jumps[n]; key[0] == longMark || key[shortSize] == longMark {
+		jump, word := &jumps[n], binary.BigEndian.Uint64([]byte(key[:8]))
+		// Most jumps stay in one binary, and the place already has it from the stack before.
+		if number := uint8(word>>56) - 1; number < longMark-1 && uint8(word>>16)-1 == number {
+			if b := binaries[number]; jump.From.Binary != b || jump.To.Binary != b {
+				jump.From.Binary, jump.To.Binary = b, b
+			}
+			jump.From.Offset, jump.To.Offset, key = uint64(uint32(word>>24)), uint64(uint32At(key[shortSize+1:])), key[2*shortSize:]
+		} else if key[0] == longMark || key[shortSize] == longMark {
 			jump.From, key = cutAddress(key, binaries)
 			jump.To, key = cutAddress(key, binaries)
 		} else {

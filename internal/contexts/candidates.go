@@ -1,7 +1,5 @@
 package contexts
 
-import "cmp"
-
 // candidate is a call that the pre-inliner may inline.
 type candidate struct {
 	*node
@@ -10,7 +8,15 @@ type candidate struct {
 
 // before puts first the calls that cost nothing, then the hottest, then the smallest.
 func (a candidate) before(b candidate) bool {
-	return cmp.Or(cmp.Compare(min(a.bytes, 1), min(b.bytes, 1)), cmp.Compare(b.count, a.count), cmp.Compare(a.bytes, b.bytes), cmp.Compare(b.guid, a.guid)) < 0
+	switch {
+	case (a.bytes == 0) != (b.bytes == 0):
+		return a.bytes == 0
+	case a.count != b.count:
+		return a.count > b.count
+	case a.bytes != b.bytes:
+		return a.bytes < b.bytes
+	}
+	return a.guid > b.guid
 }
 
 // candidates is a bottom-up heap. Two calls of one function often tie, and the budget may end between them.

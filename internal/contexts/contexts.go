@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
@@ -58,6 +59,11 @@ type generator struct {
 	program *program.Program
 	probes  *probe.Table // nil for a profile by lines
 	tree    *tree
+	// functions returns that of each frame of the probe table.
+	functions func() []*function
+	// orders is by probe, and ordering by frame. They serve orderOf.
+	orders   []int32
+	ordering []sync.Once
 	// The limits of the options of the same names.
 	recursion, contextDepth, stackDepth int
 }
@@ -65,6 +71,16 @@ type generator struct {
 func newGenerator(env *plugins.Env, p *program.Program, probes *probe.Table) *generator {
 	g := &generator{options: env.Options, program: p, probes: probes, tree: newTree()}
 	g.recursion, g.contextDepth, g.stackDepth = g.limit("compress-recursion"), g.limit("context-depth"), g.limit("stack-depth")
+	g.functions = sync.OnceValue(func() []*function {
+		functions, known := make([]*function, len(probes.Frames)), map[*probe.Descriptor]*function{}
+		for i, f := range probes.Frames {
+			if functions[i] = known[f.Descriptor]; functions[i] == nil {
+				functions[i] = g.tree.function(f.Name)
+				known[f.Descriptor] = functions[i]
+			}
+		}
+		return functions
+	})
 	return g
 }
 
@@ -76,23 +92,23 @@ func (g *generator) limit(name string) int {
 }
 
 // Generate fills samples, by probes if there are any, and else by lines.
-func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes *probe.Table, stacks iter.Seq[counts.Stack], samples *symbolmap.Samples) (Used, error) {
+func Generate(ctx context.Context, env *plugins.Env, p *program.Program, probes *probe.Table, stacks []iter.Seq[counts.Stack], samples *symbolmap.Samples) (Used, error) {
 	g, u := newGenerator(env, p, probes), newUnwinder(p, probes == nil)
 	if err := u.unwindAll(ctx, env, stacks); err != nil {
 		return Used{}, err
 	}
 	var sizes sizes
-	err := parallel.For(ctx, env.Threads(), 2, func(_, task int) error {
-		switch {
-		case task == 0 && probes == nil:
-			g.countLines(u)
-		case task == 0:
-			return g.countProbes(ctx, env, u)
-		case g.options.Flag("preinline"):
+	measure := func() {
+		if g.options.Flag("preinline") {
 			sizes = g.sizes()
 		}
-		return nil
-	})
+	}
+	var err error
+	if probes == nil {
+		parallel.Do(func() { g.countLines(u) }, measure)
+	} else {
+		err = g.countProbes(ctx, env, u, measure)
+	}
 	if err != nil {
 		return Used{}, err
 	}
@@ -121,7 +137,7 @@ func (g *generator) named(callers []symbolmap.Frame, name string) *node {
 // prune moves what is worth keeping of the tree into samples.
 func (g *generator) prune(ctx context.Context, threads int, sizes sizes, samples *symbolmap.Samples) error {
 	options := g.options
-	limits, err := g.tree.finish(ctx, threads, options)
+	limits, err := g.finish(ctx, threads)
 	if err != nil {
 		return err
 	}
@@ -135,7 +151,7 @@ func (g *generator) prune(ctx context.Context, threads int, sizes sizes, samples
 	if samples.Contexts = !options.Flag("nest"); samples.Contexts {
 		g.tree.root.export(nil, samples)
 	} else {
-		g.tree.root.exportNested(samples)
+		g.tree.exportNested(samples)
 	}
 	return ctx.Err()
 }

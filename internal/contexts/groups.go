@@ -26,7 +26,7 @@ type Group struct {
 }
 
 // Unwind is the first half of [Generate]. Several groups may have one context.
-func Unwind(ctx context.Context, env *plugins.Env, p *program.Program, byProbes bool, stacks iter.Seq[counts.Stack]) (groups []*Group, used Used, err error) {
+func Unwind(ctx context.Context, env *plugins.Env, p *program.Program, byProbes bool, stacks []iter.Seq[counts.Stack]) (groups []*Group, used Used, err error) {
 	g, u := newGenerator(env, p, nil), newUnwinder(p, true)
 	if err := u.unwindAll(ctx, env, stacks); err != nil {
 		return nil, Used{}, err
@@ -34,8 +34,8 @@ func Unwind(ctx context.Context, env *plugins.Env, p *program.Program, byProbes 
 	if !byProbes {
 		return g.groupByLines(u), u.used, nil
 	}
-	for calls, s := range u.busy() {
-		calls = shorten(calls, g.recursion, min(g.contextDepth, g.stackDepth))
+	for calls, s := range u.busy(0, len(u.stacks)) {
+		calls = g.shortenCalls(calls)
 		groups = append(groups, &Group{Calls: slices.Clone(calls), Ranges: s.ranges, Branches: s.branches})
 	}
 	return groups, u.used, nil
@@ -55,7 +55,7 @@ func (g *generator) groupByLines(u *unwinder) (groups []*Group) {
 		}
 		return byNode[context]
 	}
-	for calls, s := range u.busy() {
+	for calls, s := range u.busy(0, len(u.stacks)) {
 		c.enter(calls)
 		for _, r := range s.ranges {
 			var current *Group
@@ -103,11 +103,12 @@ func Count(ctx context.Context, env *plugins.Env, p *program.Program, probes *pr
 			c.count(group.Ranges, group.Branches)
 		}
 		c.finish()
-	} else if err := g.countProbes(ctx, env, stacksOf(p, groups)); err != nil {
+	} else if err := g.countProbes(ctx, env, stacksOf(p, groups), func() {}); err != nil {
 		return err
 	}
-	for n := range g.tree.nodes() {
+	for _, n := range g.tree.nodes() {
 		if n.symbol != nil {
+			n.fileBlocks(g)
 			counts.RaiseToCalls(n.symbol)
 		}
 	}

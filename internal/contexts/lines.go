@@ -46,7 +46,7 @@ type execution struct {
 // get no zero, and totals weigh instructions, not bytes.
 func (g *generator) countLines(u *unwinder) {
 	c := g.newLineCounter()
-	for calls, s := range u.busy() {
+	for calls, s := range u.busy(0, len(u.stacks)) {
 		c.enter(calls)
 		c.count(s.ranges, s.branches)
 	}
@@ -88,7 +88,7 @@ func (c *lineCounter) finish() {
 		s.RaiseCount(e.place.leaf().at, symbolmap.Multiply(n, e.place.copies))
 		s.Total = symbolmap.Add(s.Total, n)
 	}
-	for _, n := range slices.Backward(slices.Collect(c.tree.nodes())) {
+	for _, n := range slices.Backward(c.tree.nodes()) {
 		inferCall(n)
 	}
 }

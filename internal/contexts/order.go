@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -39,8 +40,16 @@ func topDown(t *tree, cold uint64) []*function {
 }
 
 func callGraph(t *tree, cold uint64) []*vertex {
+	parallel.Parts(len(t.all), 512, func(_ *struct{}, start, end int) {
+		for _, n := range t.all[start:end] {
+			if n.symbol != nil && n.parent.symbol != nil {
+				n.weight = n.calls()
+			}
+		}
+	})
 	var vertices []*vertex
-	for n := range t.nodes() {
+	places := map[[2]*vertex]int{}
+	for _, n := range t.all {
 		if n.vertex == nil {
 			n.vertex = &vertex{function: n.function}
 			vertices = append(vertices, n.vertex)
@@ -49,13 +58,12 @@ func callGraph(t *tree, cold uint64) []*vertex {
 			continue
 		}
 		caller := n.parent.vertex
-		i := slices.IndexFunc(caller.edges, func(e edge) bool { return e.to == n.vertex })
-		if i < 0 {
+		i, found := places[[2]*vertex{caller, n.vertex}]
+		if !found {
 			i, caller.edges = len(caller.edges), append(caller.edges, edge{from: caller, to: n.vertex})
+			places[[2]*vertex{caller, n.vertex}] = i
 		}
-		if n.symbol != nil && n.parent.symbol != nil {
-			caller.edges[i].weight = symbolmap.Add(caller.edges[i].weight, n.calls())
-		}
+		caller.edges[i].weight = symbolmap.Add(caller.edges[i].weight, n.weight)
 	}
 	for _, v := range vertices {
 		v.edges = slices.DeleteFunc(v.edges, func(e edge) bool { return cold > 0 && e.weight <= cold })

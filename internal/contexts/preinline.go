@@ -55,7 +55,7 @@ func preinline(t *tree, sizes sizes, limits thresholds, o plugins.Values) {
 			p.inlineInto(base)
 		}
 	}
-	for n := range t.nodes() {
+	for _, n := range t.all {
 		if !n.isBase() && !n.inlined {
 			n.symbol = nil
 		}
@@ -66,11 +66,11 @@ func preinline(t *tree, sizes sizes, limits thresholds, o plugins.Values) {
 func (p *preinliner) move(from, parent *node, site symbolmap.Position) {
 	i, hash, found := parent.search(site, from.function)
 	if !found {
-		from.parent, from.site, from.hash = parent, site, hash
-		parent.children = slices.Insert(parent.children, i, from)
+		from.parent, from.site = parent, site
+		parent.children = slices.Insert(parent.children, i, link{hash, from})
 		return
 	}
-	switch to, s := parent.children[i], from.symbol; {
+	switch to, s := parent.children[i].node, from.symbol; {
 	case s == nil:
 	case to.symbol == nil:
 		to.symbol, to.inlined, from.heir = s, from.inlined, to
@@ -79,9 +79,9 @@ func (p *preinliner) move(from, parent *node, site symbolmap.Position) {
 		to.symbol.Attributes |= s.Attributes & symbolmap.ShouldBeInlined
 		to.absorb(s)
 	}
-	to := parent.children[i]
+	to := parent.children[i].node
 	for _, c := range from.children {
-		p.move(c, to, c.site)
+		p.move(c.node, to, c.site)
 	}
 }
 
@@ -113,7 +113,7 @@ func (p *preinliner) inlineInto(base *node) {
 func (p *preinliner) offer(queue *candidates, caller *node) {
 	for _, callee := range caller.children {
 		if callee.symbol != nil {
-			queue.push(candidate{callee, callee.calls(), p.sizeOf(callee)})
+			queue.push(candidate{callee.node, callee.calls(), p.sizeOf(callee.node)})
 		}
 	}
 }

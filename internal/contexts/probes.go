@@ -3,6 +3,7 @@ package contexts
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/probe"
@@ -13,18 +14,18 @@ import (
 	"github.com/profconv/profconv/symbolmap"
 )
 
-// probeCounter counts what happened under one call stack after another.
+// probeCounter counts what happened under one call stack after another, for one goroutine.
 type probeCounter struct {
 	*generator
 	tailCalls *tailCalls // nil if frames are not restored
 	// functions and nodes are by frame of the probe table.
 	functions []*function
 	nodes     []*node
-	atCall    map[uint64]*probe.Probe
-	// counted lists the nodes that have blocks.
-	counted []*node
+	// counts are by probe, and move to the nodes when the function of the stack changes.
+	counts []uint64
+	atCall map[uint64]*probe.Probe
 
-	calls []uint64
+	calls, restored []uint64
 	// callers is the stack's frames as seen from the function of part, and folded is the same with recursion folded.
 	part            *program.FunctionRange
 	callers, folded []frame
@@ -32,57 +33,108 @@ type probeCounter struct {
 	caller  *node
 	known   []int32
 	scratch []frame
+	// path leads to the context that was last looked up from the root.
+	path []*node
 }
 
 // countProbes counts blocks from ranges and calls from branches. Entering an inlined function counts as a call too.
-func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwinder) error {
-	g.probes.Sort()
-	frames := len(g.probes.Frames)
-	c := probeCounter{
-		generator: g, atCall: map[uint64]*probe.Probe{},
-		functions: make([]*function, frames), nodes: make([]*node, frames),
-	}
-	if env.Options.Flag("tail-calls") {
-		c.tailCalls = newTailCalls(g.program, u.stacks)
-		c.tailCalls.depth = min(g.limit("tail-call-depth"), symbolmap.MaxDepth)
-	}
-	for calls, s := range u.busy() {
-		c.calls, c.part = shorten(calls, g.recursion, min(g.contextDepth, g.stackDepth)), nil
-		levels := counts.Sum(s.ranges)
-		for i, level := range levels {
-			if level.Count > 0 {
-				c.countBlocks(g.probes.IndexesIn(level.Start, levels[i+1].Start-1), level.Count)
+// It does some other work beside that.
+func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwinder, beside func()) error {
+	g.orders, g.ordering = make([]int32, len(g.probes.Probes)), make([]sync.Once, len(g.probes.Frames))
+	var tails *tailCalls
+	parallel.Do(func() { g.probes.Sort(); g.functions() }, func() {
+		if env.Options.Flag("tail-calls") {
+			tails = g.findTailCalls(u)
+		}
+	})
+	const stacksInRun = 64
+	counters := make([]*probeCounter, min(env.Threads(), 8)) // more would only wait for the locks of the tree's top
+	return parallel.For(ctx, len(counters), 1+(len(u.stacks)+stacksInRun-1)/stacksInRun, func(worker, task int) error {
+		if task == 0 {
+			beside()
+			return nil
+		}
+		if counters[worker] == nil {
+			counters[worker] = &probeCounter{
+				generator: g, tailCalls: tails, atCall: map[uint64]*probe.Probe{}, functions: g.functions(),
+				nodes: make([]*node, len(g.probes.Frames)), counts: make([]uint64, len(g.probes.Probes)),
 			}
 		}
-		for _, branch := range s.branches {
-			c.countCall(branch)
+		for calls, s := range u.busy((task-1)*stacksInRun, min(task*stacksInRun, len(u.stacks))) {
+			counters[worker].count(calls, s)
 		}
-	}
-	return c.fileBlocks(ctx, env.Threads())
+		return nil
+	})
 }
 
-func (c *probeCounter) countBlocks(probes []int32, n uint64) {
-	for _, i := range probes {
-		p := &c.probes.Probes[i]
-		if p.Call || c.program.Text.Kind(p.Address) == insn.Invalid {
+func (g *generator) shortenCalls(calls []uint64) []uint64 {
+	return shorten(calls, g.recursion, min(g.contextDepth, g.stackDepth))
+}
+
+func (c *probeCounter) count(calls []uint64, s *stack) {
+	c.calls, c.part = c.shortenCalls(calls), nil
+	levels := counts.Sum(s.ranges)
+	for i, level := range levels {
+		if level.Count == 0 {
 			continue
 		}
-		context := c.contextOf(p)
-		count := c.countOf(context, p, i)
-		*count = symbolmap.Add(*count, n)
-		if !p.IsEntry() {
-			continue
-		}
-		context.symbol.Head = symbolmap.Add(context.symbol.Head, n)
-		if inliner := c.probes.Frames[p.Frame].Caller(); inliner >= 0 && !context.isBase() {
-			caller := context.parent.profile()
-			if context.parent.function == c.functionOf(inliner) {
-				caller.Checksum = c.probes.Frames[inliner].Checksum
+		for _, index := range c.probes.IndexesIn(level.Start, levels[i+1].Start-1) {
+			if p := &c.probes.Probes[index]; !p.Call && c.program.Text.Kind(p.Address) != insn.Invalid {
+				c.contextOf(p)
+				c.counts[index] = symbolmap.Add(c.counts[index], level.Count)
 			}
-			add(caller, context.site, n)
-			caller.AddTarget(context.site, context.name, n)
 		}
 	}
+	for _, branch := range s.branches {
+		c.countCall(branch)
+	}
+	c.fileFrames()
+}
+
+// fileFrames moves the counts of the known frames to their nodes, and forgets those.
+func (c *probeCounter) fileFrames() {
+	for _, index := range c.known {
+		frame, context := &c.probes.Frames[index], c.nodes[index]
+		counts, ran, entries := c.counts[frame.First:frame.End], false, uint64(0)
+		for i, n := range counts {
+			if n > 0 {
+				if ran = true; c.probes.Probes[int(frame.First)+i].IsEntry() {
+					entries = symbolmap.Add(entries, n)
+				}
+			}
+		}
+		context.change(func(s *symbolmap.Symbol) {
+			if s.Checksum, s.Head = max(s.Checksum, frame.Checksum), symbolmap.Add(s.Head, entries); frame.Parent >= 0 {
+				s.Attributes |= symbolmap.WasInlined
+			}
+			// The counts of a large function come from many stacks, and add up faster by probe.
+			const few = 16
+			if ran && len(counts) > few {
+				context.addBlocks(index, counts)
+			} else if ran {
+				c.addToSymbol(s, index, counts)
+			}
+		})
+		if inliner := frame.Caller(); entries > 0 && inliner >= 0 && !context.isBase() {
+			context.parent.change(func(s *symbolmap.Symbol) {
+				if context.parent.function == c.functions[inliner] {
+					s.Checksum = max(s.Checksum, c.probes.Frames[inliner].Checksum)
+				}
+				add(s, context.site, entries)
+				s.AddTarget(context.site, context.name, entries)
+			})
+		}
+		clear(counts)
+		c.nodes[index] = nil
+	}
+	c.known = c.known[:0]
+}
+
+// change gives the node's counts to one goroutine at a time.
+func (n *node) change(change func(*symbolmap.Symbol)) {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	change(n.profile())
 }
 
 func add(s *symbolmap.Symbol, at symbolmap.Position, n uint64) {
@@ -90,51 +142,14 @@ func add(s *symbolmap.Symbol, at symbolmap.Position, n uint64) {
 	s.Total = symbolmap.Add(s.Total, n)
 }
 
-// blockCounts is the counts of one frame of the probe table in one context, by probe.
-type blockCounts struct {
-	frame  int32
-	counts []uint64
-}
-
-// countOf returns where the count of a probe is in a context.
-func (c *probeCounter) countOf(context *node, p *probe.Probe, index int32) *uint64 {
-	frame := &c.probes.Frames[p.Frame]
-	i := slices.IndexFunc(context.blocks, func(b blockCounts) bool { return b.frame == p.Frame })
-	if i < 0 {
-		if i = len(context.blocks); i == 0 {
-			c.counted = append(c.counted, context)
-		}
-		context.blocks = append(context.blocks, blockCounts{p.Frame, make([]uint64, frame.End-frame.First)})
-	}
-	return &context.blocks[i].counts[index-frame.First]
-}
-
-// fileBlocks moves the counts of blocks into the profiles. The zeros among them tell the probes that did not run
-// from those that the compiler removed, whose counts it must infer.
-func (c *probeCounter) fileBlocks(ctx context.Context, threads int) error {
-	return parallel.For(ctx, threads, len(c.counted), func(_, i int) error {
-		n := c.counted[i]
-		for _, b := range n.blocks {
-			probes := c.probes.Probes[c.probes.Frames[b.frame].First:]
-			if positions, _, _ := n.symbol.Len(); positions < len(b.counts) {
-				n.symbol.Grow(len(b.counts)-positions, 0, 0)
-			}
-			for j, count := range b.counts {
-				add(n.symbol, probes[j].At, count)
-			}
-		}
-		n.blocks = nil
-		return nil
-	})
-}
-
 func (c *probeCounter) countCall(branch counts.Branch) {
 	if p := c.callAt(branch.From); p != nil {
-		s := c.contextOf(p).symbol
-		add(s, symbolmap.Position{Offset: p.At.Offset}, branch.Count)
-		if callee := c.program.Callee(branch.To); callee != nil {
-			s.AddTarget(p.At, callee.Name, branch.Count)
-		}
+		callee := c.program.Callee(branch.To)
+		c.contextOf(p).change(func(s *symbolmap.Symbol) {
+			if add(s, symbolmap.Position{Offset: p.At.Offset}, branch.Count); callee != nil {
+				s.AddTarget(p.At, callee.Name, branch.Count)
+			}
+		})
 	}
 }
 
@@ -147,19 +162,12 @@ func (c *probeCounter) callAt(address uint64) *probe.Probe {
 	return p
 }
 
-func (c *probeCounter) functionOf(index int32) *function {
-	if c.functions[index] == nil {
-		c.functions[index] = c.tree.function(c.probes.Frames[index].Name)
-	}
-	return c.functions[index]
-}
-
 // appendInliners appends the frames that a frame of the probe table is inlined in, outermost first.
 // Where the chain of inliners breaks off, all that lies outside the break is dropped.
 func (c *probeCounter) appendInliners(frames []frame, index int32) []frame {
 	first, f := len(frames), &c.probes.Frames[index]
 	for ; f.Caller() >= 0; f = &c.probes.Frames[f.Caller()] {
-		frames = append(frames, frame{c.functionOf(f.Caller()), symbolmap.Position{Offset: f.Site}})
+		frames = append(frames, frame{c.functions[f.Caller()], symbolmap.Position{Offset: f.Site}})
 	}
 	slices.Reverse(frames[first:])
 	if f.Parent >= 0 {
@@ -168,26 +176,33 @@ func (c *probeCounter) appendInliners(frames []frame, index int32) []frame {
 	return frames
 }
 
-// contextOf returns the node of a probe under the current stack, with a profile.
+// contextOf returns the node of a probe under the current stack.
 func (c *probeCounter) contextOf(p *probe.Probe) *node {
 	if c.part == nil || p.Address < c.part.Start || p.Address >= c.part.End {
+		c.fileFrames()
 		c.part = c.program.RangeAt(p.Address)
 		c.expandCalls()
-		for _, index := range c.known {
-			c.nodes[index] = nil
-		}
-		c.known = c.known[:0]
 	}
-	context := c.nodes[p.Frame]
-	if context == nil {
-		context = c.newContext(p.Frame)
-		c.nodes[p.Frame], c.known = context, append(c.known, p.Frame)
-		frame := &c.probes.Frames[p.Frame]
-		if context.profile().Checksum = frame.Checksum; frame.Parent >= 0 {
-			context.symbol.Attributes |= symbolmap.WasInlined
-		}
+	if c.nodes[p.Frame] == nil {
+		c.nodes[p.Frame], c.known = c.newContext(p.Frame), append(c.known, p.Frame)
 	}
-	return context
+	return c.nodes[p.Frame]
+}
+
+// lookUp is [tree.context] along the last path, which neighbouring stacks mostly share.
+func (c *probeCounter) lookUp(callers []frame, f *function) *node {
+	n, site := c.tree.root, symbolmap.Position{}
+	for i := range len(callers) + 1 {
+		next := frame{function: f}
+		if i < len(callers) {
+			next = callers[i]
+		}
+		if i == len(c.path) || c.path[i].function != next.function || c.path[i].site != site {
+			c.path = append(c.path[:i], n.sharedChild(site, next.function))
+		}
+		n, site = c.path[i], next.at
+	}
+	return n
 }
 
 func (c *probeCounter) newContext(index int32) *node {
@@ -195,14 +210,14 @@ func (c *probeCounter) newContext(index int32) *node {
 	c.scratch = c.appendInliners(c.scratch, index)
 	if len(c.scratch) == 0 || c.scratch[0].function != nil || len(c.callers) == 0 || c.mayFold(c.scratch[1:]) {
 		c.scratch = c.appendInliners(append(c.scratch[:0], c.callers...), index)
-		return c.tree.context(shorten(c.scratch, c.recursion, c.contextDepth), c.functionOf(index))
+		return c.lookUp(shorten(c.scratch, c.recursion, c.contextDepth), c.functions[index])
 	}
 	// Most contexts of one stack start alike, and that start is folded and looked up once.
 	if c.caller == nil {
 		c.folded = shorten(append(c.folded[:0], c.callers...), c.recursion, c.contextDepth)
-		c.caller = c.tree.context(c.folded[:len(c.folded)-1], c.folded[len(c.folded)-1].function)
+		c.caller = c.lookUp(c.folded[:len(c.folded)-1], c.folded[len(c.folded)-1].function)
 	}
-	return c.caller.descend(c.folded[len(c.folded)-1].at, c.scratch[1:], c.functionOf(index))
+	return c.caller.descend(c.folded[len(c.folded)-1].at, c.scratch[1:], c.functions[index])
 }
 
 // mayFold reports whether the frames of inliners may be part of a repeat, or make the context too deep.
@@ -219,12 +234,13 @@ func (c *probeCounter) mayFold(inliners []frame) bool {
 func (c *probeCounter) expandCalls() {
 	calls := c.calls
 	if c.tailCalls != nil && c.part != nil {
-		calls = c.tailCalls.restore(calls, c.part.Function)
+		c.restored = c.tailCalls.restore(c.restored[:0], calls, c.part.Function)
+		calls = c.restored
 	}
 	c.callers, c.caller = c.callers[:0], nil
 	for _, call := range calls {
 		if p := c.callAt(call); p != nil {
-			c.callers = append(c.appendInliners(c.callers, p.Frame), frame{c.functionOf(p.Frame), symbolmap.Position{Offset: p.At.Offset}})
+			c.callers = append(c.appendInliners(c.callers, p.Frame), frame{c.functions[p.Frame], symbolmap.Position{Offset: p.At.Offset}})
 		} else {
 			c.callers = c.callers[:0]
 		}

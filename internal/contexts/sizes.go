@@ -1,6 +1,7 @@
 package contexts
 
 import (
+	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/program"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -11,20 +12,18 @@ type sizes struct{ root *node }
 
 // sizes measures the functions that were sampled.
 func (g *generator) sizes() sizes {
-	s := sizes{&node{}}
+	s, known := sizes{&node{}}, map[*dwarf.Declaration]*function{}
 	for _, f := range g.program.Functions {
 		for _, part := range f.Ranges {
-			g.measure(s, part)
+			g.measure(s, part, known)
 		}
 	}
 	if g.probes == nil {
 		return s
 	}
 	// A function that was inlined and then optimized away has only its probes left.
-	frames := g.probes.Frames
-	functions := make([]*function, len(frames))
+	frames, functions := g.probes.Frames, g.functions()
 	for i := range frames {
-		functions[i] = g.tree.function(frames[i].Name)
 		if f := &frames[i]; f.First < f.End {
 			n := s.root.child(symbolmap.Position{}, functions[i])
 			for ; f.Parent >= 0; f = &frames[f.Parent] {
@@ -36,7 +35,7 @@ func (g *generator) sizes() sizes {
 	return s
 }
 
-func (g *generator) measure(s sizes, part *program.FunctionRange) {
+func (g *generator) measure(s sizes, part *program.FunctionRange, known map[*dwarf.Declaration]*function) {
 	scopes := part.Source.Scopes
 	bytes := make([]uint64, len(scopes))
 	for i, span := range part.Spans {
@@ -48,7 +47,11 @@ func (g *generator) measure(s sizes, part *program.FunctionRange) {
 	}
 	functions := make([]*function, len(scopes))
 	for i, size := range bytes {
-		if functions[i] = g.tree.function(scopes[i].Name); size == 0 {
+		if functions[i] = known[scopes[i].Declaration]; functions[i] == nil {
+			functions[i] = g.tree.function(scopes[i].Name)
+			known[scopes[i].Declaration] = functions[i]
+		}
+		if size == 0 {
 			continue
 		}
 		n := s.root.child(symbolmap.Position{}, functions[i])
@@ -82,7 +85,7 @@ func (s sizes) of(context *node) uint64 {
 		return best.size
 	}
 	for !n.sizeKnown && n != s.root && len(n.children) > 0 {
-		n = n.children[0]
+		n = n.children[0].node
 	}
 	return n.size
 }

@@ -1,9 +1,11 @@
 package contexts
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/insn"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -35,7 +37,7 @@ const (
 )
 
 // unwind undoes the jumps, newest first.
-func (u *unwinder) unwind(sample counts.Stack) {
+func (u *unwinder) unwind(sample *counts.Stack) {
 	calls, shared := sample.Frames[1:], 0
 	// Samples come in order, so many share their outer calls with the one before.
 	for shared < min(len(calls), len(u.path)) && u.stacks[u.path[shared]].call == calls[len(calls)-1-shared] {
@@ -65,11 +67,14 @@ func (u *unwinder) unwind(sample counts.Stack) {
 	}
 }
 
+var stepSeed = maphash.MakeSeed()
+
 func (u *unwinder) findStep(key stepKey) int32 {
-	index, found := u.stepIndex[key]
-	if !found {
+	hash := maphash.Comparable(stepSeed, key)
+	index, found := u.stepIndex[hash]
+	if !found || u.steps[index].stepKey != key {
 		index = int32(len(u.steps))
-		u.steps, u.stepIndex[key] = append(u.steps, u.newStep(key)), index
+		u.steps, u.stepIndex[hash] = list.Append(u.steps, u.newStep(key)), index
 	}
 	return index
 }
@@ -106,7 +111,8 @@ func (u *unwinder) newStep(key stepKey) step {
 
 // fileSteps gives each stack its ranges and branches, which may repeat.
 func (u *unwinder) fileSteps() {
-	for _, s := range u.steps[1:] {
+	for i := 1; i < len(u.steps); i++ {
+		s := &u.steps[i]
 		if s.hasRange {
 			u.used.Ranges = symbolmap.Add(u.used.Ranges, s.count)
 			under := &u.stacks[max(s.stack, 0)]

@@ -2,6 +2,7 @@ package contexts
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/profconv/profconv/internal/binary/insn"
@@ -19,8 +20,7 @@ type tailCalls struct {
 	// visiting holds the functions on the path that is being searched.
 	visiting map[*program.Function]bool
 	// depth is the most jumps that a path may have.
-	depth    int
-	restored []uint64
+	depth int
 }
 
 type tailCall struct {
@@ -62,15 +62,21 @@ func newTailCalls(p *program.Program, stacks []stack) *tailCalls {
 			}
 		}
 	}
+	// Nothing is missing after a call whose callees make no tail call.
+	maps.DeleteFunc(t.callees, func(_ uint64, callees []*program.Function) bool {
+		return !slices.ContainsFunc(callees, func(f *program.Function) bool { return len(t.jumps[f]) > 0 })
+	})
 	return t
 }
 
-// restore returns the calls that lead to a function, with the jumps between them. The result is valid until the next call.
-func (t *tailCalls) restore(calls []uint64, leaf *program.Function) []uint64 {
-	t.restored = t.restored[:0]
+// restore appends the calls that lead to a function, with the jumps between them. It changes nothing in t if it has had the question before.
+func (t *tailCalls) restore(restored, calls []uint64, leaf *program.Function) []uint64 {
 	for i, call := range calls {
-		t.restored = append(t.restored, call)
-		next := leaf
+		restored = append(restored, call)
+		callees, next := t.callees[call], leaf
+		if callees == nil {
+			continue
+		}
 		if i+1 < len(calls) {
 			part := t.program.RangeAt(calls[i+1])
 			if part == nil {
@@ -78,15 +84,15 @@ func (t *tailCalls) restore(calls []uint64, leaf *program.Function) []uint64 {
 			}
 			next = part.Function
 		}
-		if callees := t.callees[call]; !slices.Contains(callees, next) {
+		if !slices.Contains(callees, next) {
 			var all route
 			for _, callee := range callees {
 				all.join(t.search(callee, next))
 			}
-			t.restored = append(t.restored, all.jumps...)
+			restored = append(restored, all.jumps...)
 		}
 	}
-	return t.restored
+	return restored
 }
 
 func (r *route) join(other route) {
@@ -122,4 +128,33 @@ func (t *tailCalls) search(from, to *program.Function) route {
 	delete(t.visiting, from)
 	t.paths[key] = all
 	return all
+}
+
+// findTailCalls asks every question that counting will, in order. Among tail calls that form a cycle, an answer depends on those before it.
+func (g *generator) findTailCalls(u *unwinder) *tailCalls {
+	t := newTailCalls(g.program, u.stacks)
+	if t.depth = min(g.limit("tail-call-depth"), symbolmap.MaxDepth); len(t.jumps) == 0 {
+		return nil
+	}
+	var restored []uint64
+	for calls, s := range u.busy(0, len(u.stacks)) {
+		calls = g.shortenCalls(calls)
+		var last *program.FunctionRange
+		ask := func(part *program.FunctionRange) {
+			if part != nil && part != last {
+				restored, last = t.restore(restored[:0], calls, part.Function), part
+			}
+		}
+		for _, r := range s.ranges {
+			if ask(g.program.RangeAt(r.First)); last == nil || r.First < last.Start || r.Last >= last.End {
+				for _, part := range g.program.RangesIn(r.First, r.Last) {
+					ask(part)
+				}
+			}
+		}
+		for _, branch := range s.branches {
+			ask(g.program.RangeAt(branch.From))
+		}
+	}
+	return t
 }

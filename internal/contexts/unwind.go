@@ -4,10 +4,10 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
@@ -27,8 +27,9 @@ type unwinder struct {
 	stacks   []stack
 	children map[stackEdge]int32
 	// steps starts with one that matches no jump.
-	steps     []step
-	stepIndex map[stepKey]int32
+	steps []step
+	// stepIndex finds a step by its hash. Of two with one hash, the later is merely made many times.
+	stepIndex map[uint64]int32
 	used      Used
 
 	// path is the stacks of the last sample, from the outermost.
@@ -52,7 +53,7 @@ type stackEdge struct {
 func newUnwinder(p *program.Program, allBranches bool) *unwinder {
 	return &unwinder{
 		program: p, text: p.Text, allBranches: allBranches, stacks: []stack{{stackEdge: stackEdge{call: external}}},
-		children: map[stackEdge]int32{}, steps: []step{{stepKey: stepKey{from: external, to: external}}}, stepIndex: map[stepKey]int32{},
+		children: map[stackEdge]int32{}, steps: []step{{stepKey: stepKey{from: external, to: external}}}, stepIndex: map[uint64]int32{},
 	}
 }
 
@@ -69,41 +70,25 @@ type sample struct {
 	broken bool
 	// skidded says that it is not that of the newest branch.
 	skidded bool
+	// unsettled says that it was taken in a prologue or an epilogue.
+	unsettled bool
 }
 
-const batchSize = 256
-
-// unwindAll lets two goroutines take turns to fill a batch and to unwind it, in order. They prepare side by side.
-func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.Seq[counts.Stack]) error {
-	next, stop := iter.Pull(stacks)
-	defer stop()
-	var filling sync.Mutex
-	var latest chan struct{} // closed when the batch that was filled last is unwound
-	turn := func(b *batch) (more bool) {
-		var earlier chan struct{}
-		unwound := make(chan struct{})
-		defer close(unwound)
-		func() {
-			filling.Lock()
-			defer filling.Unlock()
-			more = b.fill(next)
-			earlier, latest = latest, unwound
-		}()
-		for i := range b.samples {
-			u.prepare(&b.samples[i])
+// unwindAll prepares the runs side by side, and unwinds them in order.
+func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, runs []iter.Seq[counts.Stack]) error {
+	batches := make([]batch, min(env.Threads(), 4))
+	err := parallel.InTurn(ctx, len(batches), len(runs), func(worker, run int) error {
+		b := batch{batches[worker].samples[:0], batches[worker].frames[:0], batches[worker].jumps[:0]}
+		for s := range runs[run] {
+			u.prepare(&s, &b)
 		}
-		if earlier != nil {
-			<-earlier
+		batches[worker] = b
+		return nil
+	}, func(worker, _ int) error {
+		for i := range batches[worker].samples {
+			u.count(&batches[worker].samples[i])
 		}
-		for _, s := range b.samples {
-			u.count(s)
-		}
-		return more
-	}
-	err := parallel.For(ctx, env.Threads(), 2, func(_, _ int) error {
-		for b := (batch{}); ctx.Err() == nil && turn(&b); {
-		}
-		return context.Cause(ctx)
+		return nil
 	})
 	if err != nil {
 		return err
@@ -120,34 +105,18 @@ func (u *unwinder) unwindAll(ctx context.Context, env *plugins.Env, stacks iter.
 	return nil
 }
 
-// fill reports whether there may be more samples.
-func (b *batch) fill(next func() (counts.Stack, bool)) bool {
-	*b = batch{b.samples[:0], b.frames[:0], b.jumps[:0]}
-	for range batchSize {
-		s, more := next()
-		if !more {
-			return false
-		}
-		frames, jumps := len(b.frames), len(b.jumps)
-		b.frames, b.jumps = append(b.frames, s.Frames...), append(b.jumps, s.Jumps...)
-		s.Frames, s.Jumps = b.frames[frames:], b.jumps[jumps:]
-		b.samples = append(b.samples, sample{Stack: s})
-	}
-	return true
-}
-
-func (u *unwinder) count(s sample) {
+func (u *unwinder) count(s *sample) {
 	switch {
 	case len(s.Frames) == 0 || len(s.Jumps) == 0:
 		u.elsewhere = symbolmap.Add(u.elsewhere, s.Count)
-	case counts.InPrologueOrEpilogue(u.program, s.Frames[0]):
+	case s.unsettled:
 		u.unsettled = symbolmap.Add(u.unsettled, s.Count)
 	case s.skidded:
 		s.Frames = s.Frames[:1]
-		u.unwind(s.Stack)
+		u.unwind(&s.Stack)
 		u.withSkid = symbolmap.Add(u.withSkid, s.Count)
 	default:
-		u.unwind(s.Stack)
+		u.unwind(&s.Stack)
 		if u.unwound = symbolmap.Add(u.unwound, s.Count); s.broken {
 			u.truncated = symbolmap.Add(u.truncated, s.Count)
 		}
@@ -161,10 +130,11 @@ func (u *unwinder) internal(address uint64) uint64 {
 	return address
 }
 
-// prepare keeps what concerns this program, with calls in place of return addresses.
-func (u *unwinder) prepare(s *sample) {
-	frames, jumps := s.Frames[:0], s.Jumps[:0]
-	for i, frame := range s.Frames {
+// prepare adds to a batch what concerns this program, with calls in place of return addresses.
+func (u *unwinder) prepare(recorded *counts.Stack, b *batch) {
+	b.samples, b.frames, b.jumps = append(b.samples, sample{}), list.Grow(b.frames, len(recorded.Frames)), list.Grow(b.jumps, len(recorded.Jumps))
+	s, frames, jumps := &b.samples[len(b.samples)-1], b.frames[len(b.frames):], b.jumps[len(b.jumps):]
+	for i, frame := range recorded.Frames {
 		if i == 0 {
 			frame = u.internal(frame)
 		} else if call, found := u.text.CallBefore(frame); found {
@@ -180,13 +150,19 @@ func (u *unwinder) prepare(s *sample) {
 	if last := len(frames) - 1; last > 0 && frames[last] == external {
 		frames = frames[:last]
 	}
-	for _, jump := range s.Jumps {
-		if from, to := u.internal(jump.From), u.internal(jump.To); from != external || to != external {
-			jumps = append(jumps, counts.Branch{From: from, To: to})
+	start, shapes := u.text.Largest()
+	for i := range recorded.Jumps {
+		from, to := recorded.Jumps[i].From, recorded.Jumps[i].To
+		if from-start >= uint64(len(shapes)) || to-start >= uint64(len(shapes)) || shapes[from-start] == 0 || shapes[to-start] == 0 {
+			if from, to = u.internal(from), u.internal(to); from == external && to == external {
+				continue
+			}
 		}
+		jumps = append(jumps, counts.Branch{From: from, To: to})
 	}
-	s.Frames, s.Jumps = frames, jumps
-	s.skidded = u.skidded(s.Stack)
+	b.frames, b.jumps = b.frames[:len(b.frames)+len(frames)], b.jumps[:len(b.jumps)+len(jumps)]
+	s.Frames, s.Jumps, s.Count = frames, jumps, recorded.Count
+	s.skidded, s.unsettled = u.skidded(s.Stack), len(frames) > 0 && counts.InPrologueOrEpilogue(u.program, frames[0])
 }
 
 func (u *unwinder) push(under int32, call uint64) int32 {
@@ -194,17 +170,17 @@ func (u *unwinder) push(under int32, call uint64) int32 {
 	index, found := u.children[edge]
 	if !found {
 		index = int32(len(u.stacks))
-		u.stacks, u.children[edge] = append(u.stacks, stack{stackEdge: edge}), index
+		u.stacks, u.children[edge] = list.Append(u.stacks, stack{stackEdge: edge}), index
 	}
 	return index
 }
 
-// busy yields the stacks under which something was counted, each with its calls from the outermost.
+// busy yields those of some stacks under which something was counted, each with its calls from the outermost.
 // The calls start after the last frame of another binary, through which no compiler can inline. Their slice is reused.
-func (u *unwinder) busy() iter.Seq2[[]uint64, *stack] {
+func (u *unwinder) busy(start, end int) iter.Seq2[[]uint64, *stack] {
 	return func(yield func([]uint64, *stack) bool) {
 		var calls []uint64
-		for i := range u.stacks {
+		for i := start; i < end; i++ {
 			s := &u.stacks[i]
 			if len(s.ranges)+len(s.branches) == 0 {
 				continue

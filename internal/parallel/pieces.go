@@ -36,32 +36,48 @@ func Parts[T any](n, size int, work func(state *T, start, end int)) []*T {
 	return slices.DeleteFunc(states, func(state *T) bool { return state == nil })
 }
 
-// Write is [Chunks] for output. Each run is appended to a buffer of its worker, and written in its turn.
-func Write(ctx context.Context, threads, n, size int, w io.Writer, appendRun func(buffer []byte, start, end int) ([]byte, error)) error {
-	buffers, ended := make([][]byte, threads), make([]chan struct{}, (n+size-1)/size)
+// InTurn is [For] for work whose end must be in order: a goroutine prepares an index, waits until all before it are finished, and finishes it.
+func InTurn(ctx context.Context, threads, n int, prepare, finish func(worker, i int) error) error {
+	ended := make([]chan struct{}, n)
 	for i := range ended {
 		ended[i] = make(chan struct{})
 	}
-	var written atomic.Int64
-	// Every run that was taken must end, as the next waits for it.
-	return Chunks(context.WithoutCancel(ctx), threads, n, size, func(worker, start, end int) (err error) {
-		run := start / size
-		defer close(ended[run])
+	var finished atomic.Int64
+	// Every index that was taken must end, as the next waits for it.
+	return For(context.WithoutCancel(ctx), threads, n, func(worker, i int) (err error) {
+		defer close(ended[i])
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if buffers[worker], err = appendRun(buffers[worker][:0], start, end); err != nil {
+		if err := prepare(worker, i); err != nil {
 			return err
 		}
-		if run > 0 {
-			<-ended[run-1]
+		// Waking a thread takes longer than most turns.
+		const patience = 1000
+		for spins := 0; spins < patience && finished.Load() < int64(i); spins++ {
+			runtime.Gosched()
 		}
-		if written.Load() < int64(run) {
-			return nil // an earlier run has failed
+		if i > 0 {
+			<-ended[i-1]
 		}
-		if _, err = w.Write(buffers[worker]); err == nil {
-			written.Add(1)
+		if finished.Load() < int64(i) {
+			return nil // an earlier one has failed
 		}
+		if err = finish(worker, i); err == nil {
+			finished.Add(1)
+		}
+		return err
+	})
+}
+
+// Write is [Chunks] for output. Each run is appended to a buffer of its worker, and written in its turn.
+func Write(ctx context.Context, threads, n, size int, w io.Writer, appendRun func(buffer []byte, start, end int) ([]byte, error)) error {
+	buffers := make([][]byte, threads)
+	return InTurn(ctx, threads, (n+size-1)/size, func(worker, run int) (err error) {
+		buffers[worker], err = appendRun(buffers[worker][:0], run*size, min((run+1)*size, n))
+		return err
+	}, func(worker, _ int) error {
+		_, err := w.Write(buffers[worker])
 		return err
 	})
 }

@@ -12,7 +12,7 @@ const modulePrefix = "github.com/profconv/profconv/"
 
 // The layers under internal, each with those that it rests on.
 const (
-	base     = "symbolmap internal/cursor internal/fileio internal/inflate internal/parallel internal/textio"
+	base     = "symbolmap internal/cursor internal/fileio internal/inflate internal/list internal/parallel internal/textio"
 	contract = base + " plugins"
 	binary   = contract + " internal/binary/... internal/output"
 	shared   = binary + " internal/mix internal/compiler internal/profile/... internal/llvm/... internal/recorded/... internal/refresh internal/contexts internal/harness"
@@ -24,7 +24,7 @@ const (
 // The first row that fits a package applies to it.
 var mayImport = []struct{ packages, allowed string }{
 	{"symbolmap", ""},
-	{"internal/cursor internal/fileio internal/inflate internal/parallel internal/textio", base},
+	{"internal/cursor internal/fileio internal/inflate internal/list internal/parallel internal/textio", base},
 	{"internal/mix", "symbolmap"},
 	{"plugins", "symbolmap internal/parallel internal/mix"},
 	{"internal/compiler", contract},

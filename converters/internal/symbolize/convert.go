@@ -97,7 +97,7 @@ func convert(ctx context.Context, env *plugins.Env, recording *symbolmap.Address
 	switch {
 	case withContexts:
 		var used contexts.Used
-		used, err = contexts.Generate(ctx, env, p, c.probes, c.Stacks(c.recording), samples)
+		used, err = contexts.Generate(ctx, env, p, c.probes, c.StackRuns(c.recording), samples)
 		c.Tallies.Ranges.KeepOnly(used.Ranges)
 		c.Tallies.Branches.KeepOnly(used.Branches)
 	case c.probes != nil:

@@ -18,18 +18,23 @@ func Fill(ctx context.Context, env *plugins.Env, processes *Processes, events []
 	if err != nil {
 		return nil, nil, err
 	}
-	m := &symbolmap.Map{}
-	f := filler{env: env, dsos: &processes.dsos, addresses: &m.Addresses, moved: map[string]uint64{}}
-	m.Addresses.SetPeriod(commonUnit(chosen))
 	var counters []*Counter
+	for _, e := range chosen {
+		counters = append(counters, e.Counters...)
+	}
+	unit := commonUnit(chosen)
+	m, err := mapOfStacks(ctx, env, &processes.dsos, counters)
+	if err != nil {
+		return nil, nil, err
+	}
+	f := filler{env: env, dsos: &processes.dsos, addresses: &m.Addresses, moved: map[string]uint64{}}
+	m.Addresses.SetPeriod(unit)
 	for _, e := range events {
 		counted := slices.Contains(chosen, e)
 		m.Addresses.AddEvent(e.describe(counted))
 		if !counted {
 			env.Tally("samples", "of other events", e.Samples)
-			continue
 		}
-		counters = append(counters, e.Counters...)
 	}
 	if err := f.add(ctx, counters); err != nil {
 		return nil, nil, err
@@ -76,13 +81,13 @@ func (t targets) inBinary(p address) symbolmap.Address {
 	return symbolmap.Address{Binary: in.binary, Offset: in.base + uint64(p&regionMask)}
 }
 
-func (f *filler) targetsOf(c *Counter) targets {
+func (s *dsos) targetsOf(c *Counter, addresses *symbolmap.Addresses) targets {
 	all := make(targets, 1, 1+len(c.regions))
 	for _, r := range c.regions {
 		var t target
-		if !f.dsos.disproves(r.dso) {
-			id, doubt := f.dsos.identify(r.dso)
-			t = target{binary: f.addresses.Binary(id), base: r.base, doubt: doubt, moved: r.dso.moved}
+		if !s.disproves(r.dso) {
+			id, doubt := s.identify(r.dso)
+			t = target{binary: addresses.Binary(id), base: r.base, doubt: doubt, moved: r.dso.moved}
 		}
 		all = append(all, t)
 	}
@@ -92,12 +97,11 @@ func (f *filler) targetsOf(c *Counter) targets {
 func (f *filler) add(ctx context.Context, counters []*Counter) error {
 	in := make([]targets, len(counters))
 	for i, c := range counters {
-		in[i] = f.targetsOf(c)
+		in[i] = f.dsos.targetsOf(c, f.addresses)
 	}
 	if err := f.addNear(ctx, counters, in); err != nil {
 		return err
 	}
-	var stack symbolmap.Stack
 	for i, c := range counters {
 		for s, n := range c.hits.far.all {
 			in[i].addHit(s.to, n)
@@ -108,13 +112,7 @@ func (f *filler) add(ctx context.Context, counters []*Counter) error {
 		}
 		f.tallySamples(c, in[i])
 		in[i].addPredictions(c)
-		stacks := c.stacks
 		*c = Counter{}
-		for j, packed := range stacks {
-			in[i].unpackStack(packed.key, &stack)
-			f.addresses.AddStack(stack, packed.count)
-			stacks[j] = packedStack{}
-		}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 )
@@ -264,7 +265,7 @@ func (s *scanner) noteSample(b *block, at int, record []byte) error {
 		return errShortSample
 	}
 	e.Samples++
-	b.samples = append(b.samples, sample{})
+	b.samples = list.Append(b.samples, sample{})
 	found := &b.samples[len(b.samples)-1]
 	found.event, found.start, found.end, found.guest = e, int32(at), int32(at+len(record)), isGuest(s.order.miscOf(record))
 	if !s.events.anonymous {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/profconv/profconv/formats/internal/sample"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -73,11 +74,11 @@ func (e *encoder) summary() {
 }
 
 func (e *encoder) nameTable(hashed bool) {
-	size := len(e.data) + binary.MaxVarintLen64
+	size := binary.MaxVarintLen64
 	for _, name := range e.names.Sorted {
 		size += max(len(name)+1, 8)
 	}
-	e.data = append(make([]byte, 0, size), e.data...) // growing bit by bit would touch five times the memory
+	e.data = list.Grow(e.data, size)
 	e.length(len(e.names.Sorted))
 	for _, name := range e.names.Sorted {
 		if hashed {
@@ -109,6 +110,7 @@ func (e *encoder) function(root placedRoot) {
 
 func (e *encoder) body(s *symbolmap.Symbol) {
 	lines, _, inlined := s.Len()
+	e.data = list.Grow(e.data, 8*(lines+inlined))
 	e.number(s.Total)
 	e.length(lines)
 	for line := range e.liner.Lines(s) {

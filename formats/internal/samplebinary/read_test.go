@@ -86,7 +86,7 @@ func assemble(t *testing.T, sections ...*section) []byte {
 }
 
 func sectionOf(kind sampleprof.SectionType, flags uint64, data ...byte) *section {
-	return &section{Section: sampleprof.Section{Type: kind, Flags: flags}, data: data}
+	return &section{Section: sampleprof.Section{Type: kind, Flags: flags}, pieces: [][]byte{data}}
 }
 
 func TestReadsHashesOfVaryingLengthPastAnUnknownSection(t *testing.T) {
@@ -144,7 +144,7 @@ func TestRefusesFilesBeyondTheLimits(t *testing.T) {
 	if err := packed.compress(); err != nil {
 		t.Fatal(err)
 	}
-	packed.data = slices.Concat(huge, packed.data[1:])
+	packed.pieces[0] = slices.Concat(huge, packed.pieces[0][1:])
 	oneLevel := []byte{0, 0, 1, 0, 0, 0} // no total, no lines, and one call site of name 0
 	for want, file := range map[string][]byte{
 		"deeper than the limit":   assemble(t, names(), profiles(slices.Concat([]byte{0, 0}, bytes.Repeat(oneLevel, symbolmap.MaxDepth+1), []byte{0, 0, 0})...)),

@@ -113,7 +113,7 @@ func load(ctx context.Context, env *plugins.Env, recording *symbolmap.Addresses,
 		recorded.DropPrologues(recording)
 		return recorded, nil, nil
 	}
-	groups, used, err := contexts.Unwind(ctx, env, p, byProbes, recorded.Stacks(recording))
+	groups, used, err := contexts.Unwind(ctx, env, p, byProbes, recorded.StackRuns(recording))
 	if groups != nil {
 		recorded.Tallies.Ranges.KeepOnly(used.Ranges)
 		recorded.Tallies.Branches.KeepOnly(used.Branches)

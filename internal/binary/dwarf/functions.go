@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -229,7 +230,7 @@ func (w *worker) walk() error {
 			w.open = append(w.open, openScope{depth: e.depth})
 		case w.open[last].builder != nil:
 			b := w.open[last].builder
-			b.copies = append(b.copies, inlinedCopy{e.abbrev, e.cursor.Offset(), w.open[last].copy})
+			b.copies = list.Append(b.copies, inlinedCopy{e.abbrev, e.cursor.Offset(), w.open[last].copy})
 			w.open = append(w.open, openScope{e.depth, b, int32(len(b.copies))})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/profconv/profconv/internal/cursor"
+	"github.com/profconv/profconv/internal/list"
 )
 
 // row is a row of a line table.
@@ -101,10 +102,7 @@ func (t *lineTable) read(u *Unit) error {
 		n := op - int(h.opcodeBase)
 		special[op].address, special[op].line = int32(n/int(h.lineRange)*int(h.instructionSize)), int32(int(h.lineBase)+n%int(h.lineRange))
 	}
-	// A row takes some six bytes. Pages that stay unused cost nothing, but slices.Grow would clear them.
-	if cap(t.rows) < c.Len()/4 {
-		t.rows = make([]row, 0, max(c.Len()/4, 2*cap(t.rows)))
-	}
+	t.rows = list.Grow(t.rows, c.Len()/4) // a row takes some six bytes, and pages that stay unused cost nothing
 	state, first, usual := row{file: 1, line: 1}, 0, bytes.Equal(h.operands, usualOperands)
 	for c.Len() > 0 {
 		if usual && first < len(t.rows) {

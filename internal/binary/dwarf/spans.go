@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"github.com/profconv/profconv/internal/list"
 )
 
 // parts joins a function's inline tree with the line table.
@@ -26,9 +28,7 @@ func (w *worker) spans(code Range) []Span {
 	if !w.spend(size + len(w.inlined)) {
 		return nil
 	}
-	if len(w.owners) < size {
-		w.owners = make([]int32, max(size, 2*len(w.owners)))
-	}
+	w.owners = list.Grow(w.owners[:0], size)
 	owners := w.owners[:size]
 	clear(owners)
 	for _, inlined := range w.inlined {
@@ -39,7 +39,7 @@ func (w *worker) spans(code Range) []Span {
 			}
 		}
 	}
-	spans := w.scratch[:0]
+	spans := list.Grow(w.scratch[:0], size/4)
 	for offset := 0; offset < size; {
 		rows, until := w.lines.rowsFrom(code.Start+uint64(offset), w.scopes[owners[offset]].Line)
 		for i := 0; offset < size && code.Start+uint64(offset) < until; i++ {

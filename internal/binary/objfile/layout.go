@@ -26,8 +26,32 @@ func (f *File) Layout(symbols []Symbol) *plugins.Layout {
 	return layout
 }
 
-// Addresser returns [plugins.Binary.Address] for f and one origin. Symbols come from symbolFile, which is f or its debug file.
-func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (func(offset uint64) (uint64, bool), error) {
+// Addresser is [plugins.Binary.Address] for one file and one origin.
+type Addresser struct {
+	binary plugins.Binary
+	origin symbolmap.Origin
+	// code is the first executable segment, with its offset from the origin.
+	code Segment
+	// modeBit is set in the return addresses of Thumb code.
+	modeBit uint64
+}
+
+// InFirstSegment is [Addresser.Address] for nearly every offset, and small enough to be inlined.
+func (a *Addresser) InFirstSegment(offset uint64) (address uint64, found bool) {
+	within := offset - a.code.Offset
+	return (a.code.Address + within) &^ a.modeBit, within < a.code.Size && offset != symbolmap.External
+}
+
+// Address returns the address of an offset, and whether it is in code.
+func (a *Addresser) Address(offset uint64) (address uint64, inCode bool) {
+	if address, inCode = a.InFirstSegment(offset); !inCode {
+		address, inCode = a.binary.Address(a.origin, offset)
+	}
+	return address &^ a.modeBit, inCode
+}
+
+// Addresser returns that of an origin. Symbols come from symbolFile, which is f or its debug file.
+func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (*Addresser, error) {
 	b := plugins.Binary{Layout: f.Layout(nil)}
 	if anchor, isKernel := kernelAnchors[origin]; isKernel {
 		symbols, err := symbolFile.Symbols()
@@ -41,9 +65,8 @@ func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (func(offset
 	}
 	var modeBit uint64
 	if f.Arch == ARM {
-		modeBit = 1 // set in the return addresses of Thumb code
+		modeBit = 1
 	}
-	// Nearly every offset is in the first executable segment, where an addition does.
 	var code Segment
 	if i := slices.IndexFunc(f.Segments, func(s Segment) bool { return s.Executable }); i >= 0 {
 		code = f.Segments[i]
@@ -54,13 +77,7 @@ func (f *File) Addresser(origin symbolmap.Origin, symbolFile *File) (func(offset
 			code.Size = 0
 		}
 	}
-	return func(offset uint64) (uint64, bool) {
-		if within := offset - code.Offset; within < code.Size && offset != symbolmap.External {
-			return (code.Address + within) &^ modeBit, true
-		}
-		address, inCode := b.Address(origin, offset)
-		return address &^ modeBit, inCode
-	}, nil
+	return &Addresser{b, origin, code, modeBit}, nil
 }
 
 // AddressOf returns the address of code at a file offset.

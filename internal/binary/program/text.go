@@ -161,6 +161,14 @@ func (t *Text) Shapes(start, end uint64) []Shape {
 	return nil
 }
 
+// Largest returns the shapes of the section that has nearly all code, and where it starts.
+func (t *Text) Largest() (start uint64, shapes []Shape) {
+	if len(t.sections) == 0 {
+		return 0, nil
+	}
+	return t.sections[0].start, t.sections[0].shapes
+}
+
 // Kind returns the kind of the instruction that starts at an address, or [insn.Invalid] if none does.
 func (t *Text) Kind(address uint64) insn.Kind {
 	if s := t.sectionAt(address); s != nil {

@@ -33,7 +33,7 @@ var carried = map[string]string{
 	"repeatedTrace": "Trace times",
 	"stackCount":    "key n",
 	"Trace":         "Functions Weight",
-	"Addresses":     "apart binaries byID events period sortedStacks stacks",
+	"Addresses":     "apart binaries byID events longAddresses period sortedStacks stacks",
 	"Event":         "Branches Counted LoneBranches Name Periods Samples Unit",
 	"Binary":        "addressCounts branches id index mispredicted notTaken ranges",
 	"BinaryID":      "BuildID Origin Path",

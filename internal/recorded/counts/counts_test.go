@@ -1,7 +1,10 @@
 package counts
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -30,4 +33,35 @@ func TestSumEqualsCountingEachAddress(t *testing.T) {
 			}
 		}
 	})
+}
+
+func endsOf(n int, longest uint64) []Boundary {
+	random, ends := rand.New(rand.NewPCG(1, 2)), make([]Boundary, n)
+	for i := range ends {
+		ends[i].Start = 8*uint64(i) + random.Uint64N(longest)
+	}
+	return ends
+}
+
+func byStart(a, b Boundary) int { return cmp.Compare(a.Start, b.Start) }
+
+func TestSortEnds(t *testing.T) {
+	for _, longest := range []uint64{1, 100, 1 << 40} {
+		ends := endsOf(5000, longest)
+		want := slices.SortedFunc(slices.Values(ends), byStart)
+		if sortEnds(ends); !slices.Equal(ends, want) {
+			t.Errorf("the ends of ranges of up to %d bytes are not sorted", longest)
+		}
+	}
+}
+
+func BenchmarkSortEnds(b *testing.B) {
+	ends := endsOf(300_000, 100)
+	for name, sort := range map[string]func([]Boundary){"insertion": sortEnds, "slices": func(s []Boundary) { slices.SortFunc(s, byStart) }} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				sort(slices.Clone(ends))
+			}
+		})
+	}
 }

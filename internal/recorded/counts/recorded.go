@@ -2,9 +2,10 @@ package counts
 
 import (
 	"iter"
-	"slices"
 
+	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -28,14 +29,13 @@ type Recorded struct {
 	// kernel says that the program patches its own code.
 	kernel bool
 	// addressers turn the offsets of each recorded name of the program into addresses.
-	addressers map[*symbolmap.Binary]addresser
+	addressers map[*symbolmap.Binary]*objfile.Addresser
 }
 
-type addresser func(offset uint64) (uint64, bool)
-
-func (a addresser) at(offset uint64) uint64 {
+// addressOf takes a nil addresser for another binary.
+func addressOf(a *objfile.Addresser, offset uint64) uint64 {
 	if a != nil {
-		if address, found := a(offset); found {
+		if address, found := a.Address(offset); found {
 			return address
 		}
 	}
@@ -44,7 +44,7 @@ func (a addresser) at(offset uint64) uint64 {
 
 // Gather turns the offsets of binaries that are all p into addresses, and marks their code as wanted.
 func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recorded, error) {
-	r := &Recorded{program: p, kind: kind, notTaken: map[uint64]uint64{}, addressers: map[*symbolmap.Binary]addresser{}}
+	r := &Recorded{program: p, kind: kind, notTaken: map[uint64]uint64{}, addressers: map[*symbolmap.Binary]*objfile.Addresser{}}
 	r.kernel = p.Code.Relocatable || p.Code.Has(".altinstructions")
 	for _, b := range binaries {
 		r.kernel = r.kernel || b.ID().Origin == symbolmap.KernelText || b.ID().Origin == symbolmap.KernelStext
@@ -54,7 +54,7 @@ func Gather(p *program.Program, binaries []*symbolmap.Binary, kind Kind) (*Recor
 		}
 		a := r.addressers[b]
 		want := func(offset uint64) uint64 {
-			address := a.at(offset)
+			address := addressOf(a, offset)
 			p.Want(address)
 			return address
 		}
@@ -83,21 +83,21 @@ func (r *Recorded) gatherBranches(b *symbolmap.Binary) {
 	a, ranges, branches := r.addressers[b], r.program.NewWishes(), r.program.NewWishes()
 	b.Totals() // sorts what is not settled, so that two goroutines may read it
 	parallel.Do(func() {
-		r.Ranges = withRoom(r.Ranges, length(b.Ranges()))
+		r.Ranges = list.Grow(r.Ranges, length(b.Ranges()))
 		for code, n := range b.Ranges() {
 			if r.isFar(b, code.First) && r.isFar(b, code.Last) {
 				r.far.ranges = symbolmap.Add(r.far.ranges, n)
 			} else {
-				r.Ranges = append(r.Ranges, Range{ranges.Want(a.at(code.First)), ranges.Want(a.at(code.Last)), n})
+				r.Ranges = append(r.Ranges, Range{ranges.Want(addressOf(a, code.First)), ranges.Want(addressOf(a, code.Last)), n})
 			}
 		}
 	}, func() {
-		all, earlier := withRoom(r.Branches, length(b.Branches())), len(r.Branches)
+		all, earlier := list.Grow(r.Branches, length(b.Branches())), len(r.Branches)
 		for branch, n := range b.Branches() {
-			if from := branches.Want(a.at(branch.From)); r.isFar(b, branch.To) {
+			if from := branches.Want(addressOf(a, branch.From)); r.isFar(b, branch.To) {
 				r.far.branches = symbolmap.Add(r.far.branches, n)
 			} else {
-				all = append(all, Branch{from, a.at(branch.To), n})
+				all = append(all, Branch{from, addressOf(a, branch.To), n})
 			}
 		}
 		// Sources come in order, and targets in between would cost each of them a search.
@@ -110,86 +110,9 @@ func (r *Recorded) gatherBranches(b *symbolmap.Binary) {
 	branches.Grant()
 }
 
-// withRoom is slices.Grow without the clearing of a first list.
-func withRoom[T any](list []T, n int) []T {
-	if list == nil {
-		return make([]T, 0, n)
-	}
-	return slices.Grow(list, n)
-}
-
 func length[K any](items iter.Seq2[K, uint64]) (n int) {
 	for range items {
 		n++
 	}
 	return n
-}
-
-// Stacks yields a recording's stacks with addresses of the program. It reuses the slices.
-func (r *Recorded) Stacks(recording *symbolmap.Addresses) iter.Seq[Stack] {
-	return func(yield func(Stack) bool) {
-		var (
-			stack  Stack
-			recent *symbolmap.Binary
-			a      addresser
-		)
-		address := func(in symbolmap.Address) uint64 {
-			if in.Binary != recent {
-				recent, a = in.Binary, r.addressers[in.Binary]
-			}
-			return a.at(in.Offset)
-		}
-		for recorded, n := range recording.Stacks() {
-			stack = Stack{Frames: stack.Frames[:0], Jumps: stack.Jumps[:0], Count: n}
-			for _, frame := range recorded.Frames {
-				stack.Frames = append(stack.Frames, address(frame))
-			}
-			for _, jump := range recorded.Jumps {
-				stack.Jumps = append(stack.Jumps, Branch{From: address(jump.From), To: address(jump.To)})
-			}
-			if r.kernel {
-				r.followPatchesIn(&stack)
-			}
-			if !yield(stack) {
-				return
-			}
-		}
-	}
-}
-
-// DropStacks lets go of the recording. After it, its stacks are all outside the program.
-func (r *Recorded) DropStacks() { r.addressers = nil }
-
-// WantStacks marks the code of all call stacks, and returns how many of the branches into the program come with one.
-func (r *Recorded) WantStacks(recording *symbolmap.Addresses) (branches uint64) {
-	var (
-		last   []symbolmap.Address
-		recent *symbolmap.Binary
-		own    bool
-	)
-	for stack, n := range recording.Stacks() {
-		for i, frame := range stack.Frames {
-			// Neighbouring stacks share most of their outer frames.
-			if j := i + len(last) - len(stack.Frames); j > 0 && i > 0 && last[j] == frame {
-				continue
-			}
-			if address := r.addressers[frame.Binary].at(frame.Offset); address != External {
-				if r.program.Want(address); i > 0 {
-					r.program.Want(address - 1) // a call may be the last instruction of its function
-				}
-			}
-		}
-		last = append(last[:0], stack.Frames...)
-		var jumps uint64
-		for _, jump := range stack.Jumps {
-			if jump.To.Binary != recent {
-				recent, own = jump.To.Binary, r.addressers[jump.To.Binary] != nil
-			}
-			if own {
-				jumps++
-			}
-		}
-		branches = symbolmap.Add(branches, symbolmap.Multiply(jumps, n))
-	}
-	return branches
 }

@@ -122,12 +122,12 @@ func (f *Profile) complete(binary *pairing.Binary, kind counts.Kind) error {
 	p, notTaken := f.Program, map[uint64]uint64{}
 	f.Mispredicted = map[symbolmap.Branch]uint64{}
 	for _, m := range binary.Mappings {
-		addressOf, err := p.Code.Addresser(m.ID.Origin, p.SymbolFile())
+		addresser, err := p.Code.Addresser(m.ID.Origin, p.SymbolFile())
 		if err != nil {
 			return err
 		}
 		at := func(offset uint64) uint64 {
-			if address, found := addressOf(offset); found && offset != symbolmap.External {
+			if address, found := addresser.Address(offset); found && offset != symbolmap.External {
 				return address
 			}
 			return counts.External

@@ -54,7 +54,7 @@ func (g *Generics) At(origin symbolmap.Origin, offset uint64, elided string, lin
 	if err != nil {
 		return "" // the offsets are a kernel's
 	}
-	address, found := addresser(offset)
+	address, found := addresser.Address(offset)
 	for _, frame := range g.binary.framesAt(address) {
 		if found && frame.Line == line && names.ElideGoTypes(frame.Name) == elided {
 			return frame.Name

@@ -21,7 +21,7 @@ type Mapping struct {
 	*pairing.Mapping
 	// binary is nil if the mapping keeps bare addresses.
 	binary    *binary
-	addresser func(offset uint64) (uint64, bool)
+	addresser *objfile.Addresser
 }
 
 // File returns the binary that the mapping is symbolized against, or nil.
@@ -70,7 +70,7 @@ func (m *Mapping) addressOf(offset uint64) (uint64, bool) {
 	if m == nil || m.binary == nil {
 		return 0, false
 	}
-	return m.addresser(offset)
+	return m.addresser.Address(offset)
 }
 
 // Recording is a recording with its binaries open. Use it under parallel.Guard.
