@@ -9,6 +9,14 @@ func Append[T any](items []T, item T) []T {
 	return append(items, item)
 }
 
+// Zeros is make for a table that is read before it is written. A fresh page would then fault twice,
+// and the second time interrupt every other core: see BenchmarkZeros.
+func Zeros[T any](n int) []T {
+	items := make([]T, n)
+	clear(items)
+	return items
+}
+
 // Grow is slices.Grow, but leaves the room untouched.
 func Grow[T any](items []T, n int) []T {
 	if cap(items)-len(items) >= n {

@@ -1,6 +1,7 @@
 package list
 
 import (
+	"runtime/debug"
 	"slices"
 	"testing"
 )
@@ -29,6 +30,24 @@ func BenchmarkAppend(b *testing.B) {
 				for range 100_000 {
 					items = add(items, item{})
 				}
+			}
+		})
+	}
+}
+
+func BenchmarkZeros(b *testing.B) {
+	for name, zeros := range map[string]func(int) []int{"cleared": Zeros[int], "make": func(n int) []int { return make([]int, n) }} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				table := zeros(1 << 20)
+				for i := 0; i < len(table); i += 512 {
+					if table[i] == 0 {
+						table[i]++
+					}
+				}
+				b.StopTimer()
+				debug.FreeOSMemory()
+				b.StartTimer()
 			}
 		})
 	}

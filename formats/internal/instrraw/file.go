@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -38,13 +36,7 @@ type explained struct{ error }
 
 func (e explained) Unwrap() error { return e.error }
 
-// worthMapping is the size from which mapping a file costs less than copying it.
-const worthMapping = 1 << 20
-
 func (f *file) read(ctx context.Context, input plugins.Input, known *layouts) error {
-	if input.Path != "" && input.Size >= worthMapping {
-		return f.readMapped(ctx, input, known)
-	}
 	if err := f.load(input); err != nil {
 		return err
 	}
@@ -56,40 +48,6 @@ func withRemedy(err error) error {
 		return fmt.Errorf("%w; run the program again and let it end, or leave the file out with --skip-damaged", err)
 	}
 	return err
-}
-
-// readMapped copies only what is still to be added: most of a file is records and names, which are merely compared.
-func (f *file) readMapped(ctx context.Context, input plugins.Input, known *layouts) error {
-	mapped, err := fileio.Map(input.Path)
-	if err != nil {
-		return err
-	}
-	defer mapped.Close()
-	err = parallel.Guard(func() error {
-		if err := f.split(ctx, mapped.Data, known, input.Weight); err != nil {
-			return withRemedy(err)
-		}
-		f.keepCounts()
-		return nil
-	})
-	// The last page of a file that has shrunk reads as zeros, with no fault.
-	if now, statErr := os.Stat(input.Path); statErr == nil && now.Size() < input.Size {
-		return fmt.Errorf("it shrank from %d to %d bytes while it was read; run again when nothing writes it", input.Size, now.Size())
-	}
-	return err
-}
-
-// keepCounts moves the counters and bitmaps to f's own storage, and forgets the other sections.
-func (f *file) keepCounts() {
-	f.content.Reset()
-	keep := func(section []byte) []byte {
-		f.content.Write(section)
-		return f.content.Bytes()[f.content.Len()-len(section):]
-	}
-	for i := range f.runs {
-		p := &f.runs[i].part
-		*p = part{shape: p.shape, counters: keep(p.counters), bitmap: keep(p.bitmap), uniformCounters: p.uniformCounters, bound: p.bound}
-	}
 }
 
 func (f *file) load(input plugins.Input) error {

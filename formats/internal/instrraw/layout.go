@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -117,6 +118,9 @@ func (l *layout) compare(p *part) (moved movement, same bool) {
 		return moved, false
 	}
 	format, own, other := l.format(), l.rawRecords, p.records
+	if l.Target == (instrprof.Target{PointerSize: 8}) && format.FunctionAt == 32 && format.Size == 64 {
+		return compareWide(own, other)
+	}
 	pointers, start, known := 2*l.PointerSize, 0, false
 	for at := format.FunctionAt; at < len(own); at += format.Size {
 		if string(own[start:at]) != string(other[start:at]) {
@@ -133,6 +137,29 @@ func (l *layout) compare(p *part) (moved movement, same bool) {
 		}
 	}
 	return moved, bytes.Equal(own[start:], other[start:])
+}
+
+// compareWide is [layout.compare] for the records of version 9 and 10 on a little-endian target of 64 bits: see BenchmarkCompare.
+func compareWide(own, other []byte) (moved movement, same bool) {
+	var differs, apart uint64
+	known := false
+	for ; len(own) >= 64 && len(other) >= 64; own, other = own[64:], other[64:] {
+		le := binary.LittleEndian
+		differs |= le.Uint64(own) ^ le.Uint64(other) | (le.Uint64(own[8:]) ^ le.Uint64(other[8:])) |
+			(le.Uint64(own[16:]) ^ le.Uint64(other[16:])) | (le.Uint64(own[24:]) ^ le.Uint64(other[24:])) |
+			(le.Uint64(own[48:]) ^ le.Uint64(other[48:])) | (le.Uint64(own[56:]) ^ le.Uint64(other[56:]))
+		was, is := le.Uint64(own[32:]), le.Uint64(other[32:])
+		if !known && was != 0 && is != 0 {
+			moved.slide, known = is-was, true
+		}
+		want := was + moved.slide
+		if min(was, is) == 0 {
+			want = was
+		}
+		apart |= is ^ want
+	}
+	moved.apart = apart != 0
+	return moved, differs == 0
 }
 
 func (l *layout) decode(ctx context.Context, env *plugins.Env, buildIDs []byte) (err error) {

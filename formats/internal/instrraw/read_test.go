@@ -301,31 +301,32 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) { plugintest.Survive(t, Plugin(), data) })
 }
 
-// Zeros between the parts of a file are padding, and make it large enough to be mapped.
-func TestMappedFilesReadAsCopiedOnes(t *testing.T) {
-	read := func(data []byte, path string) (*symbolmap.Map, error) {
-		input := plugintest.Input("file", data)
-		if path != "" {
-			if err := os.WriteFile(path, data, 0o666); err != nil {
-				t.Fatal(err)
+// BenchmarkCompare sets the comparison of the usual records beside that of any others, here those of a big-endian target.
+func BenchmarkCompare(b *testing.B) {
+	records := bytes.Repeat([]byte{1}, 64*20_000)
+	for name, bigEndian := range map[string]bool{"wide": false, "any": true} {
+		l := &layout{shape: shape{Target: instrprof.Target{BigEndian: bigEndian, PointerSize: 8}, version: 10}, rawRecords: records}
+		p := &part{records: bytes.Clone(records)}
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, same := l.compare(p); !same {
+					b.Fatal("they differ")
+				}
 			}
-			input.Path, input.Size = path, int64(len(data))
-		}
-		return Plugin().Read(t.Context(), &plugins.Env{Jobs: 1}, []plugins.Input{input, input})
+		})
 	}
-	for _, name := range fixtures {
-		one, path := fixture(t, name+".profraw"), filepath.Join(t.TempDir(), name)
-		data := slices.Concat(one, make([]byte, worthMapping), one)
-		want, wantErr := read(data, "")
-		got, err := read(data, path)
-		if err := cmp.Or(wantErr, err); err != nil {
-			t.Fatal(err)
-		}
-		wantSame(t, want, got)
-		data = data[:len(data)-len(one)/2]
-		_, wantErr = read(data, "")
-		if _, err := read(data, path); err == nil || wantErr == nil || err.Error() != wantErr.Error() {
-			t.Errorf("%s, cut short: got %v, want %v", name, err, wantErr)
+}
+
+func TestAnyByteButThePointersTellsBinariesApart(t *testing.T) {
+	for _, bigEndian := range []bool{false, true} {
+		l := &layout{shape: shape{Target: instrprof.Target{BigEndian: bigEndian, PointerSize: 8}, version: 10}, rawRecords: bytes.Repeat([]byte{1}, 3*64)}
+		for i := range l.rawRecords {
+			p := &part{records: bytes.Clone(l.rawRecords)}
+			p.records[i]++
+			isFunction, isValues := i%64/8 == 4, i%64/8 == 5
+			if moved, same := l.compare(p); same != (isFunction || isValues) || same && moved.apart != isFunction {
+				t.Errorf("with byte %d changed: %+v, and same is %v", i, moved, same)
+			}
 		}
 	}
 }

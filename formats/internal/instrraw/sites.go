@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -63,7 +64,7 @@ func (l *layout) addValues(values []siteValue) {
 	s := &l.values
 	s.start.Do(func() {
 		s.first, values, s.base = slices.Clone(values), nil, l.callees.low
-		s.tables, s.stripes = make([]table[uint32], l.sites), make([]stripe, l.sites/stripeSize+1)
+		s.tables, s.stripes = list.Zeros[table[uint32]](l.sites), make([]stripe, l.sites/stripeSize+1)
 	})
 	for len(values) > 0 {
 		number, end := values[0].site/stripeSize, 1

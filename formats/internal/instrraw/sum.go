@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -27,7 +28,7 @@ func (l *layout) takeSum() *sum {
 		return s
 	}
 	return &sum{
-		counts: make([]uint64, (l.counterBytes-l.skew)/l.counterSize()),
+		counts: list.Zeros[uint64]((l.counterBytes - l.skew) / l.counterSize()),
 		bitmap: make([]byte, l.bitmapBytes),
 	}
 }
@@ -118,7 +119,7 @@ func (l *layout) toMap(s *sum, sites []symbolmap.Site) *symbolmap.Map {
 	m := &symbolmap.Map{}
 	c := &m.Counters
 	c.Kind, c.Version = l.kind, l.producer()
-	functions := make([]symbolmap.Function, len(l.records))
+	functions := list.Zeros[symbolmap.Function](len(l.records))
 	counts := make([]uint64, 0, len(s.counts))
 	for i, r := range l.records {
 		f, first, start := &functions[i], int(r.Counters)/l.counterSize(), len(counts)

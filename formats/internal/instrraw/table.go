@@ -1,6 +1,10 @@
 package instrraw
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/profconv/profconv/internal/list"
+)
 
 // table is a hash table whose values are never zero. A fleet's merge spends most of its
 // time on these look-ups, and a Go map for each site would be larger and slower: see BenchmarkSiteSums.
@@ -29,7 +33,7 @@ func (t *table[T]) find(key T) *slot[T] {
 // grow makes room for n keys in all, in at most three quarters of the slots.
 func (t *table[T]) grow(n int) {
 	old := t.slots
-	t.slots = make([]slot[T], 1<<bits.Len(uint(n*4/3)))
+	t.slots = list.Zeros[slot[T]](1 << bits.Len(uint(n*4/3)))
 	for _, s := range old {
 		if s.value != 0 {
 			*t.find(s.key) = s

@@ -29,6 +29,8 @@ const (
 	// plainType and record end with the offset of their next sibling. No function is defined in the first, nor, in C, in the second.
 	plainType
 	record
+	// annotated is a variable with children.
+	annotated
 	// intricate is left to [Entries.Next].
 	intricate
 )
@@ -55,6 +57,10 @@ func passageOf(a *abbrev) (p passage) {
 		fallthrough
 	case dwarf.TagInlinedSubroutine:
 		p.role = scoping
+	case dwarf.TagVariable:
+		if a.children {
+			p.role = annotated
+		}
 	case dwarf.TagEnumerationType, dwarf.TagArrayType, dwarf.TagSubroutineType:
 		p.role = a.ifSibling(plainType)
 	case dwarf.TagStructType, dwarf.TagUnionType:
@@ -95,6 +101,12 @@ func (e *Entries) nextFunction(stops role) (least int, found bool) {
 		}
 	}
 	return 0, false
+}
+
+// NextAnnotated is [Entries.Next] up to a variable that has children.
+func (e *Entries) NextAnnotated() bool {
+	_, found := e.nextFunction(annotated)
+	return found
 }
 
 // pass moves on from an entry that is unread, as far as it can without a doubt.

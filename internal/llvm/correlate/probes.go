@@ -9,6 +9,7 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/llvm/instrprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
@@ -116,7 +117,13 @@ func readVariables(u *dwarf.Unit, withSources bool) ([]variable, error) {
 	sources := dwarf.Sources{Unit: u}
 	functions := map[int]*dwarf.Source{} // by depth
 	annotated := -1                      // the depth of the last variable's annotations, while they last
-	for e.Next() {
+	next := func() bool {
+		if annotated < 0 && !withSources {
+			return e.NextAnnotated()
+		}
+		return e.Next()
+	}
+	for next() {
 		if e.Depth() < annotated {
 			annotated = -1
 		}
@@ -126,7 +133,7 @@ func readVariables(u *dwarf.Unit, withSources bool) ([]variable, error) {
 		case tag == tags.TagVariable && e.HasChildren():
 			if v, found := readVariable(e); found {
 				v.source = functions[e.Depth()-1]
-				variables, annotated = append(variables, v), e.Depth()+1
+				variables, annotated = list.Append(variables, v), e.Depth()+1
 			}
 		case tag == tags.TagSubprogram && withSources && e.HasChildren():
 			source, err := sources.Of(e)
