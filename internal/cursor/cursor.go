@@ -4,6 +4,7 @@ package cursor
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -159,9 +160,14 @@ func (c *Cursor) ULEB() uint64 {
 		c.offset++
 		return uint64(c.data[c.offset-1])
 	}
-	if b := c.data[c.offset:]; len(b) > 1 && b[1] < 0x80 {
-		c.offset += 2
-		return uint64(b[0]&0x7f) | uint64(b[1])<<7
+	// The length of a count cannot be predicted, so up to four bytes are taken without a branch on it.
+	if b := c.data[c.offset:]; len(b) >= 4 {
+		word := binary.LittleEndian.Uint32(b)
+		if ends := ^word & 0x80808080; ends != 0 {
+			c.offset += bits.TrailingZeros32(ends)/8 + 1
+			word &= ends ^ (ends - 1)
+			return uint64(word&0x7f | word>>1&0x3f80 | word>>2&0x1fc000 | word>>3&0xfe00000)
+		}
 	}
 	return c.longULEB()
 }

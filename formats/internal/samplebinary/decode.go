@@ -9,8 +9,6 @@ import (
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/cursor"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
-	"github.com/profconv/profconv/internal/parallel"
-	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -114,48 +112,6 @@ func (d *decoder) decode(ctx context.Context, threads int, into *symbolmap.Sampl
 		}
 	}
 	return nil
-}
-
-const functionsInChunk = 128
-
-// plantFunctions first finds the functions. They can then be made side by side, and in the order of their
-// names, so that every later walk goes straight through memory.
-func (d *decoder) plantFunctions(ctx context.Context, threads int, into *symbolmap.Samples) error {
-	type function struct {
-		encoded   []byte
-		reference uint32
-		symbol    *symbolmap.Symbol
-	}
-	var all, repeated []function
-	if err := d.eachFunction(func(encoded []byte) { all = append(all, function{encoded, d.reference, nil}) }); err != nil {
-		return err
-	}
-	weight.SortHeaviest(all, func(f function) uint64 { return uint64(^f.reference) })
-	distinct := all[:0]
-	for _, f := range all {
-		name, callers := d.root(f.reference)
-		if f.symbol = into.Root(name, callers...); into.Len() > len(distinct) {
-			distinct = append(distinct, f)
-		} else {
-			repeated = append(repeated, f)
-		}
-	}
-	plant := func(d *decoder, functions []function) {
-		for _, f := range functions {
-			c := cursor.New("a function", f.encoded)
-			d.function(&c)
-			d.plant(f.symbol, d.head, d.entries, d.names)
-		}
-	}
-	plant(d, repeated)
-	decoders := make([]*decoder, threads)
-	return parallel.Chunks(ctx, threads, len(distinct), functionsInChunk, func(worker, start, end int) error {
-		if decoders[worker] == nil {
-			decoders[worker] = &decoder{file: d.file}
-		}
-		plant(decoders[worker], distinct[start:end])
-		return nil
-	})
 }
 
 func (d *decoder) function(c *cursor.Cursor) {

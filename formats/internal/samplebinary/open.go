@@ -32,6 +32,8 @@ type file struct {
 	contexts [][]symbolmap.Frame
 	profiles []cursor.Cursor
 	metadata []cursor.Cursor
+	// offsets is an index of the functions, for compilers that read only some. It is a hint that may be wrong.
+	offsets []byte
 	// unknown describes what was passed over.
 	unknown []string
 }
@@ -96,7 +98,10 @@ func checkEnd(data []byte, sections []sampleprof.Section) error {
 
 func (f *file) readSection(section sampleprof.Section, data []byte) error {
 	if section.Type == sampleprof.OffsetsSection {
-		return nil // an index, for compilers that read only some functions
+		if !section.Has(sampleprof.Compressed) {
+			f.offsets = data
+		}
+		return nil
 	}
 	title := "the section " + section.Type.String()
 	c := cursor.New(title, data)

@@ -179,3 +179,17 @@ func FuzzRead(f *testing.F) {
 		plugintest.Survive(t, Plain(), data)
 	})
 }
+
+func TestAWrongIndexChangesNothing(t *testing.T) {
+	want := &symbolmap.Map{}
+	want.Samples.Root("f").Total, want.Samples.Root("g").Total = 9, 7
+	for name, index := range map[string][]byte{
+		"right": {2, 0, 0, 1, 5}, "unsorted": {2, 1, 5, 0, 0}, "swapped": {2, 1, 0, 0, 5}, "first missing": {1, 1, 5}, "last missing": {1, 0, 0},
+		"within": {2, 0, 0, 1, 4}, "beyond": {3, 0, 0, 1, 5, 1, 99}, "twice": {3, 0, 0, 0, 0, 1, 5}, "no such name": {2, 0, 0, 2, 5}, "cut": {2, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectSamples(t, want, plugintest.New(t, Extended(), "").Decode(t, assemble(t, sectionOf(sampleprof.NamesSection, 0, 2, 'f', 0, 'g', 0),
+				sectionOf(sampleprof.OffsetsSection, 0, index...), sectionOf(sampleprof.ProfilesSection, 0, 0, 0, 9, 0, 0, 0, 1, 7, 0, 0))))
+		})
+	}
+}
