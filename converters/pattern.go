@@ -14,6 +14,7 @@ import (
 
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/recorded/pairing"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -22,10 +23,10 @@ type pattern string
 
 const nameField, buildIDField = "{name}", "{build-id}"
 
-var anyField = regexp.MustCompile(`\{[^{}/]*\}`)
+var anyField = textio.Pattern(`\{[^{}/]*\}`)
 
 func (p pattern) check(what string) error {
-	fields := anyField.FindAllString(string(p), -1)
+	fields := anyField().FindAllString(string(p), -1)
 	if len(fields) == 0 {
 		return plugins.Usagef("%s %s is the same for every binary; put %s or %s in it", what, p, nameField, buildIDField)
 	}
@@ -35,7 +36,7 @@ func (p pattern) check(what string) error {
 		}
 	}
 	// Then no two paths are one, whatever the fields hold.
-	if rest := string(p[anyField.FindStringIndex(string(p))[0]:]); slices.Contains(strings.Split(filepath.ToSlash(rest), "/"), "..") || os.IsPathSeparator(p[len(p)-1]) {
+	if rest := string(p[anyField().FindStringIndex(string(p))[0]:]); slices.Contains(strings.Split(filepath.ToSlash(rest), "/"), "..") || os.IsPathSeparator(p[len(p)-1]) {
 		return plugins.Usagef("%s %s must name a file, with no .. after a field", what, p)
 	}
 	return nil
@@ -47,12 +48,12 @@ func (p pattern) fill(name, buildID string) string {
 
 // directory returns the one that all outputs lie in or under.
 func (p pattern) directory() string {
-	return filepath.Dir(string(p[:anyField.FindStringIndex(string(p))[0]]) + "x")
+	return filepath.Dir(string(p[:anyField().FindStringIndex(string(p))[0]]) + "x")
 }
 
 // matcher returns a test of whether a path may be an output.
 func (p pattern) matcher() func(path string) bool {
-	literals := anyField.Split(absolute(string(p)), -1)
+	literals := anyField().Split(absolute(string(p)), -1)
 	for i, literal := range literals {
 		literals[i] = regexp.QuoteMeta(strings.ToValidUTF8(literal, "\uFFFD"))
 	}

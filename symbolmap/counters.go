@@ -69,10 +69,10 @@ func (k CounterKind) Mixes(other CounterKind) error {
 // Add adds a function and takes over its storage. One of the same name, hash and shape is summed with it.
 func (c *Counters) Add(f *Function) {
 	if last := len(c.sorted) - 1; last < 0 || compareFunctions(c.sorted[last], f) < 0 {
-		c.sorted = append(c.sorted, f)
+		c.sorted = appendDoubling(c.sorted, f)
 		return
 	}
-	c.appended = append(c.appended, f)
+	c.appended = appendDoubling(c.appended, f)
 	if len(c.appended) > max(len(c.sorted), 1<<15) {
 		c.compact()
 	}

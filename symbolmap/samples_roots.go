@@ -65,7 +65,7 @@ func (s *rootSet) add(root *storedRoot, hash uint32) *rootSet {
 		s = &rootSet{}
 	}
 	s.unsorted = s.unsorted || len(s.list) > 0 && s.list[len(s.list)-1].key > root.key
-	if root.hash, s.list = hash, append(s.list, root); 2*len(s.list) >= len(s.slots) {
+	if root.hash, s.list = hash, appendDoubling(s.list, root); 2*len(s.list) >= len(s.slots) {
 		s.index()
 	} else {
 		s.place(len(s.list) - 1)
@@ -75,6 +75,7 @@ func (s *rootSet) add(root *storedRoot, hash uint32) *rootSet {
 
 func (s *rootSet) index() {
 	s.slots = make([]uint64, 2<<bits.Len(uint(len(s.list))))
+	clear(s.slots) // a fresh page that is read before it is written faults twice
 	for i := range s.list {
 		s.place(i)
 	}

@@ -3,20 +3,21 @@ package cli
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/profconv/profconv/internal/textio"
 )
 
 // durationFlag is a duration as Go writes it, which may start with weeks and days.
 type durationFlag time.Duration
 
-var weeksAndDays = regexp.MustCompile(`^(?:([\d.]+)w)?(?:([\d.]+)d)?(.*)$`)
+var weeksAndDays = textio.Pattern(`^(?:([\d.]+)w)?(?:([\d.]+)d)?(.*)$`)
 
 func (d *durationFlag) Set(text string) error {
 	const day = 24 * float64(time.Hour)
 	wrong := errors.New("write a duration above zero, such as 2w, 14d, 36h or 1d12h")
-	parts, total := weeksAndDays.FindStringSubmatch(text), 0.0
+	parts, total := weeksAndDays().FindStringSubmatch(text), 0.0
 	if parts == nil {
 		return wrong
 	}

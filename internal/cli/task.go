@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/profconv/profconv/converters"
 	"github.com/profconv/profconv/formats"
 	"github.com/profconv/profconv/internal/stage"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -123,12 +123,12 @@ func (c *conversion) checkSpreadable() error {
 	return nil
 }
 
-var addressInSpec = regexp.MustCompile(stage.Scheme + `[^,]*`)
+var addressInSpec = textio.Pattern(stage.Scheme + `[^,]*`)
 
 // localize points the flags to the files on this machine, and tells the driver which those are.
 func (c *conversion) localize(t *stage.Task) (err error) {
 	job, executables := &c.Job, c.PluginFiles()
-	t.Answer.Shipped = slices.Concat(job.Binaries, executables, addressInSpec.FindAllString(job.From, -1))
+	t.Answer.Shipped = slices.Concat(job.Binaries, executables, addressInSpec().FindAllString(job.From, -1))
 	local := func(name string) string {
 		path := t.Local(name)
 		if key, remote := strings.CutPrefix(name, stage.Scheme); remote && t.Stage != stage.Map {
@@ -145,9 +145,9 @@ func (c *conversion) localize(t *stage.Task) (err error) {
 		}
 	}
 	job.Output, job.OutputEach, job.Report = local(job.Output), local(job.OutputEach), local(job.Report)
-	job.From, job.To = addressInSpec.ReplaceAllStringFunc(job.From, local), addressInSpec.ReplaceAllStringFunc(job.To, local)
+	job.From, job.To = addressInSpec().ReplaceAllStringFunc(job.From, local), addressInSpec().ReplaceAllStringFunc(job.To, local)
 	for i, spec := range job.Steps {
-		job.Steps[i] = addressInSpec.ReplaceAllStringFunc(spec, local)
+		job.Steps[i] = addressInSpec().ReplaceAllStringFunc(spec, local)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
@@ -32,7 +33,7 @@ func (v *viewFlags) validate() error {
 
 func (v *viewFlags) print(view interface{ Text() string }) error {
 	if v.asJSON {
-		return textio.WriteJSON(os.Stdout, view)
+		return output.Failed("-", textio.WriteJSON(os.Stdout, view))
 	}
 	return runner.PrintText(view.Text())
 }

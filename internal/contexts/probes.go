@@ -8,6 +8,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/plugins"
@@ -57,7 +58,7 @@ func (g *generator) countProbes(ctx context.Context, env *plugins.Env, u *unwind
 		if counters[worker] == nil {
 			counters[worker] = &probeCounter{
 				generator: g, tailCalls: tails, atCall: map[uint64]*probe.Probe{}, functions: g.functions(),
-				nodes: make([]*node, len(g.probes.Frames)), counts: make([]uint64, len(g.probes.Probes)),
+				nodes: list.Zeros[*node](len(g.probes.Frames)), counts: list.Zeros[uint64](len(g.probes.Probes)),
 			}
 		}
 		for calls, s := range u.busy((task-1)*stacksInRun, min(task*stacksInRun, len(u.stacks))) {

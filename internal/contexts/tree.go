@@ -124,7 +124,7 @@ func (n *node) isBase() bool { return n.parent.parent == nil }
 // profile returns the node's counts, and creates them if there are none.
 func (n *node) profile() *symbolmap.Symbol {
 	if n.symbol == nil {
-		n.symbol = &symbolmap.Symbol{}
+		n.symbol = &list.Zeros[symbolmap.Symbol](1)[0]
 	}
 	return n.symbol
 }

@@ -2,11 +2,11 @@ package refresh
 
 import (
 	"hash/fnv"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/textio"
 )
 
 // spelling is a name as it reads in the source, without the versions of its namespaces and packages.
@@ -20,7 +20,7 @@ type spelling struct {
 }
 
 // versioned matches such inline namespaces as v11, __1, __cxx11, lts_20240116 and json_abi_v3_12_0.
-var versioned = regexp.MustCompile(`^(_*[vV]\d[\d_]*|__[a-zA-Z]*\d+|\w+_[vV]?\d[\d_]*)$`)
+var versioned = textio.Pattern(`^(_*[vV]\d[\d_]*|__[a-zA-Z]*\d+|\w+_[vV]?\d[\d_]*)$`)
 
 func isWordByte(c byte) bool { return c == '_' || c-'0' < 10 || c|0x20-'a' < 26 || c >= 0x80 }
 
@@ -32,7 +32,7 @@ func words(name string) (hashes []uint64) {
 		}
 		word := name[start:end]
 		qualifies := strings.HasPrefix(name[end:], "::") || start > 0 && name[start-1] == '/'
-		if word == ":" || word == " " || word == "/" || qualifies && word[len(word)-1]-'0' < 10 && versioned.MatchString(word) {
+		if word == ":" || word == " " || word == "/" || qualifies && word[len(word)-1]-'0' < 10 && versioned().MatchString(word) {
 			continue
 		}
 		h := fnv.New64a()

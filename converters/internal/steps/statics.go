@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 // uniqueStatic matches a function outside all namespaces: the length of its name, the name with its parameters, and the hash of its file.
-var uniqueStatic = regexp.MustCompile(`^_ZL(\d+)([^.]+)` + regexp.QuoteMeta(names.UniqueSuffix) + `(\d+)(\.llvm\.\d+)?$`)
+var uniqueStatic = textio.Pattern(`^_ZL(\d+)([^.]+)` + regexp.QuoteMeta(names.UniqueSuffix) + `(\d+)(\.llvm\.\d+)?$`)
 
 // staticNamesOfC returns the plain names of the static functions of C files, which clang mangles only to give them a unique suffix.
 // C++ mangles them in any case, and a name does not tell the two apart. So a file is taken for C if the profile has no sign of C++,
@@ -19,7 +20,7 @@ func staticNamesOfC(m *symbolmap.Map) map[string]string {
 	fileOf, plain := map[string]string{}, map[string]string{}
 	cpp, c, anyCPP := map[string]bool{}, map[string]bool{}, false
 	m.Rename(func(name string) string {
-		match := uniqueStatic.FindStringSubmatch(name)
+		match := uniqueStatic().FindStringSubmatch(name)
 		if match == nil || strings.ContainsAny(names.Demangle(name), "&:<") {
 			_, file, _ := strings.Cut(name, names.UniqueSuffix)
 			if strings.HasPrefix(name, "_Z") {

@@ -7,6 +7,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/probe"
 	"github.com/profconv/profconv/internal/binary/program"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/recorded/counts"
 	"github.com/profconv/profconv/symbolmap"
@@ -17,7 +18,7 @@ func (c *conversion) countProbes(ctx context.Context, samples *symbolmap.Samples
 	frames := c.probes.Frames
 	p := probeCounter{
 		program: c.program, table: c.probes, activities: c.activities(), disjoint: counts.Sum(c.Ranges),
-		symbols: make([]*symbolmap.Symbol, len(frames)), totals: make([]uint64, len(frames)),
+		symbols: list.Zeros[*symbolmap.Symbol](len(frames)), totals: list.Zeros[uint64](len(frames)),
 	}
 	p.assignCalls()
 	trees := treesOf(frames)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"sort"
 	"strconv"
@@ -24,8 +23,8 @@ const accessesOption, accessesPIDOption = "data-accesses", "data-accesses-pid"
 
 // The two records of perf report -D that count.
 var (
-	mappingRecord = regexp.MustCompile(`PERF_RECORD_MMAP2? (-?\d+)/-?\d+: \[(0x[0-9a-f]+)\((0x[0-9a-f]+)\) @ (0x[0-9a-f]+|0)\b.*?\]: [-a-z]+ (.*)`)
-	accessRecord  = regexp.MustCompile(`PERF_RECORD_SAMPLE\(.*?\): (-?\d+)/-?\d+: (0x[0-9a-f]+|0) period: \d+ addr: (0x[0-9a-f]+|0)`)
+	mappingRecord = textio.Pattern(`PERF_RECORD_MMAP2? (-?\d+)/-?\d+: \[(0x[0-9a-f]+)\((0x[0-9a-f]+)\) @ (0x[0-9a-f]+|0)\b.*?\]: [-a-z]+ (.*)`)
+	accessRecord  = textio.Pattern(`PERF_RECORD_SAMPLE\(.*?\): (-?\d+)/-?\d+: (0x[0-9a-f]+|0) period: \d+ addr: (0x[0-9a-f]+|0)`)
 )
 
 // access is an instruction and what it read, as offsets in the file of one binary.
@@ -41,7 +40,7 @@ func parseAccesses(ctx context.Context, text io.Reader, isBinary func(path strin
 	var latest string
 	lines := textio.NewScanner(text)
 	for lines.Scan() && ctx.Err() == nil {
-		if f := accessRecord.FindSubmatch(lines.Line()); f != nil && isCounted(string(f[1])) {
+		if f := accessRecord().FindSubmatch(lines.Line()); f != nil && isCounted(string(f[1])) {
 			mappings, found := byPID[string(f[1])]
 			if all++; !found {
 				mappings = byPID[latest]
@@ -50,7 +49,7 @@ func parseAccesses(ctx context.Context, text io.Reader, isBinary func(path strin
 			if data, inData := offsetIn(mappings, number(f[3])); inCode && inData {
 				counted[access{code, data}]++
 			}
-		} else if f := mappingRecord.FindSubmatch(lines.Line()); f != nil && isBinary(strings.TrimSpace(string(f[5]))) {
+		} else if f := mappingRecord().FindSubmatch(lines.Line()); f != nil && isBinary(strings.TrimSpace(string(f[5]))) {
 			latest = string(f[1])
 			byPID[latest] = append(byPID[latest], mapping{number(f[2]), number(f[3]), number(f[4])})
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -149,12 +148,12 @@ func fill(env *plugins.Env, weights map[string]weight) *symbolmap.Map {
 	return m
 }
 
-var weightInName = regexp.MustCompile(` [0-9][0-9.]*`)
+var weightInName = textio.Pattern(` [0-9][0-9.]*`)
 
 // warnOfJoins looks for a weight with an outermost frame right after it. Such a line is valid, but not meant.
 func warnOfJoins(env *plugins.Env, names map[string]string, outermost map[string]bool) {
 	for name := range names {
-		if at := weightInName.FindStringIndex(name); at != nil && outermost[name[at[1]:]] {
+		if at := weightInName().FindStringIndex(name); at != nil && outermost[name[at[1]:]] {
 			env.Warnf("unread-data", 1, "two lines seem to run together in %s; if files were joined, give each as an input of its own", textio.Excerpt(name))
 		}
 	}

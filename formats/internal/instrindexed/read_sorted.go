@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -22,7 +23,7 @@ func (d *decoder) readSorted(ctx context.Context, threads int, table uint64) boo
 		_, nameSize, size := skimmer.U64(), skimmer.U64(), skimmer.U64()
 		skimmer.Skip(nameSize)
 		skimmer.Skip(size)
-		items = append(items, item{start, int(nameSize)})
+		items = list.Append(items, item{start, int(nameSize)})
 	})
 	if skimmer.Err() != nil {
 		return false
@@ -41,7 +42,7 @@ func (d *decoder) readSorted(ctx context.Context, threads int, table uint64) boo
 		names = append(names, file[item.start+nameAt:][:item.nameSize]...)
 		sorted[i] = named{names[len(names)-item.nameSize:], item.start}
 	}
-	slices.SortFunc(sorted, func(a, b named) int { return bytes.Compare(a.name, b.name) })
+	sorted = parallel.Sorted(sorted, func(a, b named) int { return bytes.Compare(a.name, b.name) })
 	functions := make([][]*symbolmap.Function, (len(items)+namesInChunk-1)/namesInChunk)
 	err := parallel.Chunks(ctx, threads, len(items), namesInChunk, func(_, start, end int) error {
 		own, read := *d, make([]*symbolmap.Function, 0, end-start)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/internal/llvm/memprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/plugins"
@@ -161,7 +162,7 @@ func (t *frameTable) of(addresses []byte) []symbolmap.FrameID {
 func (t *frameTable) add(address uint64) *slot {
 	if t.used++; 4*t.used > len(t.slots) {
 		old := t.slots
-		t.slots = make([]slot, 2*len(old))
+		t.slots = list.Zeros[slot](2 * len(old))
 		for _, s := range old {
 			if s.filled {
 				*slotOf(t.slots, s.address) = s

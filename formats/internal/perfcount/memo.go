@@ -132,7 +132,7 @@ func (c *Counter) miss() {
 	switch m := &c.memo; {
 	case m.table == nil && m.missed == firstMisses:
 		m.table, m.spaces, m.records = &memoTable{}, map[Space]uint64{}, make([]branchRecord, 1, memoSlots)
-		clear(m.table.numbers[:]) // a new page that is read before it is written faults twice
+		clear(m.table.numbers[:]) // as in list.Zeros
 	case m.missed == lastMisses:
 		c.flushMemo()
 	default:

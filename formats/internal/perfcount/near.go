@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -113,8 +114,7 @@ func (t *tally) grow() {
 	if size < cachedSlots/4 { // each growth touches new pages
 		size = max(2*size, 1<<5)
 	}
-	t.near = make([]nearSlot, size)
-	clear(t.near) // a new page that is read before it is written faults twice
+	t.near = list.Zeros[nearSlot](size)
 	if t.shift, t.room = uint8(64-bits.TrailingZeros(uint(size))), size/2; size > cachedSlots {
 		t.room = size / 4 * 3
 	}

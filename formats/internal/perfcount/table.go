@@ -3,6 +3,7 @@ package perfcount
 import (
 	"math/bits"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -90,8 +91,7 @@ func (t *table) grow() {
 	if size < cachedSlots { // each growth touches new pages
 		size = max(2*size, 1<<4)
 	}
-	t.slots = make([]slot, size)
-	clear(t.slots) // a new page that is read before it is written faults twice
+	t.slots = list.Zeros[slot](size)
 	// Collisions cost most in a small table, and memory in a large one.
 	t.shift, t.room = uint8(64-bits.TrailingZeros(uint(len(t.slots)))), len(t.slots)/4
 	if len(t.slots) > cachedSlots {

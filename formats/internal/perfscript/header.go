@@ -1,14 +1,15 @@
 package perfscript
 
 import (
-	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/profconv/profconv/internal/textio"
 )
 
 var (
-	referenceTime = regexp.MustCompile(`^\s*# reference time\s*:.* = (\d+)\.\d+ \(TOD\)`)
-	capturedOn    = regexp.MustCompile(`^\s*# captured on\s*: (.*\S)`)
+	referenceTime = textio.Pattern(`^\s*# reference time\s*:.* = (\d+)\.\d+ \(TOD\)`)
+	capturedOn    = textio.Pattern(`^\s*# captured on\s*: (.*\S)`)
 )
 
 // recordingTime is when a recording was made, in seconds since 1970, by the comments of perf script --header.
@@ -18,11 +19,11 @@ type recordingTime struct {
 }
 
 func (t *recordingTime) read(comment []byte) {
-	if match := referenceTime.FindSubmatch(comment); match != nil {
+	if match := referenceTime().FindSubmatch(comment); match != nil {
 		if seconds, err := strconv.ParseUint(string(match[1]), 10, 64); err == nil {
 			t.reference = max(t.reference, seconds)
 		}
-	} else if match := capturedOn.FindSubmatch(comment); match != nil {
+	} else if match := capturedOn().FindSubmatch(comment); match != nil {
 		if captured, err := time.Parse(time.ANSIC, string(match[1])); err == nil {
 			t.captured = max(t.captured, uint64(max(captured.Unix(), 0)))
 		}

@@ -2,7 +2,6 @@ package perfscript
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -19,10 +18,10 @@ type identity struct {
 }
 
 // timedHeading finds the task by its place before the processor and the time, as a command name may hold numbers.
-var timedHeading = regexp.MustCompile(`^\s*(?:(.*?)\s+)??(?:(\d+)(?:/-?\d+)?\s+)?(?:\[\d+\]\s+)?(\d+\.\d+):`)
+var timedHeading = textio.Pattern(`^\s*(?:(.*?)\s+)??(?:(\d+)(?:/-?\d+)?\s+)?(?:\[\d+\]\s+)?(\d+\.\d+):`)
 
 func identify(h heading) (id identity) {
-	if fields := timedHeading.FindSubmatch(h.text); h.timed && fields != nil {
+	if fields := timedHeading().FindSubmatch(h.text); h.timed && fields != nil {
 		task, err := strconv.ParseInt(string(fields[2]), 10, 32)
 		id.comm, id.task, id.hasTask = string(fields[1]), int32(task), err == nil
 		id.time, id.timed = perfcount.ParseTime(string(fields[3]))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -95,7 +94,7 @@ func parseGperftools(env *plugins.Env, data []byte, layout wordLayout) (*profile
 }
 
 // mapLine matches a line of /proc/self/maps, a heading, and a variable such as build=PATH.
-var mapLine = regexp.MustCompile(`^\s*($|(0x)?[[:xdigit:]]+-(0x)?[[:xdigit:]]+\s|\w+=|---|MAPPED_LIBRARIES:)`)
+var mapLine = textio.Pattern(`^\s*($|(0x)?[[:xdigit:]]+-(0x)?[[:xdigit:]]+\s|\w+=|---|MAPPED_LIBRARIES:)`)
 
 // checkMemoryMap accounts for the text after the samples, of which the library skips what it does not know.
 func checkMemoryMap(env *plugins.Env, text []byte) error {
@@ -106,7 +105,7 @@ func checkMemoryMap(env *plugins.Env, text []byte) error {
 		return errors.New("its memory map ends within a line")
 	}
 	for line := range bytes.Lines(text) {
-		if !mapLine.Match(line) {
+		if !mapLine().Match(line) {
 			env.Warnf("unread-data", 1, "%s in the memory map is no mapping, and is left out; if files were joined, give each as an input of its own", textio.Excerpt(line))
 			break
 		}

@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+
+	"github.com/profconv/profconv/internal/list"
 )
 
 // Interner keeps one copy of each name, and numbers them as they come. The zero value is ready.
@@ -123,7 +125,7 @@ func (t *Interner) makeRoom() {
 
 func (t *Interner) grow(size int) {
 	old := t.slots
-	t.slots, t.names = make([]uint64, size), append(make([]string, 0, size/2), t.names...)
+	t.slots, t.names = list.Zeros[uint64](size), append(make([]string, 0, size/2), t.names...)
 	for _, slot := range old {
 		if slot == 0 {
 			continue

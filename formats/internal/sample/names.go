@@ -112,7 +112,7 @@ func (n *Names) sort(inOrder int) {
 	for i := range others {
 		others[i] = numbered{met[inOrder+i], inOrder + i}
 	}
-	slices.SortFunc(others, func(a, b numbered) int { return compare(a.name, b.name) })
+	others = parallel.Sorted(others, func(a, b numbered) int { return compare(a.name, b.name) })
 	n.Sorted, n.places = make([]string, len(met)), make([]uint32, len(met))
 	first := 0
 	for place := range n.Sorted {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -62,13 +61,13 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 }
 
 // twoLines matches the name that comes of a count with the header of a function right after it.
-var twoLines = regexp.MustCompile(`(^|:)\d.*:\d+$|:\d+(:\d|\[)`)
+var twoLines = textio.Pattern(`(^|:)\d.*:\d+$|:\d+(:\d|\[)`)
 
 // warnOfJoinedLines notices a file that was joined to one without a last line end, which is still sound text.
 func (r *reader) warnOfJoinedLines(env *plugins.Env) {
 	var names []string
 	for _, name := range r.names.Names() {
-		if strings.Contains(name, ":") && twoLines.MatchString(name) {
+		if strings.Contains(name, ":") && twoLines().MatchString(name) {
 			names = append(names, textio.Excerpt(name))
 		}
 	}

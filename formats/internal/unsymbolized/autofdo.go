@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/profconv/profconv/internal/textio"
@@ -37,7 +36,7 @@ func AutoFDO() plugins.Plugin {
 }
 
 // threeLists matches the outline of a file that has the list of addresses, or simpleperf's heading.
-var threeLists = regexp.MustCompile(`^(/(Nr|0[N0])|/?(Nr|0)(Na|0Nb|00(/|Nr|$)))`)
+var threeLists = textio.Pattern(`^(/(Nr|0[N0])|/?(Nr|0)(Na|0Nb|00(/|Nr|$)))`)
 
 // outline gives the start of a text a letter for each run of like lines: N or 0 for the length of a list,
 // r, a or b for its entries, / for simpleperf's comments, and ? for anything else.
@@ -78,7 +77,7 @@ func letterOf(line []byte) byte {
 
 func isComment(line []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) }
 
-func detectAutoFDO(head []byte) bool { return threeLists.Match(outline(bytes.NewReader(head))) }
+func detectAutoFDO(head []byte) bool { return threeLists().Match(outline(bytes.NewReader(head))) }
 
 // block is the counts of one binary. They wait for its name, which comes after them.
 type block struct {
@@ -143,7 +142,7 @@ func (r *reader) readBlock() (*block, error) {
 	return b, nil
 }
 
-var buildIDPattern = regexp.MustCompile(`^([0-9a-f]{2})*$`)
+var buildIDPattern = textio.Pattern(`^([0-9a-f]{2})*$`)
 
 // readComment takes the build id and the path. Other comments are not paths as a device has them.
 func (r *reader) readComment(id *symbolmap.BinaryID) error {
@@ -151,7 +150,7 @@ func (r *reader) readComment(id *symbolmap.BinaryID) error {
 	digits, isID := strings.CutPrefix(strings.ToLower(text), "build_id:")
 	digits = strings.TrimPrefix(strings.TrimSpace(digits), "0x")
 	switch {
-	case isID && !buildIDPattern.MatchString(digits):
+	case isID && !buildIDPattern().MatchString(digits):
 		return r.Errorf("%s is no build id; run simpleperf inject again", textio.Excerpt(digits))
 	case isID && strings.Trim(digits, "0") != "":
 		id.BuildID = digits

@@ -84,7 +84,7 @@ func read(ctx context.Context, env *plugins.Env, from plugins.Input, input io.Re
 	var start bytes.Buffer
 	kept := &keptError{Reader: input}
 	letters := outline(io.TeeReader(kept, &start))
-	if input = io.MultiReader(&start, kept); threeLists.Match(letters) {
+	if input = io.MultiReader(&start, kept); threeLists().Match(letters) {
 		env.Notef("%s has a list of addresses too, so it is read as autofdo-text", from.Name)
 		return readAutoFDO(ctx, env, from, input)
 	}

@@ -239,7 +239,7 @@ func (p *Program) index(sources []*dwarf.Function) {
 		starts, p.ends = append(starts, part.Start), append(p.ends, part.End)
 	}
 	p.starts = newFinder(starts)
-	slices.SortFunc(p.Functions, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
+	p.Functions = parallel.Sorted(p.Functions, func(a, b *Function) int { return strings.Compare(a.Name, b.Name) })
 	for i, f := range p.Functions {
 		f.Index = i
 		for _, part := range f.Ranges {

@@ -9,6 +9,7 @@ import (
 	"github.com/profconv/profconv/internal/binary/dwarf"
 	"github.com/profconv/profconv/internal/binary/insn"
 	"github.com/profconv/profconv/internal/binary/objfile"
+	"github.com/profconv/profconv/internal/parallel"
 )
 
 // Text is the instructions of a program. Only chunks that were loaded are decoded; elsewhere there seem to be none.
@@ -66,7 +67,7 @@ func newText(code *objfile.File, symbols []objfile.Symbol) (*Text, error) {
 	symbols = slices.DeleteFunc(slices.Clone(symbols), func(s objfile.Symbol) bool { return s.Section == nil || !s.Section.Executable })
 	t.Marks = insn.MarksOf(code.Arch, symbols)
 	symbols = slices.DeleteFunc(symbols, insn.IsLabel)
-	slices.SortFunc(symbols, func(a, b objfile.Symbol) int {
+	symbols = parallel.Sorted(symbols, func(a, b objfile.Symbol) int {
 		if a.Address != b.Address {
 			return cmp.Compare(a.Address, b.Address)
 		}

@@ -15,26 +15,26 @@ import (
 const malformed, truncated = "malformed instrumentation profile data: ", "truncated profile data: "
 
 var llvmErrors = []struct {
-	ours *regexp.Regexp
+	ours func() *regexp.Regexp
 	both string
 }{
-	{regexp.MustCompile(`: no such file or directory`), ": No such file or directory"},
-	{regexp.MustCompile(`^.* is not N,FILE with a whole weight`), "input weight must be a positive integer: $0"},
-	{regexp.MustCompile(`the input is an instrumented profile`), "Unrecognized sample profile encoding format: $0"},
-	{regexp.MustCompile(`a counter of .* is (\d+), which no run reaches`), "excessively large counter value suggests corrupted profile data: $1: $0"},
-	{regexp.MustCompile(`function .* has no counters; run`), malformed + "number of counters is zero: $0"},
-	{regexp.MustCompile(`line \d+: expected .*; mend that line, or the number of items before it`), malformed + "$0"},
-	{regexp.MustCompile(`line \d+: expected the size of the bitmap of `), "number of bitmap bytes is not a valid integer: $0"},
-	{regexp.MustCompile(`line \d+: expected a byte of the bitmap of `), "bitmap byte is not a valid integer: $0"},
-	{regexp.MustCompile(`it is cut short: it ends before .* of .*; copy or write it again`), truncated + "$0"},
-	{regexp.MustCompile(`vtables are counted only by line.*`), "Symbolizing vtables from data access profiles is not yet supported for context-sensitive perf traces " +
+	{textio.Pattern(`: no such file or directory`), ": No such file or directory"},
+	{textio.Pattern(`^.* is not N,FILE with a whole weight`), "input weight must be a positive integer: $0"},
+	{textio.Pattern(`the input is an instrumented profile`), "Unrecognized sample profile encoding format: $0"},
+	{textio.Pattern(`a counter of .* is (\d+), which no run reaches`), "excessively large counter value suggests corrupted profile data: $1: $0"},
+	{textio.Pattern(`function .* has no counters; run`), malformed + "number of counters is zero: $0"},
+	{textio.Pattern(`line \d+: expected .*; mend that line, or the number of items before it`), malformed + "$0"},
+	{textio.Pattern(`line \d+: expected the size of the bitmap of `), "number of bitmap bytes is not a valid integer: $0"},
+	{textio.Pattern(`line \d+: expected a byte of the bitmap of `), "bitmap byte is not a valid integer: $0"},
+	{textio.Pattern(`it is cut short: it ends before .* of .*; copy or write it again`), truncated + "$0"},
+	{textio.Pattern(`vtables are counted only by line.*`), "Symbolizing vtables from data access profiles is not yet supported for context-sensitive perf traces " +
 		"or when pseudo-probe based mapping is enabled. Add --ignore-stack-samples and --use-dwarf-correlation"},
 }
 
 func (f Tool) reword(text string) string {
 	for _, e := range llvmErrors {
 		if !f.google {
-			text = e.ours.ReplaceAllString(text, e.both)
+			text = e.ours().ReplaceAllString(text, e.both)
 		}
 	}
 	return text
@@ -55,7 +55,7 @@ func (j *toolJob) blameInput(err error) error {
 	return err
 }
 
-var mismatched = regexp.MustCompile(`(?:different counters|bitmaps of different sizes) for (.*), so only`)
+var mismatched = textio.Pattern(`(?:different counters|bitmaps of different sizes) for (.*), so only`)
 
 // inLLVMWords returns the warnings of a result. A sum has no one input to blame, so it names them all.
 func inLLVMWords(result *converters.Result, inputs []converters.Input) (warnings []converters.Warning) {
@@ -67,7 +67,7 @@ func inLLVMWords(result *converters.Result, inputs []converters.Input) (warnings
 				paths = append(paths, input.Path)
 			}
 		}
-		switch functions := mismatched.FindStringSubmatch(w.Text); {
+		switch functions := mismatched().FindStringSubmatch(w.Text); {
 		case w.Code == "repeated-size":
 			w.Text = "invalid profile created earlier, and mended: " + w.Text
 		case w.Code == "counter-mismatch" && functions != nil && strings.HasPrefix(functions[0], "bitmaps"):
