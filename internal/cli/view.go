@@ -1,11 +1,12 @@
 package cli
 
 import (
+	"io"
 	"os"
 
 	"github.com/spf13/pflag"
 
-	"github.com/profconv/profconv/internal/cli/runner"
+	"github.com/profconv/profconv/internal/fileio"
 	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/report/inspect"
 	"github.com/profconv/profconv/internal/textio"
@@ -31,9 +32,9 @@ func (v *viewFlags) validate() error {
 	return nil
 }
 
-func (v *viewFlags) print(view interface{ Text() string }) error {
+func (v *viewFlags) print(view interface{ Print(io.Writer) error }) error {
 	if v.asJSON {
-		return output.Failed("-", textio.WriteJSON(os.Stdout, view))
+		return output.Failed("-", fileio.Cause(textio.WriteJSON(os.Stdout, view)))
 	}
-	return runner.PrintText(view.Text())
+	return output.Failed("-", fileio.Cause(view.Print(os.Stdout)))
 }

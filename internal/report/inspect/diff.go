@@ -3,6 +3,7 @@ package inspect
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 
 	"github.com/profconv/profconv/internal/profile/names"
@@ -194,13 +195,13 @@ func compareCounters(a, b *symbolmap.Counters, afterInlining bool) (*Difference,
 // ExactPercent writes a share with the three decimals of llvm-profdata overlap.
 func ExactPercent(share float64) string { return fmt.Sprintf("%.3f%%", 100*share) }
 
-// Text returns the difference for a terminal.
-func (d *Difference) Text() string {
-	var p page
+// Print writes the difference for a terminal.
+func (d *Difference) Print(w io.Writer) error {
+	p := newPage(w)
 	p.linef("similarity: %s", ExactPercent(d.Similarity))
 	if d.Kind == "heap" {
-		d.Heap.print(&p)
-		return p.String()
+		d.Heap.print(p)
+		return p.Flush()
 	}
 	if d.SampleOverlap != nil {
 		p.linef("sample overlap: %s", ExactPercent(*d.SampleOverlap))
@@ -210,21 +211,21 @@ func (d *Difference) Text() string {
 			p.linef("%s overlap: %s", names.ValueKind(kind), ExactPercent(share))
 		}
 	}
-	d.Functions.print(&p, "function")
-	d.HotFunctions.print(&p, "hot-function")
-	d.HotBlocks.print(&p, "hot-block")
+	d.Functions.print(p, "function")
+	d.HotFunctions.print(p, "hot-function")
+	d.HotBlocks.print(p, "hot-block")
 	p.countIfAny("functions with another hash or layout", int(d.Mismatches))
 	p.linef("sum of counts: %.0f in A, %.0f in B", d.SumA, d.SumB)
-	printChanges(&p, "differs most", d.Changed)
-	printChanges(&p, "has another hash or layout", d.Mismatched)
-	printChanges(&p, "new in B", d.New)
-	printChanges(&p, "gone from B", d.Gone)
+	printChanges(p, "differs most", d.Changed)
+	printChanges(p, "has another hash or layout", d.Mismatched)
+	printChanges(p, "new in B", d.New)
+	printChanges(p, "gone from B", d.Gone)
 	if d.Heap != nil {
 		p.WriteString("\n")
 		p.linef("similarity of the heap profiles: %s", ExactPercent(d.Heap.Similarity))
-		d.Heap.print(&p)
+		d.Heap.print(p)
 	}
-	return p.String()
+	return p.Flush()
 }
 
 func (a Agreement) print(p *page, thing string) {

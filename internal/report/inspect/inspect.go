@@ -3,9 +3,8 @@ package inspect
 
 import (
 	"fmt"
+	"io"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/names"
@@ -76,34 +75,34 @@ func Describe(format string, m *symbolmap.Map, options Options) (View, error) {
 	return view, search.failure(m.Parts())
 }
 
-// Text returns the view for a terminal.
-func (v View) Text() string {
-	var p page
+// Print writes the view for a terminal.
+func (v View) Print(w io.Writer) error {
+	p := newPage(w)
 	p.linef("format: %s", v.Format)
 	if v.Provenance != nil {
-		v.Provenance.printTimes(&p)
+		v.Provenance.printTimes(p)
 	}
 	if v.Recording != nil {
-		v.Recording.print(&p)
+		v.Recording.print(p)
 	}
 	if v.SampleProfile != nil {
-		v.SampleProfile.print(&p, v.options)
+		v.SampleProfile.print(p, v.options)
 	}
 	if v.InstrumentedProfile != nil {
-		v.InstrumentedProfile.print(&p, v.options, v.BinaryIDs)
+		v.InstrumentedProfile.print(p, v.options, v.BinaryIDs)
 	}
 	if v.HeapProfile != nil {
 		if v.Recording != nil || v.SampleProfile != nil || v.InstrumentedProfile != nil {
 			p.WriteString("\n")
 		}
-		v.HeapProfile.print(&p, v.BinaryIDs)
+		v.HeapProfile.print(p, v.BinaryIDs)
 	}
 	// A recording is its own provenance.
 	if v.Provenance != nil && v.Format == "symbolmap" && v.options.Function == "" {
-		v.Provenance.printSources(&p, v.options)
+		v.Provenance.printSources(p, v.options)
 	}
-	printSections(&p, v.Sections)
-	return p.String()
+	printSections(p, v.Sections)
+	return p.Flush()
 }
 
 // Cutoff says that the largest counts, down to MinCount, make up a share of the sum of all.
@@ -141,48 +140,4 @@ func yesNo(yes bool) string {
 		return "yes"
 	}
 	return "no"
-}
-
-// page collects text in which nothing from a profile can act on the terminal.
-type page struct{ strings.Builder }
-
-func (p *page) linef(format string, args ...any) {
-	p.WriteString(textio.Printable(fmt.Sprintf(format, args...)))
-	p.WriteByte('\n')
-}
-
-// table aligns all columns to the right but the last, which may be as long as it likes. All rows have the same columns.
-func (p *page) table(rows [][]string) {
-	p.WriteString("\n")
-	const gap = 2
-	last := len(rows[0]) - 1
-	widths, size := make([]int, last), 0
-	for _, row := range rows {
-		for i := range widths {
-			row[i] = textio.Printable(row[i])
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
-		}
-		size += len(row[last])
-	}
-	width := gap
-	for _, w := range widths {
-		width += gap + w
-	}
-	blanks := strings.Repeat(" ", width)
-	p.Grow(size + len(rows)*(width+1))
-	for _, row := range rows {
-		for i, w := range widths {
-			p.WriteString(blanks[:gap+w-utf8.RuneCountInString(row[i])])
-			p.WriteString(row[i])
-		}
-		p.WriteString(blanks[:gap])
-		p.WriteString(textio.Printable(row[last]))
-		p.WriteByte('\n')
-	}
-}
-
-func (p *page) countIfAny(label string, n int) {
-	if n > 0 {
-		p.linef("%s: %s", label, textio.Number(n))
-	}
 }

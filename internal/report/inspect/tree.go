@@ -155,11 +155,3 @@ func (t Tree) print(p *page, depth int, prefix string) {
 		}
 	}
 }
-
-func (p *page) indent(depth int) {
-	const blanks = "                                                                "
-	p.Grow(2 * depth) // which doubles the page, where appending would copy a long one ever more often
-	for n := 2 * depth; n > 0; n -= len(blanks) {
-		p.WriteString(blanks[:min(n, len(blanks))])
-	}
-}

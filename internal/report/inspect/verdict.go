@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"io"
 	"strings"
 
 	"github.com/profconv/profconv/internal/report/check"
@@ -24,9 +25,9 @@ func DescribeVerdict(v *check.Verdict, options Options) Verdict {
 	return Verdict{v}
 }
 
-// Text returns the verdict for a terminal.
-func (v Verdict) Text() string {
-	var p page
+// Print writes the verdict for a terminal.
+func (v Verdict) Print(w io.Writer) error {
+	p := newPage(w)
 	if v.Version > 0 {
 		p.linef("format: %s, version %d", v.Format, v.Version)
 	} else {
@@ -57,10 +58,10 @@ func (v Verdict) Text() string {
 	}
 	p.linef("usable: %s", yesNo(v.Usable))
 	if v.Match != nil {
-		printUnmatched(&p, "stale function", v.Match.Stale)
-		printUnmatched(&p, "missing function", v.Match.Missing)
+		printUnmatched(p, "stale function", v.Match.Stale)
+		printUnmatched(p, "missing function", v.Match.Missing)
 	}
-	return p.String()
+	return p.Flush()
 }
 
 func printUnmatched(p *page, heading string, list []check.Unmatched) {
