@@ -37,7 +37,7 @@ func newNetwork(nodes int32, arcs []arc) *network {
 	n := &network{}
 	for node := w.next(); node > 0; node = w.next() {
 		degree := int(w.degree[node])
-		if len(n.meshes)+degree*degree/2 > workPerLink*len(arcs) {
+		if len(n.meshes)+max(degree*degree/2, fewestPairs(int(nodes)-1-len(n.stars), int(w.links)-len(n.rays))) > workPerLink*len(arcs) {
 			return nil
 		}
 		n.remove(&w, node)
@@ -46,6 +46,10 @@ func newNetwork(nodes int32, arcs []arc) *network {
 	n.potential, n.total = make([]float64, nodes), make([]float64, nodes)
 	return n
 }
+
+// fewestPairs bounds the work that is left, so a tangle is given up early. Each link will be a ray of one star,
+// and the pairs of rays are fewest if all stars have as many.
+func fewestPairs(nodes, links int) int { return links * (links/nodes - 1) / 2 }
 
 func (n *network) remove(w *wiring, node int32) {
 	first := len(n.rays)
