@@ -84,7 +84,14 @@ func (a *Addresses) Binary(id BinaryID) *Binary {
 
 // Binaries yields the binaries by path, then build id. Some may have no counts.
 func (a *Addresses) Binaries() iter.Seq[*Binary] {
-	return slices.Values(slices.SortedFunc(slices.Values(a.binaries), func(x, y *Binary) int { return compareBinaryIDs(x.id, y.id) }))
+	sorted := slices.Clone(a.binaries)
+	sortBinaries(sorted)
+	return slices.Values(sorted)
+}
+
+func sortBinaries(binaries []*Binary) {
+	sortByWords(binaries, func(b *Binary, n int) (uint64, bool) { return wordOf(b.id.Path, n) },
+		func(x, y *Binary) int { return compareBinaryIDs(x.id, y.id) })
 }
 
 func (a *Addresses) empty() bool { return len(a.binaries)+len(a.events)+len(a.stacks) == 0 }

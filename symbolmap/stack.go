@@ -68,7 +68,7 @@ func (a *Addresses) addStacks(other *Addresses) {
 
 // numberInOrder lets keys sort as plain bytes, unless further binaries come. No key may hold the old numbers.
 func (a *Addresses) numberInOrder() {
-	slices.SortFunc(a.binaries, func(x, y *Binary) int { return compareBinaryIDs(x.id, y.id) })
+	sortBinaries(a.binaries)
 	for i, b := range a.binaries {
 		b.index = i
 	}

@@ -151,13 +151,14 @@ func (t targets) addHit(ip address, n uint64) {
 }
 
 func (f *filler) tallySamples(c *Counter, in targets) {
+	var outside, counted uint64
 	for region, samples := range c.samples {
 		t := in[region]
 		if t.binary == nil {
-			f.env.Tally("samples", "outside any mapping", samples)
+			outside = symbolmap.Add(outside, samples)
 			continue
 		}
-		f.env.Tally("samples", "counted", samples)
+		counted = symbolmap.Add(counted, samples)
 		if t.moved {
 			f.moved[t.binary.ID().Path] = symbolmap.Add(f.moved[t.binary.ID().Path], samples)
 		}
@@ -170,6 +171,8 @@ func (f *filler) tallySamples(c *Counter, in targets) {
 				"record with --buildid-mmap", t.binary.ID().Path)
 		}
 	}
+	f.env.Tally("samples", "outside any mapping", outside)
+	f.env.Tally("samples", "counted", counted)
 	f.env.Tally("branches", "dropped: zero entry", c.zeroEntries)
 	f.env.Tally("branches", "dropped: repeated entry", c.repeatedEntries)
 	f.env.Tally("branches", "dropped: wrong path", c.wrongPathEntries)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/profconv/profconv/formats/internal/perfcount"
+	"github.com/profconv/profconv/internal/list"
 )
 
 // Each processor has its own buffer, and perf copies those out in turn, so a file is not in the order of
@@ -53,22 +54,23 @@ type sequencer struct {
 	heldSize  int
 	// sinceChange is the bytes that have passed since the last change.
 	sinceChange int
-	// waiting are the changes that have not been applied.
-	waiting []change
+	// changes has those that are applied, and then those that wait.
+	changes []change
+	applied int
 	sorted  bool
-	// canRepeat says that there can be a second pass, for which history keeps all changes.
+	// canRepeat says that there can be a second pass, for which past keeps the changes that have left that list.
 	canRepeat bool
-	history   []change
+	past      [][]change
 	foreseen  bool
 }
 
 // foresee takes all the changes of the recording from an earlier pass.
-func (q *sequencer) foresee(history []change) {
-	q.waiting, q.foreseen = history, true
+func (q *sequencer) foresee(earlier *sequencer) {
+	q.changes, q.foreseen = slices.Concat(append(earlier.past, earlier.changes)...), true
 	q.applyUntil(noTime)
 }
 
-// mustRepeat says that this pass is good only for its history.
+// mustRepeat says that this pass is good only for its changes.
 func (q *sequencer) mustRepeat() bool {
 	return q.canRepeat && (q.processes.Late > 0 || q.originMoved())
 }
@@ -77,10 +79,13 @@ func (q *sequencer) queue(c change) {
 	if q.foreseen {
 		return
 	}
-	q.waiting, q.sorted, q.sinceChange = append(q.waiting, c), false, 0
-	if q.canRepeat {
-		q.history = append(q.history, c)
+	if len(q.changes) == cap(q.changes) && q.applied > len(q.changes)/2 {
+		if q.canRepeat {
+			q.past = append(q.past, slices.Clone(q.changes[:q.applied]))
+		}
+		q.changes, q.applied = slices.Delete(q.changes, 0, q.applied), 0
 	}
+	q.changes, q.sorted, q.sinceChange = list.Append(q.changes, c), false, 0
 }
 
 func (q *sequencer) hold(b *block) {
@@ -127,14 +132,15 @@ func (q *sequencer) place(s *sample) {
 
 func (q *sequencer) applyUntil(time uint64) {
 	if !q.sorted {
-		slices.SortStableFunc(q.waiting, func(a, b change) int { return cmp.Compare(a.time, b.time) })
+		slices.SortStableFunc(q.changes[q.applied:], func(a, b change) int { return cmp.Compare(a.time, b.time) })
 		q.sorted = true
 	}
-	for ; len(q.waiting) > 0 && q.waiting[0].time <= time; q.waiting = q.waiting[1:] {
+	for ; q.applied < len(q.changes) && q.changes[q.applied].time <= time; q.applied++ {
+		c := q.changes[q.applied]
 		if q.selection != nil {
-			q.rename(q.waiting[0])
+			q.rename(c)
 		}
-		switch c := q.waiting[0]; c.kind {
+		switch c.kind {
 		case mapChange:
 			q.processes.Map(c.time, c.pid, *c.mapping)
 		case forkChange:

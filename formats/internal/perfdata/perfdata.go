@@ -119,7 +119,7 @@ func readFile(ctx context.Context, env *plugins.Env, file *source) (*scanner, er
 	pass := func(first *scanner) (*scanner, error) {
 		s := newScanner(env, file.order, fileWindow)
 		if s.canRepeat = first == nil; first != nil {
-			s.foresee(first.history)
+			s.foresee(&first.sequencer)
 			s.earliest = first.earliest
 		}
 		s.processes.Forgetful = s.canRepeat

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -46,7 +47,7 @@ func (b *Builder) Add(n uint64) {
 	b.Total, b.Max = symbolmap.Add(b.Total, n), max(b.Max, n)
 	b.Counts++
 	if n >= smallLimit {
-		b.large = append(b.large, n)
+		b.large = list.Append(b.large, n)
 		return
 	}
 	if b.small == nil {

@@ -2,6 +2,8 @@
 package provenance
 
 import (
+	"slices"
+
 	"github.com/profconv/profconv/internal/binary/objfile"
 	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
@@ -24,11 +26,10 @@ func Note(m *symbolmap.Map, time uint64) {
 			}
 		}
 	}
-	var ids []symbolmap.BinaryID
-	var hits, branches []uint64
-	for b := range m.Addresses.Binaries() {
-		h, _, n := b.Totals()
-		ids, hits, branches = append(ids, b.ID()), append(hits, h), append(branches, n)
+	binaries := slices.Collect(m.Addresses.Binaries())
+	hits, branches := make([]uint64, len(binaries)), make([]uint64, len(binaries))
+	for i, b := range binaries {
+		hits[i], _, branches[i] = b.Totals()
 	}
 	weights := hits
 	if sum(hits) == 0 {
@@ -36,10 +37,10 @@ func Note(m *symbolmap.Map, time uint64) {
 	}
 	var before, shared uint64
 	total := max(sum(weights), samples, 1)
-	for i, id := range ids {
+	for i, b := range binaries {
 		before = symbolmap.Add(before, weights[i])
 		if upTo := weight.Part(samples, before, total); upTo > shared {
-			m.Provenance.Add(Source(id, event, upTo-shared, time))
+			m.Provenance.Add(Source(b.ID(), event, upTo-shared, time))
 			shared = upTo
 		}
 	}
