@@ -23,6 +23,12 @@ var internerSeed = maphash.MakeSeed()
 // Names returns the names by number.
 func (t *Interner) Names() []string { return t.names }
 
+// Forget starts the numbers again. The copies stay as they are.
+func (t *Interner) Forget() {
+	t.names = t.names[:0]
+	clear(t.slots)
+}
+
 // Intern returns the copy of a name.
 func (t *Interner) Intern(name []byte) string {
 	number := t.Number(name)
@@ -79,24 +85,30 @@ func (t *Interner) fetch(names []string, places []uint32) (touched uint64) {
 	}
 	var slots [256]uint64
 	for part := range slices.Chunk(names, len(slots)) {
-		for _, name := range part {
-			if name != "" {
-				touched += uint64(name[0])
-			}
-		}
+		touched += touch(part)
 		for i, name := range part {
 			slots[i] = maphash.String(internerSeed, name) >> 32
 		}
 		for i := range part {
 			slots[i] = t.slots[int(slots[i])&(len(t.slots)-1)]
 		}
-		for _, slot := range slots[:len(part)] {
+		var found [len(slots)]string
+		for i, slot := range slots[:len(part)] {
 			if number := int(uint32(slot)) - 1; number >= 0 {
-				touched += uint64(len(t.names[number]))
-				if number < len(places) {
+				if found[i] = t.names[number]; number < len(places) {
 					touched += uint64(places[number])
 				}
 			}
+		}
+		touched += touch(found[:len(part)])
+	}
+	return touched
+}
+
+func touch(names []string) (touched uint64) {
+	for _, name := range names {
+		if name != "" {
+			touched += uint64(name[0]) + uint64(name[len(name)-1])
 		}
 	}
 	return touched

@@ -19,7 +19,9 @@ import (
 // reader builds each frame apart and merges it when it ends, as only then is its checksum known.
 type reader struct {
 	samples *symbolmap.Samples
-	names   sample.Interner
+	// names has the recent ones, and joined those of the others that look like two lines.
+	names  sample.Interner
+	joined []string
 	// open holds the function being read, then the frames inlined in it down to the current line.
 	open []frame
 	// spare are symbols for the frames at each depth.
@@ -63,19 +65,33 @@ func read(ctx context.Context, env *plugins.Env, _ plugins.Input, in io.Reader) 
 // twoLines matches the name that comes of a count with the header of a function right after it.
 var twoLines = textio.Pattern(`(^|:)\d.*:\d+$|:\d+(:\d|\[)`)
 
-// warnOfJoinedLines notices a file that was joined to one without a last line end, which is still sound text.
-func (r *reader) warnOfJoinedLines(env *plugins.Env) {
-	var names []string
+// recentNames fit the processor's cache. Among more, finding a name costs several times as much as another copy.
+const recentNames = 1 << 15
+
+func (r *reader) forgetNames() {
 	for _, name := range r.names.Names() {
 		if strings.Contains(name, ":") && twoLines().MatchString(name) {
-			names = append(names, textio.Excerpt(name))
+			r.joined = append(r.joined, name)
 		}
 	}
-	slices.Sort(names)
+	r.names.Forget()
+}
+
+// warnOfJoinedLines notices a file that was joined to one without a last line end, which is still sound text.
+func (r *reader) warnOfJoinedLines(env *plugins.Env) {
+	r.forgetNames()
+	slices.Sort(r.joined)
+	names := slices.Compact(r.joined)
+	for i, name := range names {
+		names[i] = textio.Excerpt(name)
+	}
 	env.Warnf("unread-data", uint64(len(names)), "the name %s looks like two lines run together; end each file with a line break before joining them", textio.Some(names))
 }
 
 func (r *reader) line(line []byte) error {
+	if len(r.names.Names()) >= recentNames {
+		r.forgetNames()
+	}
 	text := textio.SkipBlanks(line)
 	depth := len(line) - len(text)
 	switch {
