@@ -81,10 +81,10 @@ type reader struct {
 
 func read(ctx context.Context, env *plugins.Env, from plugins.Input, input io.Reader) (*symbolmap.Map, error) {
 	// What tells the two forms apart comes after the ranges, mostly beyond what Detect sees.
-	var start bytes.Buffer
+	start := bytes.NewBuffer(make([]byte, 0, min(max(from.Size, 0), 64<<20)))
 	kept := &keptError{Reader: input}
-	letters := outline(io.TeeReader(kept, &start))
-	if input = io.MultiReader(&start, kept); threeLists().Match(letters) {
+	letters := outline(io.TeeReader(kept, start))
+	if input = io.MultiReader(start, kept); threeLists().Match(letters) {
 		env.Notef("%s has a list of addresses too, so it is read as autofdo-text", from.Name)
 		return readAutoFDO(ctx, env, from, input)
 	}
