@@ -1,6 +1,9 @@
 package memprof
 
 import (
+	"cmp"
+
+	"github.com/profconv/profconv/internal/list"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -97,22 +100,26 @@ func (s Summary) Words() (words []uint64) {
 
 // Summarize counts each stack once, however many records list it.
 func (r *Records) Summarize(t Thresholds) (s Summary) {
-	seen := make([]bool, 1+r.Heap.NumStacks())
+	// first has each stack's block plus one. Blocks lie in the order of stacks as a rule, and are read faster so.
+	first := list.Zeros[uint32](1 + r.Heap.NumStacks())
 	for _, record := range r.List {
 		for _, a := range record.Allocations {
-			if seen[a.Stack] {
-				continue
-			}
-			get := func(field symbolmap.HeapField) uint64 { value, _ := r.Get(int(a.Block), field); return value }
-			hotness := t.Of(get(symbolmap.AllocCount), get(symbolmap.TotalLifetime), get(symbolmap.TotalLifetimeAccessDensity))
-			seen[a.Stack], s.MaxSize[hotness] = true, max(s.MaxSize[hotness], get(symbolmap.TotalSize))
-			s.Contexts++
-			switch hotness {
-			case Cold:
-				s.Cold++
-			case Hot:
-				s.Hot++
-			}
+			first[a.Stack] = cmp.Or(first[a.Stack], a.Block+1)
+		}
+	}
+	for _, block := range first {
+		if block == 0 {
+			continue
+		}
+		get := func(field symbolmap.HeapField) uint64 { value, _ := r.Get(int(block-1), field); return value }
+		hotness := t.Of(get(symbolmap.AllocCount), get(symbolmap.TotalLifetime), get(symbolmap.TotalLifetimeAccessDensity))
+		s.MaxSize[hotness] = max(s.MaxSize[hotness], get(symbolmap.TotalSize))
+		s.Contexts++
+		switch hotness {
+		case Cold:
+			s.Cold++
+		case Hot:
+			s.Hot++
 		}
 	}
 	return s
