@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -102,7 +103,7 @@ func (n *Names) Fetch(names []string) { n.met.fetch(names, n.places) }
 func (n *Names) sort(inOrder int) {
 	met, compare := n.met.names, strings.Compare
 	if slices.ContainsFunc(met, symbolmap.IsGUID) {
-		inOrder, compare = 0, compareNames
+		inOrder, compare = 0, sampleprof.CompareNames
 	}
 	type numbered struct {
 		name   string
@@ -138,17 +139,4 @@ func (n *Names) Hashed() (hashed int) {
 		hashed++
 	}
 	return hashed
-}
-
-// compareNames is LLVM's order: GUIDs by value, then names.
-func compareNames(a, b string) int {
-	switch hashedA, hashedB := symbolmap.IsGUID(a), symbolmap.IsGUID(b); {
-	case hashedA && hashedB && len(a) != len(b):
-		return cmp.Compare(len(a), len(b))
-	case hashedA == hashedB:
-		return strings.Compare(a, b)
-	case hashedA:
-		return -1
-	}
-	return 1
 }

@@ -60,7 +60,7 @@ func (x *index) listRoots() {
 	for i, root := range x.roots {
 		x.heaviest[i] = placedRoot{root.Symbol, i}
 	}
-	sample.SortHeaviest(x.heaviest, func(root placedRoot) symbolmap.Root { return x.roots[root.place] })
+	sampleprof.SortHeaviest(x.heaviest, func(root placedRoot) symbolmap.Root { return x.roots[root.place] })
 }
 
 // contexts returns the roots, if they are contexts.

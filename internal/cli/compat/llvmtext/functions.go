@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
@@ -15,7 +16,7 @@ import (
 
 // WriteSampleFunctions prints the functions of a sample profile. The text is ten times the size of the profile, so it is not kept.
 func WriteSampleFunctions(ctx context.Context, w io.Writer, s *symbolmap.Samples, options Show) error {
-	shown := heaviest(s)
+	shown := sampleprof.Heaviest(s)
 	if options.Function != "" && !options.AllFunctions {
 		shown = []symbolmap.Root{findRoot(shown, options.Function)}
 	}
@@ -86,12 +87,12 @@ func (p *functionPrinter) symbol(indent int, s *symbolmap.Symbol) {
 		return
 	}
 	p.indent(indent).put("Samples collected in inlined callsites {\n")
-	var room [8]callSite
-	sites := callSites(s, room[:0])
+	var room [8]sampleprof.CallSite
+	sites := sampleprof.CallSites(s, room[:0])
 	for i, site := range sites {
-		p.position(indent, site.at).put("inlined callee: ").name(site.callee.Name()).symbol(indent+4, site.callee)
-		if len(vtables) > 0 && (i == len(sites)-1 || sites[i+1].at != site.at) {
-			p.vtables(indent, site.at, vtables)
+		p.position(indent, site.At).put("inlined callee: ").name(site.Callee.Name()).symbol(indent+4, site.Callee)
+		if len(vtables) > 0 && (i == len(sites)-1 || sites[i+1].At != site.At) {
+			p.vtables(indent, site.At, vtables)
 		}
 	}
 	p.indent(indent).put("}\n")
@@ -129,7 +130,7 @@ func targetsFrom(targets []symbolmap.Target, at symbolmap.Position) []symbolmap.
 }
 
 func compareTargets(a, b symbolmap.Target) int {
-	return cmp.Or(cmp.Compare(b.Count, a.Count), compareNames(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(b.Count, a.Count), sampleprof.CompareNames(a.Name, b.Name))
 }
 
 func (p *functionPrinter) vtables(indent int, at symbolmap.Position, all []symbolmap.Target) {

@@ -1,6 +1,9 @@
 package llvmtext
 
-import "github.com/profconv/profconv/symbolmap"
+import (
+	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/symbolmap"
+)
 
 type jsonSymbol struct {
 	Name      string         `json:"name"`
@@ -26,7 +29,7 @@ type jsonCall struct {
 // SamplesJSON returns what encodes as the output of llvm-profdata show --sample --show-format=json.
 func SamplesJSON(s *symbolmap.Samples) any {
 	var list []jsonSymbol
-	for _, root := range heaviest(s) {
+	for _, root := range sampleprof.Heaviest(s) {
 		symbol := toJSON(root.Symbol)
 		symbol.Head = &root.Head
 		list = append(list, symbol)
@@ -43,8 +46,8 @@ func toJSON(s *symbolmap.Symbol) jsonSymbol {
 		}
 		symbol.Body = append(symbol.Body, position)
 	}
-	for _, site := range callSites(s, nil) {
-		symbol.CallSites = append(symbol.CallSites, jsonPosition{Line: site.at.Offset, Discriminator: site.at.Discriminator, Samples: []jsonSymbol{toJSON(site.callee)}})
+	for at, callee := range sampleprof.Inlined(s) {
+		symbol.CallSites = append(symbol.CallSites, jsonPosition{Line: at.Offset, Discriminator: at.Discriminator, Samples: []jsonSymbol{toJSON(callee)}})
 	}
 	return symbol
 }

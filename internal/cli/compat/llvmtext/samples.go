@@ -1,7 +1,6 @@
 package llvmtext
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/profile/names"
-	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -34,7 +32,7 @@ func SampleSummary(s *symbolmap.Samples, options Show) string {
 		p.cutoffs(all.Entries, all.Counts)
 	}
 	if options.HotList || options.Top > 0 {
-		p.hotFunctions(s, heaviest(s), options.Top)
+		p.hotFunctions(s, sampleprof.Heaviest(s), options.Top)
 	}
 	return p.String()
 }
@@ -54,23 +52,6 @@ func findRoot(roots []symbolmap.Root, name string) symbolmap.Root {
 	return symbolmap.Root{Symbol: &symbolmap.Symbol{}}
 }
 
-// compareNames orders names that are only known by their GUIDs as numbers.
-func compareNames(a, b string) int {
-	if symbolmap.IsGUID(a) && symbolmap.IsGUID(b) {
-		return cmp.Compare(symbolmap.GUID(a), symbolmap.GUID(b))
-	}
-	return strings.Compare(a, b)
-}
-
-func heaviest(s *symbolmap.Samples) []symbolmap.Root {
-	roots := slices.AppendSeq(make([]symbolmap.Root, 0, s.Len()), s.Roots())
-	if !s.Contexts && slices.ContainsFunc(roots, func(root symbolmap.Root) bool { return symbolmap.IsGUID(root.Name()) }) {
-		slices.SortStableFunc(roots, func(a, b symbolmap.Root) int { return compareNames(a.Name(), b.Name()) })
-	}
-	weight.SortHeaviest(roots, func(root symbolmap.Root) uint64 { return root.Total })
-	return roots
-}
-
 func targetsAt(s *symbolmap.Symbol, at symbolmap.Position) []symbolmap.Target {
 	return slices.SortedFunc(s.TargetsAt(at), compareTargets)
 }
@@ -82,25 +63,6 @@ func targetList(s *symbolmap.Symbol, at symbolmap.Position, separator string) st
 		fmt.Fprintf(&text, "%s%s:%d", separator, target.Name, target.Count)
 	}
 	return text.String()
-}
-
-type callSite struct {
-	at     symbolmap.Position
-	callee *symbolmap.Symbol
-}
-
-// callSites fills an empty list.
-func callSites(s *symbolmap.Symbol, sites []callSite) []callSite {
-	for at, callee := range s.Inlined() {
-		sites = append(sites, callSite{at, callee})
-	}
-	slices.SortFunc(sites, func(a, b callSite) int {
-		if a.at != b.at {
-			return a.at.Compare(b.at)
-		}
-		return compareNames(a.callee.Name(), b.callee.Name())
-	})
-	return sites
 }
 
 func highestCount(root *symbolmap.Symbol) (highest uint64) {
@@ -155,7 +117,7 @@ func Sections(file []byte) (string, error) {
 // SymbolMap prints a profile as AutoFDO's tools do, without the functions that weigh less than a share of the heaviest.
 func SymbolMap(s *symbolmap.Samples, cutoffPercent uint64) string {
 	var p page
-	roots := heaviest(s)
+	roots := sampleprof.Heaviest(s)
 	p.line("Length of symbol map: %d\nNumber of functions:  %d", len(roots), len(roots))
 	for _, root := range roots {
 		if float64(root.Total)*100 >= float64(roots[0].Total)*float64(cutoffPercent) {
@@ -170,8 +132,8 @@ func (p *page) symbolBody(indent string, s *symbolmap.Symbol) {
 	for at, n := range s.Counts() {
 		p.line("%s%s: %d%s", indent, names.Position(at), n, targetList(s, at, "  "))
 	}
-	for _, site := range callSites(s, nil) {
-		p.line("%s%s: %s total:%d", indent, names.Position(site.at), site.callee.Name(), site.callee.Total)
-		p.symbolBody(indent+"  ", site.callee)
+	for at, callee := range sampleprof.Inlined(s) {
+		p.line("%s%s: %s total:%d", indent, names.Position(at), callee.Name(), callee.Total)
+		p.symbolBody(indent+"  ", callee)
 	}
 }
