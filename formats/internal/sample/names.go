@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -103,7 +103,7 @@ func (n *Names) Fetch(names []string) { n.met.fetch(names, n.places) }
 func (n *Names) sort(inOrder int) {
 	met, compare := n.met.names, strings.Compare
 	if slices.ContainsFunc(met, symbolmap.IsGUID) {
-		inOrder, compare = 0, sampleprof.CompareNames
+		inOrder, compare = 0, sampleorder.CompareNames
 	}
 	type numbered struct {
 		name   string

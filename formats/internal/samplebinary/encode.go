@@ -5,7 +5,7 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/list"
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -124,7 +124,7 @@ func (e *encoder) body(s *symbolmap.Symbol) {
 		}
 	}
 	e.length(inlined)
-	for at, callee := range sampleprof.Inlined(s) {
+	for at, callee := range sampleorder.Inlined(s) {
 		e.position(s.Name(), at)
 		e.name(callee.Name())
 		e.body(callee)
@@ -172,7 +172,7 @@ func (e *encoder) metadata(s *symbolmap.Symbol) {
 	}
 	_, _, inlined := s.Len()
 	e.length(inlined)
-	for at, callee := range sampleprof.Inlined(s) {
+	for at, callee := range sampleorder.Inlined(s) {
 		e.position(s.Name(), at)
 		e.name(callee.Name())
 		e.metadata(callee)

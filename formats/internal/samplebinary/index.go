@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -60,7 +61,7 @@ func (x *index) listRoots() {
 	for i, root := range x.roots {
 		x.heaviest[i] = placedRoot{root.Symbol, i}
 	}
-	sampleprof.SortHeaviest(x.heaviest, func(root placedRoot) symbolmap.Root { return x.roots[root.place] })
+	sampleorder.SortHeaviest(x.heaviest, func(root placedRoot) symbolmap.Root { return x.roots[root.place] })
 }
 
 // contexts returns the roots, if they are contexts.

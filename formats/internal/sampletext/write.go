@@ -7,8 +7,8 @@ import (
 
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/compiler"
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -26,7 +26,7 @@ type writer struct {
 func write(ctx context.Context, env *plugins.Env, m *symbolmap.Map, out io.Writer) error {
 	vtables, flatMarks := compiler.ReadsSampledVTables(env.For), env.Options.Flag("flat-marks")
 	var roots []symbolmap.Root
-	parallel.Do(func() { roots = sampleprof.Heaviest(&m.Samples) }, func() {
+	parallel.Do(func() { roots = sampleorder.Heaviest(&m.Samples) }, func() {
 		if !vtables {
 			sample.WarnOfVTables(env, &m.Samples)
 		}
@@ -131,7 +131,7 @@ func (w *writer) body(s *symbolmap.Symbol, depth int) {
 			counted = counted[1:]
 		}
 	}
-	for at, callee := range sampleprof.Inlined(s) {
+	for at, callee := range sampleorder.Inlined(s) {
 		for ; len(others) > 0 && others[0][0].At.Compare(at) < 0; others = others[1:] {
 			w.vtableSite(s, others[0], depth)
 		}

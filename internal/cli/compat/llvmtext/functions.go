@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/parallel"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/symbolmap"
 )
 
 // WriteSampleFunctions prints the functions of a sample profile. The text is ten times the size of the profile, so it is not kept.
 func WriteSampleFunctions(ctx context.Context, w io.Writer, s *symbolmap.Samples, options Show) error {
-	shown := sampleprof.Heaviest(s)
+	shown := sampleorder.Heaviest(s)
 	if options.Function != "" && !options.AllFunctions {
 		shown = []symbolmap.Root{findRoot(shown, options.Function)}
 	}
@@ -87,8 +87,8 @@ func (p *functionPrinter) symbol(indent int, s *symbolmap.Symbol) {
 		return
 	}
 	p.indent(indent).put("Samples collected in inlined callsites {\n")
-	var room [8]sampleprof.CallSite
-	sites := sampleprof.CallSites(s, room[:0])
+	var room [8]sampleorder.CallSite
+	sites := sampleorder.CallSites(s, room[:0])
 	for i, site := range sites {
 		p.position(indent, site.At).put("inlined callee: ").name(site.Callee.Name()).symbol(indent+4, site.Callee)
 		if len(vtables) > 0 && (i == len(sites)-1 || sites[i+1].At != site.At) {
@@ -130,7 +130,7 @@ func targetsFrom(targets []symbolmap.Target, at symbolmap.Position) []symbolmap.
 }
 
 func compareTargets(a, b symbolmap.Target) int {
-	return cmp.Or(cmp.Compare(b.Count, a.Count), sampleprof.CompareNames(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(b.Count, a.Count), sampleorder.CompareNames(a.Name, b.Name))
 }
 
 func (p *functionPrinter) vtables(indent int, at symbolmap.Position, all []symbolmap.Target) {

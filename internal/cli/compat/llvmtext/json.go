@@ -1,7 +1,7 @@
 package llvmtext
 
 import (
-	"github.com/profconv/profconv/internal/llvm/sampleprof"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -29,7 +29,7 @@ type jsonCall struct {
 // SamplesJSON returns what encodes as the output of llvm-profdata show --sample --show-format=json.
 func SamplesJSON(s *symbolmap.Samples) any {
 	var list []jsonSymbol
-	for _, root := range sampleprof.Heaviest(s) {
+	for _, root := range sampleorder.Heaviest(s) {
 		symbol := toJSON(root.Symbol)
 		symbol.Head = &root.Head
 		list = append(list, symbol)
@@ -46,7 +46,7 @@ func toJSON(s *symbolmap.Symbol) jsonSymbol {
 		}
 		symbol.Body = append(symbol.Body, position)
 	}
-	for at, callee := range sampleprof.Inlined(s) {
+	for at, callee := range sampleorder.Inlined(s) {
 		symbol.CallSites = append(symbol.CallSites, jsonPosition{Line: at.Offset, Discriminator: at.Discriminator, Samples: []jsonSymbol{toJSON(callee)}})
 	}
 	return symbol

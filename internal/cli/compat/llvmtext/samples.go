@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/internal/llvm/summary"
 	"github.com/profconv/profconv/internal/profile/layout"
 	"github.com/profconv/profconv/internal/profile/names"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/symbolmap"
 )
 
@@ -32,7 +33,7 @@ func SampleSummary(s *symbolmap.Samples, options Show) string {
 		p.cutoffs(all.Entries, all.Counts)
 	}
 	if options.HotList || options.Top > 0 {
-		p.hotFunctions(s, sampleprof.Heaviest(s), options.Top)
+		p.hotFunctions(s, sampleorder.Heaviest(s), options.Top)
 	}
 	return p.String()
 }
@@ -117,7 +118,7 @@ func Sections(file []byte) (string, error) {
 // SymbolMap prints a profile as AutoFDO's tools do, without the functions that weigh less than a share of the heaviest.
 func SymbolMap(s *symbolmap.Samples, cutoffPercent uint64) string {
 	var p page
-	roots := sampleprof.Heaviest(s)
+	roots := sampleorder.Heaviest(s)
 	p.line("Length of symbol map: %d\nNumber of functions:  %d", len(roots), len(roots))
 	for _, root := range roots {
 		if float64(root.Total)*100 >= float64(roots[0].Total)*float64(cutoffPercent) {
@@ -132,7 +133,7 @@ func (p *page) symbolBody(indent string, s *symbolmap.Symbol) {
 	for at, n := range s.Counts() {
 		p.line("%s%s: %d%s", indent, names.Position(at), n, targetList(s, at, "  "))
 	}
-	for at, callee := range sampleprof.Inlined(s) {
+	for at, callee := range sampleorder.Inlined(s) {
 		p.line("%s%s: %s total:%d", indent, names.Position(at), callee.Name(), callee.Total)
 		p.symbolBody(indent+"  ", callee)
 	}

@@ -1,4 +1,5 @@
-package sampleprof
+// Package sampleorder lists the parts of a sample profile in the order that LLVM writes and shows them.
+package sampleorder
 
 import (
 	"cmp"
