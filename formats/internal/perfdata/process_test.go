@@ -97,6 +97,21 @@ func TestMappingFarBehindItsSamples(t *testing.T) {
 	mustRead(t, "", stream(broken.pipe())).Expect(t, "hit warning", "hit /bin/old 1010 x2", "warning late-mappings x1")
 }
 
+func TestSecondPassKnowsTheChangesThatWereLongApplied(t *testing.T) {
+	const rounds, perRound = 4, 100
+	b := plain()
+	for round := range int32(rounds) {
+		for i := range int32(perRound) {
+			pid := 1 + round*perRound + i
+			b.mmap(uint64(10*pid), pid, 0x500000, "/bin/old")
+			b.hit(uint64(10*pid+5), pid, 0x500010)
+		}
+		b.pad(2 * fileWindow.calm)
+	}
+	b.mmap(12, 1, 0x500000, "/bin/new")
+	mustRead(t, "", save(t, t.TempDir(), "data", b.file())).Expect(t, "hit warning", "hit /bin/new 1010 x1", fmt.Sprint("hit /bin/old 1010 x", rounds*perRound-1))
+}
+
 func TestWithoutTimesTheFileGivesTheOrder(t *testing.T) {
 	b := newBuilder(testEvent{name: "cycles", fields: sampleIP | sampleTID})
 	b.hit(0, 7, 0x500010)

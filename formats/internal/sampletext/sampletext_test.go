@@ -186,6 +186,26 @@ func TestAnyNameComesBackOrIsRefused(t *testing.T) {
 	})
 }
 
+func TestMoreNamesThanAreRemembered(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("first:1:0\n 1: 1 callee:7main:5:1\n")
+	for i := range 2 * recentNames {
+		fmt.Fprintf(&text, "f%d:1:0\n 1: 1 shared:1\nmain:1:0\n 1: 1 shared:1\n", i)
+	}
+	run := plugintest.New(t, Plugin(), "")
+	samples := &run.Decode(t, []byte(text.String())).Samples
+	if got, want := samples.Len(), 2*recentNames+2; got != want {
+		t.Errorf("%d functions, want %d", got, want)
+	}
+	want := []symbolmap.Target{{At: symbolmap.Position{Offset: 1}, Name: "shared", Count: 2 * recentNames}}
+	if got := slices.Collect(samples.Find("main").Targets()); !slices.Equal(got, want) {
+		t.Errorf("main calls %v, want %v", got, want)
+	}
+	if got := run.Warnings(); !slices.Equal(got, []string{"unread-data"}) {
+		t.Errorf("warnings = %v, want one about the joined line", got)
+	}
+}
+
 func TestWarnsOfWhatTextCannotHold(t *testing.T) {
 	m := &symbolmap.Map{Samples: symbolmap.Samples{FlowSensitive: true, Partial: true}}
 	m.Samples.List("cold")

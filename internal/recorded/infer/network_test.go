@@ -23,6 +23,23 @@ func TestNetworkSolvesABridge(t *testing.T) {
 	}
 }
 
+func TestFewestPairs(t *testing.T) {
+	if got := fewestPairs(10, 10*7); got != 10*21 {
+		t.Errorf("ten stars of seven rays have %d pairs, want 210", got)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		stars, rays, pairs := 1+random.IntN(20), 0, 0
+		for range stars {
+			n := random.IntN(8)
+			rays, pairs = rays+n, pairs+n*(n-1)/2
+		}
+		if least := fewestPairs(stars, rays); least > pairs {
+			t.Fatalf("%d stars with %d rays have %d pairs, but the bound is %d", stars, rays, pairs, least)
+		}
+	}
+}
+
 // It makes the links that taking apart a tangled function needs: a long one with jumps across some dozen blocks.
 func BenchmarkJoin(b *testing.B) {
 	const nodes, reach = 50_000, 40
