@@ -1,7 +1,6 @@
 package overlap
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -90,8 +89,9 @@ func CompareCounters(base, test *symbolmap.Counters, afterInlining bool) (*Count
 		}
 		base, test = base[len(inBase):], test[len(inTest):]
 		var unmatched Measures
+		others := inTest
 		for _, f := range inBase {
-			if counterpart(inTest, f) != nil {
+			if others = fromHash(others, f.Hash); counterpart(others, f) != nil {
 				continue
 			}
 			unmatched.add(sums(f))
@@ -99,8 +99,10 @@ func CompareCounters(base, test *symbolmap.Counters, afterInlining bool) (*Count
 				gone = append(gone, CounterFunction{Name: f.Name, Hash: f.Hash, Presence: InBase, Base: sums(f)})
 			}
 		}
+		others = inBase
 		for _, f := range inTest {
-			c.compare(f, inBase, unmatched)
+			others = fromHash(others, f.Hash)
+			c.compare(f, counterpart(others, f), len(inBase) > 0, unmatched)
 		}
 	}
 	c.Functions.BaseOnly, c.Details = uint64(len(gone)), append(c.Details, gone...)
@@ -134,10 +136,17 @@ func leading(functions []*symbolmap.Function, name string) []*symbolmap.Function
 	return functions[:n]
 }
 
-// counterpart returns the namesake of f with its hash and layout, or nil.
+// fromHash skips the namesakes with a lower hash.
+func fromHash(namesakes []*symbolmap.Function, hash uint64) []*symbolmap.Function {
+	for len(namesakes) > 0 && namesakes[0].Hash < hash {
+		namesakes = namesakes[1:]
+	}
+	return namesakes
+}
+
+// counterpart returns the namesake of f with its hash and layout, or nil. Those with its hash come first.
 func counterpart(namesakes []*symbolmap.Function, f *symbolmap.Function) *symbolmap.Function {
-	i, _ := slices.BinarySearchFunc(namesakes, f.Hash, func(other *symbolmap.Function, hash uint64) int { return cmp.Compare(other.Hash, hash) })
-	for ; i < len(namesakes) && namesakes[i].Hash == f.Hash; i++ {
+	for i := 0; i < len(namesakes) && namesakes[i].Hash == f.Hash; i++ {
 		same := len(namesakes[i].Counts) == len(f.Counts)
 		for kind, sites := range f.Sites {
 			same = same && len(sites) == len(namesakes[i].Sites[kind])
@@ -177,10 +186,9 @@ type counterComparison struct {
 	unmatched [][2]float64
 }
 
-// compare takes the namesakes of a function in the base, and the sums of those that have no counterpart.
-func (c *counterComparison) compare(test *symbolmap.Function, namesakes []*symbolmap.Function, unmatched Measures) {
+// compare takes a function, its counterpart in the base or nil, and the sums of the namesakes there that have none.
+func (c *counterComparison) compare(test, base *symbolmap.Function, hasNamesakes bool, unmatched Measures) {
 	f := CounterFunction{Name: test.Name, Hash: test.Hash, Test: sums(test), Counters: len(test.Counts), TestMax: slices.Max(counts(test))}
-	base := counterpart(namesakes, test)
 	switch {
 	case base != nil:
 		c.Functions.Both++
@@ -192,7 +200,7 @@ func (c *counterComparison) compare(test *symbolmap.Function, namesakes []*symbo
 			c.Overlap.add(common)
 		}
 		c.compareHeat(counts(base), counts(test))
-	case len(namesakes) == 0:
+	case !hasNamesakes:
 		f.Presence = InTest
 		c.Functions.TestOnly++
 		c.TestOnly.add(f.Test.shareOf(c.Test))
