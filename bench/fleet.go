@@ -19,25 +19,6 @@ func fleetBenchmarks() []benchmark {
 	}
 }
 
-// inTurns returns the typical run of each command.
-func (l *lab) inTurns(commands ...command) ([]measurement, error) {
-	runs := make([][]measurement, len(commands))
-	for range l.repeatsOr(usualRepeats) {
-		for i, c := range commands {
-			m, err := l.measure(c)
-			if err != nil {
-				return nil, err
-			}
-			runs[i] = append(runs[i], m)
-		}
-	}
-	typicals := make([]measurement, len(commands))
-	for i := range runs {
-		typicals[i] = typical(runs[i])
-	}
-	return typicals, nil
-}
-
 func eachBinary(l *lab, build, kind string) error {
 	const programs, goal = 20, 5
 	folder, err := l.derive("machine."+kind, func(path string) error { return l.recordMachine(path, programs, build, kind) })
@@ -54,7 +35,7 @@ func eachBinary(l *lab, build, kind string) error {
 		commands[0] = commands[0].with("--binary", binary)
 		commands = append(commands, l.convert(recording, "--binary", binary).to(filepath.Join(outputs, filepath.Base(binary))))
 	}
-	runs, err := l.inTurns(commands...)
+	runs, err := l.inTurns(usualRepeats, commands...)
 	if err != nil {
 		return err
 	}
@@ -72,14 +53,6 @@ func eachBinary(l *lab, build, kind string) error {
 		cell{"Memory", mebibytes(runs[0].memory)}, cell{"Outputs", "the same bytes"},
 		cell{"Target", verdict(fmt.Sprintf("%d× faster", goal), singles.wall >= goal*runs[0].wall)})
 	return nil
-}
-
-func sizeOf(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }
 
 // links returns a folder with so many links to a file of the corpus.
@@ -105,7 +78,7 @@ func stageCosts(l *lab) error {
 	for range shards {
 		merge = merge.with(shard)
 	}
-	runs, err := l.inTurns(l.convert("-j", "1", batch).to(shard), merge, l.convert("-j", "1", merged, "--binary", "big.line").to(profile))
+	runs, err := l.inTurns(usualRepeats, l.convert("-j", "1", batch).to(shard), merge, l.convert("-j", "1", merged, "--binary", "big.line").to(profile))
 	if err != nil {
 		return err
 	}
@@ -151,7 +124,7 @@ func sparkAgainstOneRun(l *lab) error {
 	if err != nil {
 		return err
 	}
-	runs, err := l.inTurns(job.with("js.profraw").to(ours), l.convert(folder, "--binary", "big.line").to(one), job.with(folder, "--binary", "big.line").to(ours))
+	runs, err := l.inTurns(usualRepeats, job.with("js.profraw").to(ours), l.convert(folder, "--binary", "big.line").to(one), job.with(folder, "--binary", "big.line").to(ours))
 	if err != nil {
 		return err
 	}
@@ -182,7 +155,7 @@ func sparkGrowth(l *lab) error {
 			}
 			commands = append(commands, job, l.convert(folder).to(l.inWork("peer.out")))
 		}
-		runs, err := l.inTurns(commands[0], commands[2], commands[3])
+		runs, err := l.inTurns(usualRepeats, commands[0], commands[2], commands[3])
 		if err != nil {
 			return err
 		}

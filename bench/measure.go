@@ -45,3 +45,30 @@ func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }
+
+// inTurns returns the typical run of each command. The flag -repeats overrides repeats.
+func (l *lab) inTurns(repeats int, commands ...command) ([]measurement, error) {
+	runs := make([][]measurement, len(commands))
+	for range l.repeatsOr(repeats) {
+		for i, c := range commands {
+			m, err := l.measure(c)
+			if err != nil {
+				return nil, err
+			}
+			runs[i] = append(runs[i], m)
+		}
+	}
+	typicals := make([]measurement, len(commands))
+	for i := range runs {
+		typicals[i] = typical(runs[i])
+	}
+	return typicals, nil
+}
+
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}

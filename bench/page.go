@@ -49,17 +49,7 @@ const painted = `new Promise((done) => requestAnimationFrame(() => setTimeout(do
 
 func (l *lab) timePage(name string, judged bool, inputs ...string) error {
 	page := l.inWork("page.html")
-	var runs [2][]measurement
-	for range l.repeatsOr(3) {
-		for i, output := range []string{l.inWork("page.prof"), page} {
-			m, err := l.measure(l.convert(inputs...).to(output))
-			if err != nil {
-				return err
-			}
-			runs[i] = append(runs[i], m)
-		}
-	}
-	info, err := os.Stat(page)
+	runs, err := l.inTurns(3, l.convert(inputs...).to(l.inWork("page.prof")), l.convert(inputs...).to(page))
 	if err != nil {
 		return err
 	}
@@ -67,12 +57,12 @@ func (l *lab) timePage(name string, judged bool, inputs ...string) error {
 	if err != nil {
 		return err
 	}
-	conversion, writing, target := typical(runs[0]), typical(runs[1]), ""
+	conversion, writing, target := runs[0], runs[1], ""
 	if judged {
 		target = verdict("2×", writing.wall <= 2*conversion.wall) + "; " + verdict("2 s", opening.wall < 2) + "; " + verdict("100 ms", searching.wall <= 0.1)
 	}
 	l.report.add("The page", cell{"Profile", name}, cell{"Conversion", seconds(conversion.wall)}, cell{"Page", seconds(writing.wall)},
-		cell{"Ratio", times(writing.wall / conversion.wall)}, cell{"In CPU time", times(writing.cpu / conversion.cpu)}, cell{"Size", megabytes(info.Size())},
+		cell{"Ratio", times(writing.wall / conversion.wall)}, cell{"In CPU time", times(writing.cpu / conversion.cpu)}, cell{"Size", megabytes(sizeOf(page))},
 		cell{"Opens in", seconds(opening.wall)},
 		cell{"Slowest search", seconds(searching.wall)}, cell{"Its CPU time", seconds(searching.cpu)}, cell{"Target", target})
 	return nil

@@ -65,7 +65,7 @@ func (l *lab) raceReport(name string, ours, peer command, oursPattern, peerPatte
 	if found[0] != found[1] || found[0] == "" && oursPattern != "" {
 		return fmt.Errorf("the outputs do not agree:\n  %s\n  %s", ours, peer)
 	}
-	m, err := l.measureInTurns(l.repeatsOr(repeats), commands)
+	m, err := l.inTurns(repeats, ours, peer)
 	if err != nil {
 		return err
 	}
@@ -74,16 +74,4 @@ func (l *lab) raceReport(name string, ours, peer command, oursPattern, peerPatte
 		cell{"Memory", mebibytes(m[0].memory)}, cell{"Peer's memory", mebibytes(m[1].memory)},
 		cell{"Target", target{timesFaster: 5}.judge(standings{ours: m[0], peer: m[1]})})
 	return nil
-}
-
-func (l *lab) measureInTurns(repeats int, commands [2]command) (typicals [2]measurement, err error) {
-	var runs [2][]measurement
-	for i := range 2 * repeats {
-		m, err := l.measure(commands[i%2])
-		if err != nil {
-			return typicals, err
-		}
-		runs[i%2] = append(runs[i%2], m)
-	}
-	return [2]measurement{typical(runs[0]), typical(runs[1])}, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -181,9 +182,7 @@ func (l *lab) shapeCommand(text string, n int) (c command, size int64, err error
 			if err != nil {
 				return nil, 0, err
 			}
-			if info, err := os.Stat(path); err == nil && size == 0 {
-				size = info.Size()
-			}
+			size = cmp.Or(size, sizeOf(path))
 			word = strings.Replace(word, match[0], path, 1)
 		}
 		c = append(c, word)
@@ -216,7 +215,7 @@ func (l *lab) growShape(s shape, text string) (err error) {
 			return err
 		}
 	}
-	m, err := l.measureInTurns(l.repeatsOr(usualRepeats), commands)
+	m, err := l.inTurns(usualRepeats, commands[:]...)
 	if err != nil {
 		return err
 	}

@@ -221,18 +221,12 @@ func refreshSpeedBenchmark() benchmark {
 		for _, spec := range specs {
 			commands = append(commands, l.convert(profile, "--step", "refresh:"+spec).to(l.inWork("refreshed.prof")))
 		}
-		runs := make([][]measurement, len(commands))
-		for range l.repeatsOr(repeats) {
-			for i, c := range commands {
-				m, err := l.measure(c)
-				if err != nil {
-					return err
-				}
-				runs[i] = append(runs[i], m)
-			}
+		runs, err := l.inTurns(repeats, commands...)
+		if err != nil {
+			return err
 		}
 		for i, spec := range specs {
-			conversion, m := typical(runs[0]), typical(runs[1+i])
+			conversion, m := runs[0], runs[1+i]
 			l.report.add("Refreshing the profile of big", cell{"Options", "`" + spec + "`"}, cell{"Conversion", seconds(conversion.wall)},
 				cell{"Refresh", seconds(m.wall)}, cell{"Ratio", times(m.wall / conversion.wall)}, cell{"In CPU time", times(m.cpu / conversion.cpu)},
 				cell{"Memory", mebibytes(m.memory)}, cell{"Target", verdict(times(allowed), m.wall <= allowed*conversion.wall)})
