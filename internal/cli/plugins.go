@@ -3,13 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/profconv/profconv/internal/cli/runner"
-	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
@@ -31,7 +29,7 @@ func pluginsCommand() command {
 					return err
 				}
 				if *asJSON {
-					return output.Failed("-", textio.WriteJSON(os.Stdout, listed))
+					return runner.PrintJSON(listed)
 				}
 				return runner.PrintText(describePlugins(listed))
 			}

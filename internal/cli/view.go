@@ -2,14 +2,11 @@ package cli
 
 import (
 	"io"
-	"os"
 
 	"github.com/spf13/pflag"
 
-	"github.com/profconv/profconv/internal/fileio"
-	"github.com/profconv/profconv/internal/output"
+	"github.com/profconv/profconv/internal/cli/runner"
 	"github.com/profconv/profconv/internal/report/inspect"
-	"github.com/profconv/profconv/internal/textio"
 	"github.com/profconv/profconv/plugins"
 )
 
@@ -34,7 +31,7 @@ func (v *viewFlags) validate() error {
 
 func (v *viewFlags) print(view interface{ Print(io.Writer) error }) error {
 	if v.asJSON {
-		return output.Failed("-", fileio.Cause(textio.WriteJSON(os.Stdout, view)))
+		return runner.PrintJSON(view)
 	}
-	return output.Failed("-", fileio.Cause(view.Print(os.Stdout)))
+	return runner.Print(view.Print)
 }

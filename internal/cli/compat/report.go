@@ -87,16 +87,13 @@ func (r *profdataReport) load(ctx context.Context, path string) (profile loaded,
 }
 
 func (r *profdataReport) print(text string, inputs ...string) error {
-	if r.output == "-" {
-		return runner.PrintText(text)
-	}
 	return r.stream(func(w io.Writer) error { _, err := io.WriteString(w, text); return err }, inputs...)
 }
 
 // stream is print for a text that is too long to keep.
 func (r *profdataReport) stream(write func(io.Writer) error, inputs ...string) error {
 	if r.output == "-" {
-		return output.Failed(r.output, fileio.Cause(write(os.Stdout)))
+		return runner.Print(write)
 	}
 	reads := output.Reads{Inputs: slices.Concat(inputs, r.filesRead)}
 	if err := output.Check("the output", r.output, reads.Occupant(r.output)); err != nil {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/profconv/profconv/internal/fileio"
+	"github.com/profconv/profconv/internal/output"
 	"github.com/profconv/profconv/internal/textio"
 )
 
@@ -45,12 +46,19 @@ func PrintableLines(text string) string {
 	return strings.Join(lines, indent)
 }
 
+// Print lets write fill standard output.
+func Print(write func(io.Writer) error) error {
+	return output.Failed("-", fileio.Cause(write(os.Stdout)))
+}
+
 // PrintText writes to standard output.
 func PrintText(text string) error {
-	if _, err := io.WriteString(os.Stdout, text); err != nil {
-		return fmt.Errorf("cannot write standard output: %w", fileio.Cause(err))
-	}
-	return nil
+	return Print(func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
+}
+
+// PrintJSON writes to standard output.
+func PrintJSON(value any) error {
+	return Print(func(w io.Writer) error { return textio.WriteJSON(w, value) })
 }
 
 // Version describes this build.
