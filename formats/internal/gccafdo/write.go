@@ -10,6 +10,7 @@ import (
 	"github.com/profconv/profconv/formats/internal/sample"
 	"github.com/profconv/profconv/internal/llvm/sampleprof"
 	"github.com/profconv/profconv/internal/llvm/summary"
+	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/plugins"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -18,7 +19,7 @@ type encoder struct {
 	version
 	samples *symbolmap.Samples
 	names   sample.Names
-	liner   sample.Liner
+	liner   sampleorder.Liner
 	data    []byte
 	// largest is the largest count written.
 	largest uint64

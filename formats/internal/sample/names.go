@@ -1,3 +1,4 @@
+// Package sample holds what the codecs of sample profiles share.
 package sample
 
 import (

@@ -12,7 +12,7 @@ import (
 // encoder keeps its first error, so that it writes straight down.
 type encoder struct {
 	*index
-	liner sample.Liner
+	liner sampleorder.Liner
 	data  []byte
 	err   error
 	// fetched only makes the compiler keep what fetch loads.
@@ -132,7 +132,7 @@ func (e *encoder) body(s *symbolmap.Symbol) {
 	if !e.vtables {
 		return
 	}
-	sites := sample.VTableSites(s)
+	sites := sampleorder.VTableSites(s)
 	e.length(len(sites))
 	for _, site := range sites {
 		e.position(s.Name(), site[0].At)

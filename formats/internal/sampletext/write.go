@@ -16,7 +16,7 @@ import (
 // writer keeps its first error, so that it prints straight down.
 type writer struct {
 	samples *symbolmap.Samples
-	liner   sample.Liner
+	liner   sampleorder.Liner
 	text    []byte
 	err     error
 	// vtables says that the compiler reads their counts.
@@ -109,7 +109,7 @@ func (w *writer) root(root symbolmap.Root) {
 func (w *writer) body(s *symbolmap.Symbol, depth int) {
 	// As in LLVM, vtables follow the count of their position, or else the functions that are inlined there.
 	var counted, others [][]symbolmap.Target
-	for _, site := range sample.VTableSites(s) {
+	for _, site := range sampleorder.VTableSites(s) {
 		if _, found := s.Count(site[0].At); found && w.vtables {
 			counted = append(counted, site)
 		} else if w.vtables {

@@ -1,7 +1,6 @@
 package llvmtext
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"runtime"
@@ -31,8 +30,8 @@ func WriteSampleFunctions(ctx context.Context, w io.Writer, s *symbolmap.Samples
 }
 
 type functionPrinter struct {
-	text    []byte
-	targets []symbolmap.Target
+	text  []byte
+	liner sampleorder.Liner
 }
 
 func (p *functionPrinter) put(text string) *functionPrinter {
@@ -99,38 +98,17 @@ func (p *functionPrinter) symbol(indent int, s *symbolmap.Symbol) {
 }
 
 func (p *functionPrinter) counts(indent int, s *symbolmap.Symbol, vtables []symbolmap.Target) {
-	p.targets = p.targets[:0]
-	for target := range s.Targets() {
-		p.targets = append(p.targets, target)
-	}
-	rest := p.targets
-	for at, n := range s.Counts() {
-		p.position(indent, at).number(n)
-		if calls := targetsFrom(rest, at); len(calls) > 0 {
+	for line := range p.liner.Lines(s) {
+		if p.position(indent, line.At).number(line.Count); len(line.Targets) > 0 {
 			p.put(", calls:")
-			slices.SortFunc(calls, compareTargets)
-			for _, target := range calls {
-				p.put(" ").name(target.Name).put(":").number(target.Count)
-			}
-			rest = rest[len(calls):]
+		}
+		for _, target := range line.Targets {
+			p.put(" ").name(target.Name).put(":").number(target.Count)
 		}
 		if p.put("\n"); len(vtables) > 0 {
-			p.vtables(indent, at, vtables)
+			p.vtables(indent, line.At, vtables)
 		}
 	}
-}
-
-// targetsFrom returns the leading targets that are at a position.
-func targetsFrom(targets []symbolmap.Target, at symbolmap.Position) []symbolmap.Target {
-	n := 0
-	for n < len(targets) && targets[n].At == at {
-		n++
-	}
-	return targets[:n]
-}
-
-func compareTargets(a, b symbolmap.Target) int {
-	return cmp.Or(cmp.Compare(b.Count, a.Count), sampleorder.CompareNames(a.Name, b.Name))
 }
 
 func (p *functionPrinter) vtables(indent int, at symbolmap.Position, all []symbolmap.Target) {
@@ -139,8 +117,8 @@ func (p *functionPrinter) vtables(indent int, at symbolmap.Position, all []symbo
 		return
 	}
 	p.position(indent, at).put("vtables: ")
-	for _, vtable := range targetsFrom(all[first:], at) {
-		p.name(vtable.Name).put(":").number(vtable.Count).put(" ")
+	for rest := all[first:]; len(rest) > 0 && rest[0].At == at; rest = rest[1:] {
+		p.name(rest[0].Name).put(":").number(rest[0].Count).put(" ")
 	}
 	p.put("\n")
 }

@@ -39,9 +39,9 @@ func SamplesJSON(s *symbolmap.Samples) any {
 
 func toJSON(s *symbolmap.Symbol) jsonSymbol {
 	symbol := jsonSymbol{Name: s.Name(), Total: s.Total}
-	for at, n := range s.Counts() {
-		position := jsonPosition{Line: at.Offset, Discriminator: at.Discriminator, Samples: n}
-		for _, target := range targetsAt(s, at) {
+	for line := range new(sampleorder.Liner).Lines(s) {
+		position := jsonPosition{Line: line.At.Offset, Discriminator: line.At.Discriminator, Samples: line.Count}
+		for _, target := range line.Targets {
 			position.Calls = append(position.Calls, jsonCall{target.Name, target.Count})
 		}
 		symbol.Body = append(symbol.Body, position)

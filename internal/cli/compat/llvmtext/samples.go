@@ -2,7 +2,6 @@ package llvmtext
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -51,19 +50,6 @@ func findRoot(roots []symbolmap.Root, name string) symbolmap.Root {
 		}
 	}
 	return symbolmap.Root{Symbol: &symbolmap.Symbol{}}
-}
-
-func targetsAt(s *symbolmap.Symbol, at symbolmap.Position) []symbolmap.Target {
-	return slices.SortedFunc(s.TargetsAt(at), compareTargets)
-}
-
-// targetList writes each target after the separator.
-func targetList(s *symbolmap.Symbol, at symbolmap.Position, separator string) string {
-	var text strings.Builder
-	for _, target := range targetsAt(s, at) {
-		fmt.Fprintf(&text, "%s%s:%d", separator, target.Name, target.Count)
-	}
-	return text.String()
 }
 
 func highestCount(root *symbolmap.Symbol) (highest uint64) {
@@ -130,8 +116,12 @@ func SymbolMap(s *symbolmap.Samples, cutoffPercent uint64) string {
 }
 
 func (p *page) symbolBody(indent string, s *symbolmap.Symbol) {
-	for at, n := range s.Counts() {
-		p.line("%s%s: %d%s", indent, names.Position(at), n, targetList(s, at, "  "))
+	for line := range new(sampleorder.Liner).Lines(s) {
+		var targets strings.Builder
+		for _, target := range line.Targets {
+			fmt.Fprintf(&targets, "  %s:%d", target.Name, target.Count)
+		}
+		p.line("%s%s: %d%s", indent, names.Position(line.At), line.Count, targets.String())
 	}
 	for at, callee := range sampleorder.Inlined(s) {
 		p.line("%s%s: %s total:%d", indent, names.Position(at), callee.Name(), callee.Total)

@@ -1,11 +1,9 @@
-// Package sample holds what the codecs of sample profiles share.
-package sample
+package sampleorder
 
 import (
 	"iter"
 	"slices"
 
-	"github.com/profconv/profconv/internal/profile/sampleorder"
 	"github.com/profconv/profconv/internal/profile/weight"
 	"github.com/profconv/profconv/symbolmap"
 )
@@ -43,7 +41,7 @@ func (l *Liner) Lines(s *symbolmap.Symbol) iter.Seq[Line] {
 // sortTargets takes those of one position, by name.
 func sortTargets(targets []symbolmap.Target) {
 	if slices.ContainsFunc(targets, func(t symbolmap.Target) bool { return symbolmap.IsGUID(t.Name) }) {
-		slices.SortFunc(targets, func(a, b symbolmap.Target) int { return sampleorder.CompareNames(a.Name, b.Name) })
+		slices.SortFunc(targets, func(a, b symbolmap.Target) int { return CompareNames(a.Name, b.Name) })
 	}
 	weight.SortHeaviest(targets, func(t symbolmap.Target) uint64 { return t.Count })
 }
@@ -63,7 +61,7 @@ func VTableSites(s *symbolmap.Symbol) (sites [][]symbolmap.Target) {
 		for end < len(rest) && rest[end].At == rest[0].At {
 			end++
 		}
-		slices.SortFunc(rest[:end], func(a, b symbolmap.Target) int { return sampleorder.CompareNames(a.Name, b.Name) })
+		slices.SortFunc(rest[:end], func(a, b symbolmap.Target) int { return CompareNames(a.Name, b.Name) })
 		sites, rest = append(sites, rest[:end]), rest[end:]
 	}
 	return sites
