@@ -13,6 +13,11 @@ func Chunks(ctx context.Context, threads, n, size int, work func(worker, start, 
 	return For(ctx, threads, (n+size-1)/size, func(worker, i int) error { return work(worker, i*size, min((i+1)*size, n)) })
 }
 
+// Tasks is [For] over different pieces of work.
+func Tasks(ctx context.Context, threads int, tasks ...func() error) error {
+	return For(ctx, threads, len(tasks), func(_, i int) error { return tasks[i]() })
+}
+
 // Do runs tasks that cannot fail side by side. If one panics, so does Do, as a plain loop would.
 func Do(tasks ...func()) {
 	if err := For(context.Background(), runtime.GOMAXPROCS(0), len(tasks), func(_, i int) error { tasks[i](); return nil }); err != nil {

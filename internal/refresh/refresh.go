@@ -122,12 +122,13 @@ func New(ctx context.Context, env *plugins.Env, samples *symbolmap.Samples, opti
 		pairs: map[pairKey]*pair{}, taken: map[*outline.Function]bool{},
 	}
 	read := outline.Options{Probes: samples.Probes, Looks: options.Old != nil, CutSuffixes: options.CutSuffixes}
-	err = parallel.For(ctx, r.threads, 2, func(_, i int) (err error) {
-		if i == 0 {
-			withBodies := read
-			withBodies.Bodies = options.Reshape && r.canReshape()
-			r.New, err = outline.Read(ctx, env, options.New, withBodies)
-		} else if options.Old != nil {
+	err = parallel.Tasks(ctx, r.threads, func() (err error) {
+		withBodies := read
+		withBodies.Bodies = options.Reshape && r.canReshape()
+		r.New, err = outline.Read(ctx, env, options.New, withBodies)
+		return err
+	}, func() (err error) {
+		if options.Old != nil {
 			r.old, err = outline.Read(ctx, env, options.Old, read)
 		}
 		return err

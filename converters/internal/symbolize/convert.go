@@ -125,10 +125,8 @@ func (c *conversion) load(ctx context.Context, probeFile *objfile.File) (err err
 	if c.env.Options.Flag("zero-all") || c.env.Options.Flag("symbol-list") {
 		p.WantAll()
 	}
-	err = parallel.For(ctx, c.env.Threads(), 2, func(_, task int) (err error) {
-		if task == 0 {
-			return p.Load(ctx, c.env)
-		} else if probeFile != nil {
+	err = parallel.Tasks(ctx, c.env.Threads(), func() error { return p.Load(ctx, c.env) }, func() (err error) {
+		if probeFile != nil {
 			_, err = p.Descriptors()
 		}
 		return err

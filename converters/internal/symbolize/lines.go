@@ -17,17 +17,16 @@ func (c *conversion) countLines(ctx context.Context, samples *symbolmap.Samples)
 	roots := make([]*symbolmap.Symbol, len(functions))
 	var activities []activity
 	var disjoint counts.DisjointRanges
-	err := parallel.For(ctx, c.env.Threads(), 2, func(_, task int) error {
-		if task == 1 {
-			disjoint = counts.Sum(c.Ranges)
-			return nil
-		}
+	err := parallel.Tasks(ctx, c.env.Threads(), func() error {
 		activities = c.activities()
 		for i, f := range functions {
 			if activities[i].touched {
 				roots[i] = samples.Root(f.Name)
 			}
 		}
+		return nil
+	}, func() error {
+		disjoint = counts.Sum(c.Ranges)
 		return nil
 	})
 	if err != nil {

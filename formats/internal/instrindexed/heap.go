@@ -60,7 +60,7 @@ func prepareHeap(ctx context.Context, env *plugins.Env, h *symbolmap.Heap) (s *h
 		},
 		func() error { return s.stacks.layOut(h) },
 	}
-	if err := parallel.For(ctx, env.Threads(), len(tasks), func(_, i int) error { return tasks[i]() }); err != nil {
+	if err := parallel.Tasks(ctx, env.Threads(), tasks...); err != nil {
 		return nil, err
 	}
 	for i := range h.Len() {

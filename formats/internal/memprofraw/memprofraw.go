@@ -73,14 +73,7 @@ func readDump(ctx context.Context, env *plugins.Env, dump *memprof.Dump, a *allo
 	var table symbolmap.HeapTable
 	var stacks []symbolmap.StackID
 	blockIDs, stackIDs := make([]uint64, 0, dump.Blocks), make([]uint64, 0, dump.Stacks)
-	err := parallel.For(ctx, env.Threads(), 2, func(_, task int) (err error) {
-		if task == 1 {
-			table.Grow(dump.Blocks)
-			return dump.EachBlock(func(id uint64, stats *symbolmap.HeapStats) {
-				blockIDs = append(blockIDs, id)
-				table.Append(stats)
-			})
-		}
+	err := parallel.Tasks(ctx, env.Threads(), func() (err error) {
 		frames := newFrameTable(dump, a)
 		stacks = a.Stacks(dump.Stacks, dump.Addresses, env.Threads(), func(yield func([]symbolmap.FrameID) bool) {
 			err = dump.EachStack(func(id uint64, addresses []byte) bool {
@@ -89,6 +82,12 @@ func readDump(ctx context.Context, env *plugins.Env, dump *memprof.Dump, a *allo
 			})
 		})
 		return err
+	}, func() error {
+		table.Grow(dump.Blocks)
+		return dump.EachBlock(func(id uint64, stats *symbolmap.HeapStats) {
+			blockIDs = append(blockIDs, id)
+			table.Append(stats)
+		})
 	})
 	// The profiler writes both lists in one order, but the format does not promise it.
 	if err == nil && !slices.Equal(blockIDs, stackIDs) {

@@ -122,13 +122,7 @@ func (r *Reader) Functions(ctx context.Context, u *Unit) ([]*Function, error) {
 		w.enter(&w.entries)
 		w.work -= workPerByte * int64(full.Size())
 	}
-	err = parallel.For(ctx, threads, 2, func(_, task int) error {
-		if task == 0 {
-			return r.workers[0].walk()
-		}
-		return r.readLines(u)
-	})
-	if err != nil {
+	if err := parallel.Tasks(ctx, threads, r.workers[0].walk, func() error { return r.readLines(u) }); err != nil {
 		return nil, err
 	}
 	functions := make([]*Function, r.built)

@@ -181,8 +181,8 @@ func (b *builder) nameTable(ctx context.Context) (nameTable, error) {
 
 func (b *builder) forNames(ctx context.Context, work func(number int, name string)) error {
 	const batch = 256
-	return parallel.For(ctx, b.env.Threads(), (len(b.listed)+batch-1)/batch, func(_, k int) error {
-		for i := k * batch; i < min(len(b.listed), (k+1)*batch); i++ {
+	return parallel.Chunks(ctx, b.env.Threads(), len(b.listed), batch, func(_, start, end int) error {
+		for i := start; i < end; i++ {
 			work(i, b.all[b.listed[i]].name)
 		}
 		return nil

@@ -111,7 +111,7 @@ func (s *side) study(ctx context.Context) error {
 			return context.Cause(ctx)
 		},
 	}
-	if err := parallel.For(ctx, s.env.Threads(), len(tasks), func(_, i int) error { return tasks[i]() }); err != nil {
+	if err := parallel.Tasks(ctx, s.env.Threads(), tasks...); err != nil {
 		return err
 	}
 	for _, stacks := range s.stacks {
