@@ -190,7 +190,7 @@ type ownedStats struct {
 	symbolmap.HeapStats
 }
 
-// directory turns the entries of one stack into one context, if they are what the profiler makes.
+// folder turns the entries of one stack into one context, if they are what the profiler makes.
 type folder struct {
 	*Records
 	// copies says how often each function is in the inline chain. A recursive one lists the context as often.
